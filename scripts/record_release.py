@@ -28,6 +28,7 @@ from support.sandbox import write  # noqa: E402
 from support.standin import StandIn  # noqa: E402
 
 KEYS = {"contextstream": "recorded-key-123", "notarium": "ntp_recorded_token-456", "crm": "second-key-789"}
+SECRET = "recorded-secret-0a1b2c3d"
 LESSON = "Run migrations before deploying"
 PROMPT = "How do I deploy the migrations?"
 
@@ -43,6 +44,10 @@ USERS_FILES = {
     "home/.continue/config.yaml": "name: Mine\nversion: 1.0.0\nschema: v1\n",
     "home/.kiro/settings/mcp.json": '{\n  "mcpServers": {}\n}\n',
     "home/.config/Trae/User/mcp.json": "{}\n",
+    "home/.factory/mcp.json": (
+        '{"mcpServers": {"vault": {"command": "sh", "args": ["-c", "echo $VAULT_TOKEN"],'
+        ' "env": {"VAULT_TOKEN": "' + SECRET + '"}}}}\n'
+    ),
     "home/.gemini/antigravity/mcp_config.json": "",
     "home/.aider.conf.yml": "dark-mode: true\n",
     "home/.contextstream/indexed-projects.json": (
@@ -77,6 +82,15 @@ JSON_COMMANDS = [
     "memory show api",
     "memory search migrations",
     "memory show no-such-topic",
+    "memory recall deploy",
+    "memory log",
+    "memory check",
+    "memory pin api",
+    "memory unpin api",
+    "memory import --dry-run",
+    "memory remove api",
+    "list",
+    "export",
     "setup --no-such-flag",
     "sync",
     "setup --provider local --editors claude --rules enhanced --dry-run",
@@ -89,6 +103,10 @@ JSON_COMMANDS = [
     "update-hooks --provider contextstream --editors claude --hooks advise",
     "migrate-remote --editors aider",
     "add more --editors claude -- more-server",
+    "copy more --editors gemini",
+    "disable more",
+    "enable more",
+    "secure --dry-run",
     "remove more",
     "undo",
     "forget",
@@ -180,10 +198,13 @@ def live_in(sandbox, service):
 
     for name, text in USERS_FILES.items():
         write(sandbox.root / name, text.replace("@ROOT@", str(sandbox.root)).replace("@PORT@", str(service.port)))
+    (sandbox.home / ".factory/mcp.json").chmod(0o600)
     lesson = f"---\ndescription: {LESSON}\ntype: lesson\nseverity: high\n---\nThe deploy fails without them.\n"
     write(sandbox.project / ".opencontext/lesson-migrations.md", lesson)
     save("save_context", topic="api", content="# API\nInvoices use page numbers.")
     save("save_context", topic="api", content="# API\nInvoices use opaque cursors.")
+    for text in ("# Style\nI like long answers.", "# Style\nI like short answers."):
+        save("save_context", topic="style", content=text, scope="personal")
     for name in REPOSITORIES:
         sandbox.repository(sandbox.root / name)
     before = files()
@@ -206,6 +227,9 @@ def live_in(sandbox, service):
     )
     run("sync --trust", cwd=sandbox.root / "team")
     run("update-rules --provider notarium --rules enhanced")
+    run("secure vault")
+    run("add paused --editors claude,codex -- paused-server")
+    run("disable paused")
     run("add mistake --editors zed -- wrong-server")
     run("undo")
     run("status --all-projects --check")
@@ -305,6 +329,7 @@ def with_placeholders(recording, sandbox, port, hashed):
         *(("base64", base64.b64decode(patch)) for patch in sorted(set(patches), key=lambda each: (-len(each), each))),
         *(("sha256", data) for data in dict.fromkeys(hashed)),
         ("crc32+adler32", bytes(sandbox.project / ".opencontext")),
+        *(("crc32+adler32", bytes(folder)) for folder in (sandbox.home / ".config/ctxup").rglob("*")),
     ]
     derived = []
     for how, data in candidates:
@@ -329,7 +354,7 @@ def record(commit, scratch):
         service.keys.update(KEYS.values())
         service.notarium_token = KEYS["notarium"]
         service.add_project("app")
-        home = {"keys": KEYS, "workspaces": service.workspaces, "projects": service.projects}
+        home = {"keys": KEYS, "secret": SECRET, "workspaces": service.workspaces, "projects": service.projects}
         home |= live_in(sandbox, service)
         home["install_record"] = (environment / "ctxup-install.json").read_text()
         home["status"] = sandbox.spawn("status", "--all-projects", "--json").json["editors"]

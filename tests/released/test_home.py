@@ -8,7 +8,7 @@ import pytest
 from ctxup import __version__
 from support.configs import edit_json, entry_of
 from support.interface import json_fields
-from support.releases import users_files
+from support.releases import VERSIONS, users_files
 from support.sandbox import REPOSITORY, write
 
 PARTS = ("entry", "rules", "hooks")
@@ -24,9 +24,14 @@ def contents(snapshot):
 
 
 def uninstall_everything(sandbox):
+    listed = {server["name"] for server in sandbox.run("list", "--json").json["servers"]}
+    if "paused" in listed:
+        sandbox.run("enable", "paused")
     sandbox.run("uninstall", "--all-projects")
-    for server in ("crm", "db"):
+    for server in ("crm", "db", *listed & {"paused"}):
         sandbox.run("remove", server)
+    if "vault" in listed:
+        sandbox.run("secure", "vault", "--revert")
     sandbox.run("remove", "docs", "--scope", "project", cwd=sandbox.root / "team")
 
 
@@ -52,6 +57,27 @@ def test_the_keys_open(home):
 def test_the_memory_and_its_backups_open(home):
     assert "opaque cursors" in home.sandbox.run("memory", "show", "api").out
     assert "page numbers" in home.sandbox.run("memory", "show", "api", "--previous", "1").out
+
+
+@pytest.mark.parametrize("version", VERSIONS[1:])
+def test_the_personal_memory_and_its_backups_open(home):
+    assert "short answers" in home.sandbox.run("memory", "show", "style", "--personal").out
+    assert "long answers" in home.sandbox.run("memory", "show", "style", "--personal", "--previous", "1").out
+
+
+@pytest.mark.parametrize("version", VERSIONS[1:])
+def test_a_secured_server_still_gets_its_secret(home):
+    entry = entry_of(home.sandbox, "droid", "vault")
+    assert home.recording["secret"] not in json.dumps(entry)
+    started = home.sandbox.spawn(*entry["args"], program=(entry["command"],), env=entry.get("env"))
+    assert started.out.strip() == home.recording["secret"]
+
+
+@pytest.mark.parametrize("version", VERSIONS[1:])
+def test_a_disabled_server_can_be_enabled(home):
+    home.sandbox.run("enable", "paused")
+    assert entry_of(home.sandbox, "claude", "paused")["command"] == "paused-server"
+    assert entry_of(home.sandbox, "codex", "paused").get("enabled", True)
 
 
 def test_the_install_record_opens(home, monkeypatch):
@@ -114,6 +140,7 @@ def test_a_refresh_makes_everything_current_and_uninstall_still_restores_the_ori
     assert users_files(sandbox) == home.original
 
 
+@pytest.mark.parametrize("version", ["0.1.0"])
 def test_records_of_format_1_are_saved_as_format_2_and_lose_nothing(home):
     sandbox = home.sandbox
     names = ("receipt.json", "displaced.json")

@@ -21,6 +21,12 @@ EDITORS = ("--editors", "cline,cursor,continue", "--scope", "global")
 REFRESH = [("update-configs", *EDITORS), ("update-rules", *EDITORS)]
 
 
+@pytest.fixture
+def version():
+    """The last release that wrote to these files."""
+    return "0.1.0"
+
+
 def in_continue(home):
     return {each.pop("name"): each for each in load(home / ".continue/config.yaml").get("mcpServers") or ()}
 

@@ -60,6 +60,7 @@ def test_a_changed_url_or_command_fails_the_check_in_every_editors_file(team, ve
     assert [path for path in map(str, changed) if path not in in_diffs and path not in errors] == []
 
 
+@pytest.mark.parametrize("version", ["0.1.0"])
 def test_the_check_says_that_a_newer_version_exists_and_what_it_left_out_until_a_sync(team):
     notice = team.run("sync", "--check").out
     assert "a newer version exists" in notice and "did not compare" in notice and "the rules" in notice
