@@ -13,14 +13,14 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import get_args
 
+from ctxup.base.host import Host, System
+from ctxup.base.launcher import ON_PATH
+from ctxup.base.settings import AuthMode
 from ctxup.editors.base import ConfigFile, Editor, Feature
 from ctxup.editors.registry import EDITORS
-from ctxup.host import Host, System
-from ctxup.launcher import ON_PATH
-from ctxup.parts.connection import Access, Destination, connect
 from ctxup.providers.base import KeyStyle
-from ctxup.servers import Remote
-from ctxup.settings import AuthMode
+from ctxup.servers.connection import Access, Destination, connect
+from ctxup.servers.model import Remote
 
 PAGE = Path(__file__).parents[1] / "docs" / "editors.md"
 SERVER = "NAME"

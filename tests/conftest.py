@@ -9,6 +9,7 @@ from hypothesis import HealthCheck, settings
 from hypothesis.internal.conjecture import providers
 
 from support.sandbox import Sandbox
+from support.standin import StandIn
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
@@ -19,16 +20,24 @@ providers.HypothesisProvider._local_constants = providers._local_constants
 
 
 def pytest_addoption(parser):
+    parser.addoption("--all", action="store_true", help="also run the tests that are marked slow")
     parser.addoption("--real-clients", action="store_true", help="also run the tests that use real editors")
     parser.addoption("--all-clients", action="store_true", help="the same, with the slow editors too")
 
 
 def pytest_collection_modifyitems(config, items):
-    if config.getoption("--all-clients"):
-        return
-    left_out = {"slow_clients"} if config.getoption("--real-clients") else {"slow_clients", "real_clients"}
-    config.hook.pytest_deselected(items=[item for item in items if not left_out.isdisjoint(item.keywords)])
-    items[:] = [item for item in items if left_out.isdisjoint(item.keywords)]
+    chosen_by = {
+        "slow": ("--all",),
+        "real_clients": ("--real-clients", "--all-clients"),
+        "slow_clients": ("--all-clients",),
+    }
+    left_out = {marker for marker, flags in chosen_by.items() if not any(map(config.getoption, flags))}
+
+    def runs(item):
+        return left_out.isdisjoint(marker.name for marker in item.iter_markers())
+
+    config.hook.pytest_deselected(items=[item for item in items if not runs(item)])
+    items[:] = filter(runs, items)
 
 
 def _is_loopback(name):
@@ -62,3 +71,12 @@ def sandbox(tmp_path_factory, monkeypatch):
     monkeypatch.setattr(socket.socket, "connect", guarded_connect)
     monkeypatch.setattr(socket, "getaddrinfo", guarded_look_up)
     return box
+
+
+@pytest.fixture
+def service(sandbox):
+    """The stand-in, with the sandbox pointed at it."""
+    with StandIn() as running:
+        running.workspaces.clear()
+        sandbox.env |= running.env
+        yield running

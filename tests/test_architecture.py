@@ -39,7 +39,7 @@ def with_acme(sandbox):
     write(package / "providers" / "acme.py", re.search(r"(?s)```python\n(.*?)```", section)[1])
     for level in ("minimal", "standard", "enhanced"):
         write(package / "templates" / "acme" / f"{level}.md.j2", "Keep notes on the {{ shelf }} shelf.\n")
-    listing = package / "provider_list.py"
+    listing = package / "base" / "provider_list.py"
     write(
         listing,
         re.sub(r"(?s)(LISTED_PROVIDERS = \(.*?\n)\)", r'\1ListedProvider("acme"),)', listing.read_text(), count=1),

@@ -6,12 +6,12 @@ import sys
 
 import pytest
 
-from ctxup.auth import store
 from ctxup.editors.registry import EDITORS
 from ctxup.engine import journal, receipt
 from ctxup.installer import record
 from ctxup.intent import manifest
 from ctxup.providers.rule_text import RULES_VERSION
+from ctxup.secrets import store
 from support.sandbox import CTXUP, REPOSITORY, write
 
 PAGES = sorted([*REPOSITORY.glob("*.md"), *REPOSITORY.glob("docs/*.md")])

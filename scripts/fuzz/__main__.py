@@ -43,10 +43,10 @@ def fuzz(target, seconds, folder):
         import ctxup.memory.auto_memory
         import ctxup.memory.decision_records
         import ctxup.memory.topic
-        import ctxup.secrecy
+        import ctxup.secrets.recognition
 
         if target == "snippet":
-            import ctxup.intent.snippet
+            import ctxup.servers.sources.snippet
         if target == "stdio":
             import ctxup.memory.replies
             import ctxup.memory.stdio_server

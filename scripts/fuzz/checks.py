@@ -10,21 +10,21 @@ import tomllib
 
 import yaml
 
+from ctxup.base.errors import CtxupError
 from ctxup.editors.registry import EDITORS
-from ctxup.errors import CtxupError
 from ctxup.formats.blocks import Markers, OtherForm, read_block, remove_block, write_block
 from ctxup.formats.document import parse
 from ctxup.formats.errors import FormatError
-from ctxup.intent.drafts import filled_in
-from ctxup.intent.snippet import read_snippet
 from ctxup.memory import auto_memory, decision_records
 from ctxup.memory.frontmatter import with_fields
 from ctxup.memory.guard import is_valid_name
 from ctxup.memory.importing import is_unedited, render
 from ctxup.memory.topic import STATUSES, Topic
-from ctxup.secrecy import find_leak, mask
-from ctxup.servers import placeholders_in, values_of
-from ctxup.state.server_definition import check_name, check_server, definition_of, describe, valid_name
+from ctxup.secrets.recognition import find_leak, mask
+from ctxup.servers.definition import check_name, check_server, definition_of, describe, valid_name
+from ctxup.servers.model import placeholders_in, values_of
+from ctxup.servers.sources.drafts import filled_in
+from ctxup.servers.sources.snippet import read_snippet
 
 VALUES = [True, "no", 'a"\\ #: é\n', 7, [], {}, ["x", {"k": [1.5]}], {"b": {"c": "d, e"}, "z": ["y"]}]
 MARKERS = Markers("<!-- B -->", "<!-- E -->", (OtherForm("<v>", "</v>", ("sign",)),))

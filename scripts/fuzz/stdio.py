@@ -4,7 +4,7 @@ import json
 import shutil
 from collections import Counter
 
-from ctxup.host import Host
+from ctxup.base.host import Host
 from ctxup.memory.projects import Projects
 from ctxup.memory.stdio_server import ClientSession
 

@@ -4,7 +4,7 @@ import gc
 import os
 import sys
 
-from ctxup.provider_list import ALIAS
+from ctxup.base.provider_list import ALIAS
 
 _LONG_LIVED = frozenset({"serve", "server", "bridge"})
 
@@ -21,7 +21,7 @@ def main() -> int:
 
         answer_and_exit(arguments[1:])
     if arguments[:1] == ["launch"] and "--" in arguments:
-        from ctxup.launch import launch_and_exit
+        from ctxup.servers.launch import launch_and_exit
 
         launch_and_exit(arguments[1:])
     if arguments[:1] == ["serve"]:

@@ -178,7 +178,8 @@ def test_add_loads_only_what_it_needs(sandbox):
     adapters = {name.rpartition(".")[2] for name in loaded if name.startswith("ctxup.editors.adapters.")}
     assert adapters == {"claude", "cursor"}
     heavy = {"httpx", "jinja2", "keyring", "mcp", "pydantic", "questionary", "rich", "ruamel", "sqlite3", "tomllib"}
-    heavy |= {"ctxup.doctor", "ctxup.intent.check", "ctxup.intent.manifest", "ctxup.parts.registry", "ctxup.auth"}
+    heavy |= {"ctxup.doctor", "ctxup.intent.check", "ctxup.intent.manifest", "ctxup.parts.registry"}
+    heavy |= {"ctxup.secrets.store", "ctxup.secrets.os_keyring"}
     if sys.platform != "win32":
         heavy |= {"filelock", "logging", "platformdirs"}
     assert not loaded & heavy

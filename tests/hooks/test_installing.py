@@ -3,8 +3,8 @@ import shutil
 
 import pytest
 
+from ctxup.base.provider_list import LISTED_PROVIDERS
 from ctxup.editors.registry import EDITORS
-from ctxup.provider_list import LISTED_PROVIDERS
 from support.sandbox import write
 
 THEIRS = '{ "matcher":"Bash",  "hooks":[{"type":"command","command":"lint --editor ctxup"}] }'

@@ -6,11 +6,12 @@ import pytest
 from platformdirs.macos import MacOS
 from platformdirs.unix import Unix
 
-from ctxup import provider_list, providers
+from ctxup import providers
+from ctxup.base import provider_list
+from ctxup.base.own_folders import default_folders
 from ctxup.editors.hook_locations import hook_locations
 from ctxup.editors.registry import EDITORS
 from ctxup.hooks.process import MAX_PAYLOAD_BYTES
-from ctxup.own_folders import default_folders
 from support.sandbox import CTXUP, write
 
 START = ("hook", "start", "--provider", "local", "--editor", "claude")
@@ -48,7 +49,7 @@ import json, sys
 before = set(sys.modules)
 from ctxup.hooks.protocol import load_protocol
 from ctxup.hooks.turn import provider_hooks
-from ctxup.provider_list import LISTED_PROVIDERS
+from ctxup.base.provider_list import LISTED_PROVIDERS
 assert [load_protocol(each).id for each in {protocols}] == {protocols}
 assert any([provider_hooks(listed.id).events for listed in LISTED_PROVIDERS])
 print(*set(sys.modules) - before)

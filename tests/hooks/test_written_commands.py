@@ -7,10 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from hypothesis import given, strategies
 
+from ctxup.base.provider_list import LISTED_PROVIDERS
 from ctxup.editors.hook_commands import command_line, shell_argv, words_of
 from ctxup.editors.registry import EDITORS
 from ctxup.hooks.process import MAX_PAYLOAD_BYTES
-from ctxup.provider_list import LISTED_PROVIDERS
 from support.sandbox import write
 
 HOOKED = [editor.id for editor in EDITORS.values() if editor.has_hooks]

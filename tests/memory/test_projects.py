@@ -1,6 +1,6 @@
 import pytest
 
-from ctxup.errors import CtxupError
+from ctxup.base.errors import CtxupError
 from ctxup.memory.projects import Projects, project_at
 from support.sandbox import write
 

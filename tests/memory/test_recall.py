@@ -131,5 +131,5 @@ def test_recall_and_the_opening_write_nothing_in_the_project_and_load_nothing_he
         "print(*set(sys.modules) - known)"
     )
     loaded = sandbox.spawn("-c", script, sandbox.project, tools.cache, program=(sys.executable,)).out.split()
-    assert {"dataclasses", "pathlib", "typing", "ctxup.host", "ctxup.disk", "mcp"}.isdisjoint(loaded)
+    assert {"dataclasses", "pathlib", "typing", "ctxup.base.host", "ctxup.base.disk", "mcp"}.isdisjoint(loaded)
     assert sandbox.snapshot(times=True) == before

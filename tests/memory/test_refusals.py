@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from ctxup.errors import CtxupError
+from ctxup.base.errors import CtxupError
 from ctxup.memory.config import starter_files
 from ctxup.memory.index import EMPTY_INDEX
 from support.sandbox import write

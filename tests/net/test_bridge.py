@@ -10,8 +10,8 @@ import time
 
 import pytest
 
-from ctxup.auth.store import Credential, CredentialStore
 from ctxup.net.handshake import StdioEndpoint, handshake_all
+from ctxup.secrets.store import Credential, CredentialStore
 from support.sandbox import CTXUP
 from support.standin import CURRENT_TOOLS, StandIn
 from support.standin.wire import Response

@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from ctxup.errors import CtxupError
+from ctxup.base.errors import CtxupError
 from ctxup.net.handshake import Handshake, RemoteEndpoint, StdioEndpoint, call_tool, handshake_all
 from support.sandbox import write
 from support.standin import CURRENT_TOOLS, StandIn
@@ -50,7 +50,9 @@ def greet(sandbox, target, **options):
 
 
 def test_importing_loads_no_heavy_library(sandbox):
-    modules = "ctxup.net.handshake, ctxup.auth.store, ctxup.providers.notarium.api, ctxup.providers.contextstream.api"
+    modules = (
+        "ctxup.net.handshake, ctxup.secrets.store, ctxup.providers.notarium.api, ctxup.providers.contextstream.api"
+    )
     check = f"import sys, {modules}; print(sorted({{'mcp', 'httpx', 'keyring', 'anyio'}} & set(sys.modules)))"
     assert sandbox.spawn("-c", check, program=[sys.executable]).out == "[]\n"
 

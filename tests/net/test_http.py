@@ -10,7 +10,7 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from ctxup.errors import CtxupError
+from ctxup.base.errors import CtxupError
 from ctxup.net import http
 from ctxup.net.handshake import RemoteEndpoint, handshake_all
 from ctxup.net.route import proxy_for

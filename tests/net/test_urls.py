@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ctxup.errors import UsageError
+from ctxup.base.errors import UsageError
 from ctxup.net.urls import check_url, origin_of
 
 

@@ -4,10 +4,10 @@ import json
 
 import pytest
 
-from ctxup.auth.store import Credential, CredentialStore
-from ctxup.errors import CtxupError
+from ctxup.base.errors import CtxupError
 from ctxup.providers.contextstream.settings import DEFAULT_MCP_URL
 from ctxup.providers.contextstream.stand_in import route_from_environment
+from ctxup.secrets.store import Credential, CredentialStore
 from support.sandbox import write
 
 OWN = "https://own.invalid"

@@ -1,6 +1,6 @@
 import pytest
 
-from ctxup.errors import CtxupError
+from ctxup.base.errors import CtxupError
 from ctxup.providers.contextstream.api import ContextStreamApi, Team, User, public_repository_url
 from support.standin import StandIn
 from support.standin.wire import Response

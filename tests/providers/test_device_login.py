@@ -2,7 +2,7 @@ import types
 
 import pytest
 
-from ctxup.errors import CtxupError
+from ctxup.base.errors import CtxupError
 from ctxup.providers.contextstream import device_login
 from support.standin import StandIn
 from support.standin.wire import Response

@@ -1,6 +1,6 @@
 import pytest
 
-from ctxup.errors import CtxupError
+from ctxup.base.errors import CtxupError
 from ctxup.providers.notarium import api as notarium
 from support.standin import StandIn
 

@@ -6,17 +6,17 @@ import re
 
 import pytest
 
+from ctxup.base.launcher import Launcher
 from ctxup.editors.registry import EDITORS
 from ctxup.engine.entry_values import merge
-from ctxup.launcher import Launcher
 from ctxup.parts.added_servers import AddedServer, claim_added_server
 from ctxup.parts.work import Work
-from ctxup.servers import Remote, Stdio, Variable, normalised, parts_of, placeholders_in, values_of
-from ctxup.state.all_entries import FoundEntry
+from ctxup.servers.copies import server_behind
+from ctxup.servers.definition import server_from_definition
+from ctxup.servers.entries import server_in
+from ctxup.servers.inventory import FoundEntry
+from ctxup.servers.model import Remote, Stdio, Variable, normalised, parts_of, placeholders_in, values_of
 from ctxup.state.context import Context
-from ctxup.state.copies import server_behind
-from ctxup.state.entries import server_in
-from ctxup.state.server_definition import server_from_definition
 from support.configs import WITH_MCP
 
 PLAIN = ["plain", "two words", 'a "b" \\ c', "--flag", "é😀", "{braces}", "100%"]

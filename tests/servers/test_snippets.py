@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from ctxup.intent.snippet import read_snippet
-from ctxup.servers import Remote, Stdio, Variable
+from ctxup.servers.model import Remote, Stdio, Variable
+from ctxup.servers.sources.snippet import read_snippet
 from support.configs import entry_of, files_holding
 from support.sandbox import write
 from support.terminal import Terminal

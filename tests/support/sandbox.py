@@ -12,8 +12,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from unittest import mock
 
+from ctxup.base.host import Host
 from ctxup.cli.app import run
-from ctxup.host import Host
 
 REPOSITORY = Path(__file__).parents[2]
 CTXUP = Path(sys.executable).with_name("ctxup.exe" if os.name == "nt" else "ctxup")

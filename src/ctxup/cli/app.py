@@ -9,11 +9,11 @@ from typing import Annotated, Literal
 
 import typer
 
+from ctxup.base.errors import CtxupError
+from ctxup.base.host import Host
 from ctxup.cli.binding import bind
 from ctxup.cli.registry import COMMANDS, GROUPS
 from ctxup.cli.session import CommonFlags, Session, print_version
-from ctxup.errors import CtxupError
-from ctxup.host import Host
 
 INTERRUPTED = 130
 _MENTION_UPDATES = frozenset(

@@ -10,8 +10,8 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
+from ctxup.base.host import Host
 from ctxup.cli.session import CommonFlags, Session
-from ctxup.host import Host
 
 Command = Callable[..., int]
 

@@ -6,10 +6,10 @@ from inspect import Parameter
 from pathlib import Path
 from typing import get_args
 
+from ctxup.base.errors import CtxupError
+from ctxup.base.host import Host
+from ctxup.base.provider_list import LISTED_PROVIDERS
 from ctxup.editors.registry import EDITORS
-from ctxup.errors import CtxupError
-from ctxup.host import Host
-from ctxup.provider_list import LISTED_PROVIDERS
 
 
 def add_completions(command: str, parameters: Iterable[Parameter], host: Host) -> None:
@@ -44,7 +44,7 @@ def _completer(source: Callable[[Host], Iterable[str]], host: Host) -> Callable[
 def _servers(host: Host) -> list[str]:
     from ctxup.intent.projects import places_of
     from ctxup.intent.request import Request
-    from ctxup.state.all_entries import all_entries
+    from ctxup.servers.inventory import all_entries
     from ctxup.state.context import Context
 
     context = Context.load(host)

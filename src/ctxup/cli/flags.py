@@ -8,14 +8,14 @@ from typing import Annotated, Any
 
 from typer import Option
 
+from ctxup.base.errors import UsageError
+from ctxup.base.frozen import frozen
+from ctxup.base.settings import Settings
 from ctxup.cli.session import Session
 from ctxup.editors.registry import editor_ids
-from ctxup.errors import UsageError
-from ctxup.frozen import frozen
 from ctxup.intent.request import Request, Scope
 from ctxup.providers.registry import PROVIDERS, provider_named
-from ctxup.secrecy import mask
-from ctxup.settings import Settings
+from ctxup.secrets.recognition import mask
 
 _WHERE = "Where"
 _MAX_KEY_INPUT = 64 * 1024

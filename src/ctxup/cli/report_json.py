@@ -2,10 +2,10 @@
 
 from typing import Any
 
+from ctxup.base.errors import CtxupError
 from ctxup.commands.execute import Report
 from ctxup.engine.changes import FileChange
 from ctxup.engine.goal import Owner
-from ctxup.errors import CtxupError
 
 
 def report_json(report: Report, *, ok: bool) -> dict[str, Any]:

@@ -6,13 +6,13 @@ import textwrap
 from collections import defaultdict
 from pathlib import Path
 
+from ctxup.base.terminal_text import plural
 from ctxup.cli.session import Session
 from ctxup.commands.execute import Report
 from ctxup.editors.registry import EDITORS
 from ctxup.engine.changes import Action, FileChange, Outcome
 from ctxup.parts.base import LABELS
 from ctxup.providers.registry import title_of
-from ctxup.terminal_text import plural
 
 _Lines = list[tuple[FileChange, Outcome]]
 

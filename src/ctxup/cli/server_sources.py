@@ -3,18 +3,18 @@
 import sys
 from collections.abc import Mapping
 
-from ctxup import disk
+from ctxup.base import disk
+from ctxup.base.errors import CtxupError, UsageError
+from ctxup.base.terminal_text import one_line
 from ctxup.cli.session import Session
 from ctxup.commands.add_from import Completed
-from ctxup.errors import CtxupError, UsageError
 from ctxup.formats.text import decode_lossy
-from ctxup.intent.drafts import Ask, Input
-from ctxup.intent.snippet import MAX_SNIPPET_SIZE
-from ctxup.net.mcp_registry import McpRegistry
 from ctxup.parts.work import Messages
-from ctxup.secrecy import mask
-from ctxup.state.server_definition import describe_exactly
-from ctxup.terminal_text import one_line
+from ctxup.secrets.recognition import mask
+from ctxup.servers.definition import describe_exactly
+from ctxup.servers.sources.drafts import Ask, Input
+from ctxup.servers.sources.mcp_registry import McpRegistry
+from ctxup.servers.sources.snippet import MAX_SNIPPET_SIZE
 
 
 def open_registry(session: Session, url: str | None, *, allow_http: bool) -> McpRegistry:

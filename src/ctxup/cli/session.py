@@ -8,11 +8,11 @@ from typing import Annotated, Any, Literal, TextIO
 from typer import Exit, Option
 
 from ctxup import __version__
-from ctxup.errors import CtxupError
-from ctxup.frozen import frozen
-from ctxup.host import Host
-from ctxup.known_keys import known_keys
-from ctxup.terminal_text import printable
+from ctxup.base.errors import CtxupError
+from ctxup.base.frozen import frozen
+from ctxup.base.host import Host
+from ctxup.base.terminal_text import printable
+from ctxup.secrets.held import known_keys
 
 SCHEMA_VERSION = 1
 _PANEL = "Everywhere"

@@ -6,8 +6,8 @@ from typing import Annotated, Any, Literal
 
 from typer import Option
 
+from ctxup.base.settings import Setting, Settings
 from ctxup.providers.registry import ALL_SETTINGS, BUILT_IN, owners_of
-from ctxup.settings import Setting, Settings
 
 
 def setting_parameters(command: str) -> Iterator[Parameter]:

@@ -2,11 +2,11 @@
 
 import sys
 
+from ctxup.base.errors import CtxupError
+from ctxup.base.settings import Settings
 from ctxup.cli.progress import spinner
 from ctxup.cli.session import Session
-from ctxup.errors import CtxupError
 from ctxup.providers.base import Provider
-from ctxup.settings import Settings
 
 
 def obtain_key(session: Session, provider: Provider, addresses: Settings, *, browser: bool) -> str:
@@ -28,7 +28,7 @@ def pasted_key(provider: Provider) -> str:
 
 
 def device_login(session: Session, provider: Provider, addresses: Settings, *, browser: bool) -> str:
-    from ctxup.auth.browser import open_browser
+    from ctxup.net.browser import open_browser
 
     code = provider.start_device_login(session.host, addresses)
     _show_code(session, code.user_code, code.url)

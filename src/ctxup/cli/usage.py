@@ -3,7 +3,7 @@
 import re
 from itertools import pairwise
 
-from ctxup.errors import UsageError
+from ctxup.base.errors import UsageError
 from ctxup.providers.registry import PROVIDERS
 
 # What people most often give as an argument, by the option that a command has for it.

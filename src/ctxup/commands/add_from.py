@@ -3,16 +3,16 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from ctxup.errors import UsageError, suggest
-from ctxup.host import Host
-from ctxup.intent.drafts import Ask, Draft, answers_for, filled_in, with_settings
-from ctxup.intent.server_json import Via, draft_of
-from ctxup.intent.snippet import read_snippet
-from ctxup.net.mcp_registry import OFFICIAL_URL, McpRegistry
+from ctxup.base.errors import UsageError, suggest
+from ctxup.base.host import Host
+from ctxup.base.terminal_text import one_line
 from ctxup.parts.work import Messages
-from ctxup.servers import Remote, Server, Stdio, Template, Transport
-from ctxup.state.server_definition import check_name, check_server, valid_name
-from ctxup.terminal_text import one_line
+from ctxup.servers.definition import check_name, check_server, valid_name
+from ctxup.servers.model import Remote, Server, Stdio, Template, Transport
+from ctxup.servers.sources.drafts import Ask, Draft, answers_for, filled_in, with_settings
+from ctxup.servers.sources.mcp_registry import OFFICIAL_URL, McpRegistry
+from ctxup.servers.sources.server_json import Via, draft_of
+from ctxup.servers.sources.snippet import read_snippet
 
 
 class Overrides(NamedTuple):

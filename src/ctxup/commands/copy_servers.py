@@ -5,23 +5,23 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from ctxup.base.errors import CtxupError
+from ctxup.base.settings import AUTH
+from ctxup.base.terminal_text import one_line
 from ctxup.commands.execute import Report, execute
 from ctxup.commands.servers import claim_server, key_for, require_an_entry, selected_editors
 from ctxup.editors.registry import EDITORS
-from ctxup.errors import CtxupError
 from ctxup.intent.projects import current_project, places_of
 from ctxup.intent.request import Request
 from ctxup.parts.added_servers import AddedServer
 from ctxup.parts.pause import set_aside_entries
 from ctxup.parts.work import Messages, Problem, Work
 from ctxup.providers.registry import BY_SERVER
-from ctxup.servers import Remote
-from ctxup.settings import AUTH
-from ctxup.state.all_entries import FoundEntry, all_entries, no_such_server
+from ctxup.servers.copies import differences, server_behind, versions_of
+from ctxup.servers.definition import check_not_a_provider, check_text, describe, secret_settings, valid_name
+from ctxup.servers.inventory import FoundEntry, all_entries, no_such_server
+from ctxup.servers.model import Remote
 from ctxup.state.context import Context
-from ctxup.state.copies import differences, server_behind, versions_of
-from ctxup.state.server_definition import check_not_a_provider, check_text, describe, secret_settings, valid_name
-from ctxup.terminal_text import one_line
 
 ChooseVersion = Callable[[str, list[list[FoundEntry]]], FoundEntry | None]
 """Asks which of a server's differing copies to use. It returns None if it cannot ask."""

@@ -10,22 +10,22 @@ from typing import Any
 from urllib.parse import quote
 
 from ctxup import __version__
+from ctxup.base.errors import CtxupError, UsageError
+from ctxup.base.launcher import ON_PATH
+from ctxup.base.settings import AUTH, KEYLESS, TRANSPORT, URL, Settings
 from ctxup.commands.sign_in import find_key
 from ctxup.editors.base import Editor
 from ctxup.editors.registry import EDITORS, detected
 from ctxup.engine.entry_values import KEY_PLACEHOLDER, resolve
-from ctxup.errors import CtxupError, UsageError
 from ctxup.intent.check import ignored_flags
 from ctxup.intent.precedence import chosen_settings
 from ctxup.intent.projects import current_project
 from ctxup.intent.request import Request
 from ctxup.intent.selection import provider_to_set_up
-from ctxup.launcher import ON_PATH
-from ctxup.parts.connection import Access, Destination, connect, entry_artifact
 from ctxup.providers.base import EntryContext, Provider
 from ctxup.providers.registry import DEFAULT, PROVIDERS
-from ctxup.servers import Remote
-from ctxup.settings import AUTH, KEYLESS, TRANSPORT, URL, Settings
+from ctxup.servers.connection import Access, Destination, connect, entry_artifact
+from ctxup.servers.model import Remote
 from ctxup.state.context import Context
 from ctxup.state.editor_files import config_files
 

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+from ctxup.base.errors import CtxupError
+from ctxup.base.sudo import refuse_sudo
 from ctxup.commands.execute import Report, execute
 from ctxup.doctor import drift, hiding, keys, listings
 from ctxup.doctor.connections import Answers, check_connections
@@ -16,13 +18,11 @@ from ctxup.doctor.secrets import check_secrets
 from ctxup.doctor.tool_names import check_tool_names, learn_names
 from ctxup.doctor.trust import check_entry_trust
 from ctxup.engine.changes import Plan
-from ctxup.errors import CtxupError
 from ctxup.intent.projects import places_of
 from ctxup.intent.request import Request
 from ctxup.parts.work import Work
 from ctxup.state.choices import ChoiceChanges
 from ctxup.state.context import LOST_RECEIPT, Context
-from ctxup.sudo import refuse_sudo
 
 
 class Checkup(NamedTuple):

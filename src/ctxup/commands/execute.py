@@ -5,6 +5,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ctxup.base.errors import CtxupError
+from ctxup.base.sudo import refuse_sudo
 from ctxup.editors.registry import EDITORS
 from ctxup.engine import planner
 from ctxup.engine.apply import apply, check_can_record
@@ -12,16 +14,14 @@ from ctxup.engine.changes import Plan
 from ctxup.engine.entry_values import WantedEntry
 from ctxup.engine.goal import Owner
 from ctxup.engine.receipt import Receipt
-from ctxup.errors import CtxupError
-from ctxup.known_keys import known_keys
 from ctxup.parts.base import ENTRY
 from ctxup.parts.hooks import HooksPart
 from ctxup.parts.work import Problem, Work
 from ctxup.providers.base import Welcome
-from ctxup.secrecy import fingerprint
+from ctxup.secrets.held import known_keys
+from ctxup.secrets.recognition import fingerprint
 from ctxup.state.context import LOST_RECEIPT, Context
 from ctxup.state.editor_files import obstacle_to
-from ctxup.sudo import refuse_sudo
 
 if TYPE_CHECKING:
     from ctxup.doctor.findings import Verified

@@ -3,21 +3,21 @@
 import re
 from collections import defaultdict
 
+from ctxup.base.errors import CtxupError
+from ctxup.base.host import Host
+from ctxup.base.settings import HOOKS, RULES, Settings
+from ctxup.base.terminal_text import one_line
 from ctxup.editors.registry import EDITORS
-from ctxup.errors import CtxupError
-from ctxup.host import Host
 from ctxup.intent.manifest import Manifest, parse_manifest, user_manifest_text
 from ctxup.intent.precedence import settings_at
 from ctxup.providers.registry import BY_SERVER, PROVIDERS
-from ctxup.servers import Placeholder, Server, Template, parts_of, with_texts
-from ctxup.settings import HOOKS, RULES, Settings
-from ctxup.state.all_entries import FoundEntry, all_entries
+from ctxup.servers.copies import server_behind, versions_of
+from ctxup.servers.definition import definition_of, valid_name
+from ctxup.servers.inventory import FoundEntry, all_entries
+from ctxup.servers.model import Placeholder, Server, Template, parts_of, with_texts
+from ctxup.servers.secured import as_in_a_manifest, uses_stored_key
 from ctxup.state.choices import in_registry_order
 from ctxup.state.context import Context
-from ctxup.state.copies import server_behind, versions_of
-from ctxup.state.server_definition import definition_of, valid_name
-from ctxup.state.stored_secrets import as_in_a_manifest, uses_stored_key
-from ctxup.terminal_text import one_line
 
 
 def export(context: Context) -> tuple[str, list[str]]:

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from ctxup.base.errors import CtxupError
 from ctxup.commands.execute import Report, execute
-from ctxup.errors import CtxupError
 from ctxup.intent.projects import reachable
 from ctxup.intent.request import Request
 from ctxup.parts.base import ENTRY

@@ -2,17 +2,17 @@
 
 from pathlib import Path
 
+from ctxup.base.errors import CtxupError
+from ctxup.base.sudo import refuse_sudo
+from ctxup.base.terminal_text import plural
 from ctxup.commands.execute import Report
 from ctxup.engine.apply import apply, check_can_record
 from ctxup.engine.changes import Plan
 from ctxup.engine.journal import Journal, Run, interrupted_run
 from ctxup.engine.receipt import Receipt
 from ctxup.engine.undo import open_runs, plan_undo
-from ctxup.errors import CtxupError
 from ctxup.parts.work import Problem
 from ctxup.state.context import Context
-from ctxup.sudo import refuse_sudo
-from ctxup.terminal_text import plural
 
 
 def history(context: Context) -> list[Run]:

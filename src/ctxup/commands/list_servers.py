@@ -7,15 +7,15 @@ from typing import NamedTuple
 from ctxup.editors.registry import EDITORS, detected
 from ctxup.intent.projects import places_of
 from ctxup.intent.request import Request
-from ctxup.known_keys import known_keys
 from ctxup.parts.pause import set_aside_entries
-from ctxup.servers import Server, text_of, values_of
-from ctxup.state.all_entries import FoundEntry, UnreadableFile, all_entries
+from ctxup.secrets.held import known_keys
+from ctxup.servers.copies import real_server, server_behind, versions_of
+from ctxup.servers.definition import secret_settings
+from ctxup.servers.inventory import FoundEntry, UnreadableFile, all_entries
+from ctxup.servers.model import Server, text_of, values_of
 from ctxup.state.choices import in_registry_order, place_name
 from ctxup.state.context import Context
-from ctxup.state.copies import real_server, server_behind, versions_of
 from ctxup.state.editor_files import obstacle_to
-from ctxup.state.server_definition import secret_settings
 
 
 class Copy(NamedTuple):

@@ -5,9 +5,12 @@ import shlex
 import sys
 from pathlib import Path
 
-from ctxup import git
-from ctxup.errors import CtxupError, UsageError
-from ctxup.host import Host
+from ctxup.base import git
+from ctxup.base.errors import CtxupError, UsageError
+from ctxup.base.host import Host
+from ctxup.base.project_root import find_root
+from ctxup.base.sudo import refuse_sudo
+from ctxup.base.terminal_text import one_line
 from ctxup.memory.config import CONFIG_NAME, DEFAULT_PATH, has_memory
 from ctxup.memory.folder import decode, is_topic_file
 from ctxup.memory.layers import Layer, personal_layer, project_layers
@@ -15,9 +18,6 @@ from ctxup.memory.projects import named_project, project_at, projects_in
 from ctxup.memory.review import Finding, review
 from ctxup.memory.stack import Stack
 from ctxup.memory.store import Memory
-from ctxup.project_root import find_root
-from ctxup.sudo import refuse_sudo
-from ctxup.terminal_text import one_line
 
 
 def find_project(host: Host, project_path: str | None) -> Path:
@@ -89,7 +89,7 @@ def edit_in_editor(host: Host, name: str, text: str) -> tuple[str, Path]:
     import subprocess
     import tempfile
 
-    from ctxup.disk import make_private_folder
+    from ctxup.base.disk import make_private_folder
 
     chosen = host.env.get("VISUAL", "").strip() or host.env.get("EDITOR", "").strip()
     if not (chosen or host.system == "windows" or sys.stdin.isatty()):

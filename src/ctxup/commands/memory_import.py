@@ -9,12 +9,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ctxup.base.errors import CtxupError, UsageError
+from ctxup.base.host import Host
+from ctxup.base.launcher import shell_line
+from ctxup.base.terminal_text import plural
 from ctxup.editors.registry import EDITORS
-from ctxup.errors import CtxupError, UsageError
-from ctxup.host import Host
-from ctxup.launcher import shell_line
 from ctxup.memory.import_sources import AUTO_MEMORY, DECISION_RECORD, ImportSource, decision_folders
-from ctxup.terminal_text import plural
 
 if TYPE_CHECKING:
     from ctxup.commands.execute import Report

@@ -4,11 +4,12 @@ from os.path import realpath
 from pathlib import Path
 from typing import NamedTuple
 
+from ctxup.base.errors import CtxupError, UsageError
+from ctxup.base.settings import API_URL, AUTH, TRANSPORT
 from ctxup.commands.execute import Report, execute, execute_with_keys
 from ctxup.commands.sign_in import SignIn, find_key, with_new_key
 from ctxup.editors.base import ConfigFile, Editor
 from ctxup.editors.registry import EDITORS
-from ctxup.errors import CtxupError, UsageError
 from ctxup.intent.precedence import Chosen, chosen_settings
 from ctxup.intent.projects import places_of
 from ctxup.intent.request import Request
@@ -18,11 +19,10 @@ from ctxup.parts.entry import claim_entry
 from ctxup.parts.work import Messages, Work
 from ctxup.providers.base import Migration, Provider
 from ctxup.providers.registry import DEFAULT, PROVIDERS
-from ctxup.secrecy import fingerprint, is_reference
-from ctxup.servers import Stdio
-from ctxup.settings import API_URL, AUTH, TRANSPORT
+from ctxup.secrets.recognition import fingerprint, is_reference
+from ctxup.servers.entries import entries_at, read_entry, starts_other_program
+from ctxup.servers.model import Stdio
 from ctxup.state.context import Context
-from ctxup.state.entries import entries_at, read_entry, starts_other_program
 
 
 class _OldEntry(NamedTuple):

@@ -3,19 +3,19 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from ctxup.base.errors import CtxupError
+from ctxup.base.terminal_text import one_line
 from ctxup.commands.execute import Report, execute
 from ctxup.engine.changes import Action
-from ctxup.errors import CtxupError
 from ctxup.intent.projects import places_of
 from ctxup.intent.request import Request
 from ctxup.parts.base import ENTRY
 from ctxup.parts.pause import claim_pause, pause_owner, release_switch, set_aside_entries
 from ctxup.parts.work import Work
-from ctxup.state.all_entries import FoundEntry, all_entries, no_such_server
+from ctxup.servers.definition import check_not_a_provider
+from ctxup.servers.inventory import FoundEntry, all_entries, no_such_server
 from ctxup.state.context import Context
 from ctxup.state.editor_files import obstacle_to
-from ctxup.state.server_definition import check_not_a_provider
-from ctxup.terminal_text import one_line
 
 
 def set_enabled(context: Context, request: Request, name: str, *, enabled: bool) -> Report:

@@ -3,13 +3,13 @@
 import os
 import shutil
 
+from ctxup.base.errors import CtxupError
+from ctxup.base.project_root import is_inside
 from ctxup.commands.execute import Report
 from ctxup.engine.apply import check_can_record, locked
 from ctxup.engine.receipt import FileRecord, Receipt
-from ctxup.errors import CtxupError
 from ctxup.memory.layers import personal_layer
 from ctxup.parts.work import Problem
-from ctxup.project_root import is_inside
 from ctxup.state.context import Context
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from ctxup.base.settings import AUTH, URL, Settings
 from ctxup.commands.execute import Report, execute_with_keys
 from ctxup.commands.sign_in import SignIn, find_key, no_key_error
 from ctxup.editors.registry import EDITORS
@@ -16,10 +17,9 @@ from ctxup.parts.rules import RulesPart
 from ctxup.parts.work import Work
 from ctxup.providers.base import Provider
 from ctxup.providers.registry import BY_SERVER
-from ctxup.settings import AUTH, URL, Settings
+from ctxup.servers.entries import entries_at, remote_of
 from ctxup.state.choices import ChoiceChanges
 from ctxup.state.context import Context
-from ctxup.state.entries import entries_at, remote_of
 from ctxup.state.keys import stored_key
 
 NOTHING_TO_DO = "Nothing of that kind is set up here, so there was nothing to do. Run `ctxup setup`."

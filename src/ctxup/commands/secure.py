@@ -5,27 +5,25 @@ from dataclasses import field
 from os.path import realpath
 from pathlib import Path
 
-from ctxup import git
+from ctxup.base import git
+from ctxup.base.errors import CtxupError, UsageError, suggest
+from ctxup.base.frozen import frozen
+from ctxup.base.terminal_text import one_line
 from ctxup.commands.execute import Report, SideEffect, execute
 from ctxup.engine.entry_values import Leaf
 from ctxup.engine.goal import Owner, Rewrite
-from ctxup.errors import CtxupError, UsageError, suggest
-from ctxup.frozen import frozen
 from ctxup.intent.projects import places_of
 from ctxup.intent.request import Request
 from ctxup.parts.base import ENTRY
-from ctxup.parts.connection import Access, Destination, connect, entry_artifact
-from ctxup.parts.fitting import fit
 from ctxup.parts.work import Work
 from ctxup.providers.base import KeyStyle
 from ctxup.providers.registry import BY_SERVER
-from ctxup.servers import Remote, Server, Stdio
-from ctxup.state.all_entries import FoundEntry, all_entries
-from ctxup.state.choices import place_name
-from ctxup.state.context import Context
-from ctxup.state.copies import real_server
-from ctxup.state.keys import stored_key
-from ctxup.state.stored_secrets import (
+from ctxup.servers.connection import Access, Destination, connect, entry_artifact
+from ctxup.servers.copies import real_server
+from ctxup.servers.fitting import fit
+from ctxup.servers.inventory import FoundEntry, all_entries
+from ctxup.servers.model import Remote, Server, Stdio
+from ctxup.servers.secured import (
     NewSecret,
     binding_for,
     extract_secrets,
@@ -36,7 +34,9 @@ from ctxup.state.stored_secrets import (
     with_reference_for,
     with_references_replaced,
 )
-from ctxup.terminal_text import one_line
+from ctxup.state.choices import place_name
+from ctxup.state.context import Context
+from ctxup.state.keys import stored_key
 
 AskSecret = Callable[[str, str], str | None]
 """Asks for the value with this label, for this server. Returns None if there is nobody to ask."""

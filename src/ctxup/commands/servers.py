@@ -7,30 +7,30 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
+from ctxup.base.errors import CtxupError, UsageError
+from ctxup.base.host import Host
+from ctxup.base.placeholders import secrets_named_in
+from ctxup.base.settings import ALLOW_TOOLS, AUTH, Settings
+from ctxup.base.terminal_text import one_line
 from ctxup.commands.execute import Report, SideEffect, execute
 from ctxup.editors.base import ConfigFile
 from ctxup.editors.registry import EDITORS, detected
 from ctxup.engine.goal import Cleanup, Owner, always
-from ctxup.errors import CtxupError, UsageError
-from ctxup.host import Host
 from ctxup.intent.projects import MANIFEST_NAME, current_project, places_of
 from ctxup.intent.request import Request, misplaced_flags
 from ctxup.parts.added_servers import AddedServer, claim_added_server, rekey_other_editors
 from ctxup.parts.base import ENTRY
-from ctxup.parts.connection import entry_slot
 from ctxup.parts.permissions import allow_added_server
 from ctxup.parts.work import Messages, Work
-from ctxup.placeholders import secrets_named_in
 from ctxup.providers.registry import BY_SERVER
-from ctxup.secrecy import mask
-from ctxup.servers import Remote, Server, Stdio, Template, values_of
-from ctxup.settings import ALLOW_TOOLS, AUTH, Settings
+from ctxup.secrets.recognition import mask
+from ctxup.servers.connection import entry_slot
+from ctxup.servers.definition import anchored, check_name, definition_of, secret_settings, valid_name
+from ctxup.servers.model import Remote, Server, Stdio, Template, values_of
 from ctxup.state.choices import place_name
 from ctxup.state.context import Context
 from ctxup.state.editor_files import config_files
 from ctxup.state.keys import Key, stored_key
-from ctxup.state.server_definition import anchored, check_name, definition_of, secret_settings, valid_name
-from ctxup.terminal_text import one_line
 
 
 def add(
@@ -178,8 +178,8 @@ def key_for(context: Context, request: Request, name: str, server: Server) -> tu
         has_own_header = any(header.lower() == "authorization" for header in server.headers)
         return key if key and key.covers(server.url) and not has_own_header else None, []
 
-    from ctxup.auth.keys import clean_key
-    from ctxup.auth.store import Credential
+    from ctxup.secrets.pasted_key import clean_key
+    from ctxup.secrets.store import Credential
 
     credential = Credential(clean_key(request.key), server.url)
 
@@ -193,7 +193,7 @@ def key_for(context: Context, request: Request, name: str, server: Server) -> tu
 
 def remove(context: Context, request: Request, name: str) -> Report:
     from ctxup.parts.registry import release_place
-    from ctxup.state.all_entries import all_entries
+    from ctxup.servers.inventory import all_entries
 
     places, is_ordinary = places_of(context, request), valid_name(name) == name
     # Somebody else may have given an entry a name that ctxup would not. It is looked up, and never put into a path.
@@ -234,7 +234,7 @@ def _cleanup_of(host: Host, owner: Owner, config: ConfigFile) -> Cleanup:
 
 def _where_else(context: Context, request: Request, name: str, places: list[Path | None]) -> list[str]:
     """Says why `list` may still show a server after `remove`."""
-    from ctxup.state.all_entries import all_entries
+    from ctxup.servers.inventory import all_entries
 
     notes, shown = [], shlex.quote(one_line(name, 70))
     others = [each for each in (None, current_project(context, request)) if each not in places]

@@ -3,12 +3,14 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ctxup import git
+from ctxup.base import git
+from ctxup.base.errors import CtxupError
+from ctxup.base.project_root import find_root
+from ctxup.base.settings import ADDRESSES, AUTH, HOOKS, KEYLESS, RULES, TRANSPORT, URL, Setting, Settings
 from ctxup.commands.execute import Report, SideEffect, execute_with_keys
 from ctxup.commands.memory_import import mention_notes_to_import
 from ctxup.commands.sign_in import SignIn, find_key, no_key_error
 from ctxup.editors.registry import EDITORS
-from ctxup.errors import CtxupError
 from ctxup.intent.check import CheckedRequest, check_setup
 from ctxup.intent.drift import foreign_entries
 from ctxup.intent.precedence import check_transport, known_link, settings_at
@@ -21,10 +23,8 @@ from ctxup.parts.base import PROJECT_FILES, Installation
 from ctxup.parts.hooks import HooksPart
 from ctxup.parts.rules import RulesPart
 from ctxup.parts.work import Problem, Work
-from ctxup.project_root import find_root
 from ctxup.providers.base import Findings, Lookup, Provider
 from ctxup.providers.registry import BUILT_IN
-from ctxup.settings import ADDRESSES, AUTH, HOOKS, KEYLESS, RULES, TRANSPORT, URL, Setting, Settings
 from ctxup.state.context import Context
 
 

@@ -4,17 +4,17 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING
 
+from ctxup.base.errors import CtxupError, UsageError
+from ctxup.base.settings import ADDRESSES, ALLOW_HTTP, API_URL, KEYLESS, URL, Setting, Settings
 from ctxup.commands.execute import SideEffect
-from ctxup.errors import CtxupError, UsageError
 from ctxup.net.urls import check_url, same_origin
 from ctxup.providers.base import Provider
 from ctxup.providers.registry import BUILT_IN
-from ctxup.settings import ADDRESSES, ALLOW_HTTP, API_URL, KEYLESS, URL, Setting, Settings
 from ctxup.state.context import Context
 from ctxup.state.keys import Key, stored_key
 
 if TYPE_CHECKING:
-    from ctxup.auth.store import Credential
+    from ctxup.secrets.store import Credential
 
 
 @dataclass
@@ -149,8 +149,8 @@ def _outside_key(context: Context, provider: Provider) -> tuple[str, Settings] |
 
 
 def with_new_key(provider: Provider, addresses: Settings, text: str) -> SignIn:
-    from ctxup.auth.keys import clean_key
-    from ctxup.auth.store import Credential
+    from ctxup.secrets.pasted_key import clean_key
+    from ctxup.secrets.store import Credential
 
     url, api_url = addresses[URL], addresses[API_URL]
     if not url:

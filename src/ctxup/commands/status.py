@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from ctxup.base.errors import CtxupError
 from ctxup.engine.changes import Found, Plan
 from ctxup.engine.goal import Owner
 from ctxup.engine.reading import read_slot
-from ctxup.errors import CtxupError
 from ctxup.intent.drift import compare_with_manifest, older_release_note, work_to_restore
 from ctxup.intent.projects import MANIFEST_NAME, gone_note, places_of
 from ctxup.intent.request import Request

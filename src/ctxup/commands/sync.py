@@ -5,8 +5,9 @@ from dataclasses import replace
 from functools import reduce
 from pathlib import Path
 
+from ctxup.base.errors import CtxupError
+from ctxup.base.settings import Settings
 from ctxup.commands.execute import Report, execute, execute_with_keys
-from ctxup.errors import CtxupError
 from ctxup.intent.check import CheckedRequest
 from ctxup.intent.drift import foreign_entries
 from ctxup.intent.manifest import Manifest, needs_consent, read_manifest, read_manifest_file, unaccepted
@@ -17,7 +18,6 @@ from ctxup.intent.resolution import project_owner
 from ctxup.intent.resolve import resolve
 from ctxup.parts.work import Messages, Problem, Work
 from ctxup.providers.registry import PROVIDERS
-from ctxup.settings import Settings
 from ctxup.state.context import Context
 
 AskConsent = Callable[[Path, list[str]], bool]

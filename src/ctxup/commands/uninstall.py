@@ -8,14 +8,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from ctxup.base.errors import CtxupError
+from ctxup.base.frozen import frozen
+from ctxup.base.terminal_text import plural
 from ctxup.commands.execute import Report, execute
 from ctxup.commands.purge import originals_newly_owed, purge, purge_warning
 from ctxup.editors.base import Editor
 from ctxup.editors.registry import EDITORS
 from ctxup.engine.goal import Artifact, Cleanup, Owner
 from ctxup.engine.slots import EntrySlot
-from ctxup.errors import CtxupError
-from ctxup.frozen import frozen
 from ctxup.intent.drift import compare_with_manifest
 from ctxup.intent.manifest import names_provider
 from ctxup.intent.projects import MANIFEST_NAME, places_of, projects_of, reachable
@@ -27,12 +28,11 @@ from ctxup.parts.registry import ALL_PARTS, PARTS, release_place
 from ctxup.parts.work import Work
 from ctxup.providers.base import Provider
 from ctxup.providers.registry import BY_SERVER, PROVIDERS, title_of
-from ctxup.servers import Remote
+from ctxup.servers.entries import entries_at, is_ours, read_entry
+from ctxup.servers.model import Remote
 from ctxup.state.choices import place_name, place_named
 from ctxup.state.context import Context
 from ctxup.state.editor_files import config_files
-from ctxup.state.entries import entries_at, is_ours, read_entry
-from ctxup.terminal_text import plural
 
 
 @frozen

@@ -8,7 +8,10 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import NamedTuple
 
-from ctxup.auth.store import how_to_sign_in
+from ctxup.base.errors import CtxupError
+from ctxup.base.host import Host
+from ctxup.base.launcher import PROGRAM, shell_line
+from ctxup.base.terminal_text import plural
 from ctxup.doctor import consent
 from ctxup.doctor.findings import Code, Diagnosis
 from ctxup.doctor.inventory import CheckedEntry, Inventory, headers_or_variables, started_by
@@ -16,14 +19,11 @@ from ctxup.doctor.keys import has_credentials
 from ctxup.doctor.probe import endpoint_for, run_helper
 from ctxup.doctor.programs import ProgramFinder, as_started, from_desktop
 from ctxup.doctor.variables import Expanded, expand
-from ctxup.errors import CtxupError
-from ctxup.host import Host
-from ctxup.launcher import PROGRAM, shell_line
 from ctxup.net.handshake import Endpoint, Handshake, RemoteEndpoint, handshake_all
 from ctxup.providers.registry import BY_SERVER
-from ctxup.servers import Remote, Server, Stdio
+from ctxup.secrets.store import how_to_sign_in
+from ctxup.servers.model import Remote, Server, Stdio
 from ctxup.state.context import Context
-from ctxup.terminal_text import plural
 
 Answer = Handshake | CtxupError
 Answers = dict[str, Answer]

@@ -1,15 +1,15 @@
 """Which entries in a project's files may be run. Anybody may have written those files."""
 
+from ctxup.base.launcher import ON_PATH, PROGRAM, shell_line
+from ctxup.base.settings import URL
 from ctxup.doctor.inventory import CheckedEntry, Inventory
 from ctxup.doctor.variables import Expanded
 from ctxup.engine.entry_values import leaves, value_at
-from ctxup.launcher import ON_PATH, PROGRAM, shell_line
 from ctxup.net.urls import origin_of, same_origin
 from ctxup.providers.registry import BY_SERVER
-from ctxup.servers import Remote, Server, Stdio
-from ctxup.settings import URL
+from ctxup.servers.entries import bridged
+from ctxup.servers.model import Remote, Server, Stdio
 from ctxup.state.context import Context
-from ctxup.state.entries import bridged
 
 COMMAND = "Not run: a project's file names a command that you have not accepted through ctxup."
 ADDRESS = "Not contacted: a project's file names a URL that you have not accepted through ctxup."

@@ -4,15 +4,15 @@ from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
-from ctxup import disk
+from ctxup.base import disk
+from ctxup.base.errors import CtxupError
 from ctxup.doctor.findings import Diagnosis, Where, where_of
 from ctxup.doctor.inventory import CheckedEntry, Inventory
 from ctxup.doctor.repair import Repairs
 from ctxup.engine.changes import Plan
-from ctxup.errors import CtxupError
 from ctxup.formats.document import Syntax, parse
 from ctxup.formats.text import decode
-from ctxup.servers import Remote
+from ctxup.servers.model import Remote
 
 
 def check_files(found: Diagnosis, inventory: Inventory, plan: Plan, repairs: Repairs) -> set[CheckedEntry]:

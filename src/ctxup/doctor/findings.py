@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from ctxup.engine.goal import Owner
-from ctxup.secrecy import mask
+from ctxup.secrets.recognition import mask
 
 # Scripts depend on these: add to them, but never rename or remove one.
 Code = Literal[

@@ -4,6 +4,7 @@ import os
 from collections import defaultdict
 from pathlib import Path
 
+from ctxup.base.launcher import arguments_if_ours
 from ctxup.doctor.findings import Diagnosis, Where, where_of
 from ctxup.doctor.inventory import CheckedEntry, Inventory
 from ctxup.doctor.repair import Repairs
@@ -11,8 +12,7 @@ from ctxup.editors.base import Editor, mentions
 from ctxup.editors.registry import EDITORS
 from ctxup.engine.slots import BlockSlot
 from ctxup.intent.request import Request
-from ctxup.launcher import arguments_if_ours
-from ctxup.servers import Stdio
+from ctxup.servers.model import Stdio
 from ctxup.state.context import Context
 from ctxup.state.editor_files import obstacle_to
 

@@ -9,6 +9,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
+from ctxup.base.host import Host
+from ctxup.base.terminal_text import one_line, plural
 from ctxup.doctor.connections import AT_ONCE
 from ctxup.doctor.findings import Diagnosis, Where
 from ctxup.doctor.inventory import Inventory
@@ -20,13 +22,11 @@ from ctxup.editors.base import Editor
 from ctxup.editors.hook_locations import InstalledHook, hook_locations, installed_hooks
 from ctxup.editors.registry import EDITORS
 from ctxup.hooks.turn import provider_hooks
-from ctxup.host import Host
 from ctxup.intent.request import Request
 from ctxup.parts.hooks import vendor_handles
 from ctxup.providers.registry import BY_SERVER
 from ctxup.state.context import Context
 from ctxup.state.editor_files import profiles_of
-from ctxup.terminal_text import one_line, plural
 
 _SECONDS = 20
 _NOT_ACCEPTED = "Not run: a project's file has a hook that is not exactly what ctxup writes."

@@ -5,21 +5,21 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ctxup.base.errors import CtxupError
+from ctxup.base.host import Host
+from ctxup.base.launcher import arguments_if_ours, split_line
 from ctxup.doctor.findings import Where
 from ctxup.editors.base import ConfigFile, Editor, mentions
 from ctxup.editors.dialect import is_switched_off
 from ctxup.editors.registry import EDITORS
 from ctxup.engine.reading import read_slot
 from ctxup.engine.receipt import OwnedSlot
-from ctxup.errors import CtxupError
-from ctxup.host import Host
 from ctxup.intent.request import Request
-from ctxup.launcher import arguments_if_ours, split_line
 from ctxup.providers.registry import BY_SERVER, PROVIDERS
-from ctxup.servers import Remote, Server, Stdio, Value
+from ctxup.servers.entries import is_ours, read_entry, remote_of
+from ctxup.servers.model import Remote, Server, Stdio, Value
 from ctxup.state.context import Context
 from ctxup.state.editor_files import config_files
-from ctxup.state.entries import is_ours, read_entry, remote_of
 
 
 @dataclass(frozen=True, eq=False)

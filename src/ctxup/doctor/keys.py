@@ -6,23 +6,23 @@ from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 
-from ctxup import git
-from ctxup.auth.store import CredentialStore, how_to_sign_in
+from ctxup.base import git
+from ctxup.base.errors import CtxupError
+from ctxup.base.host import Host
 from ctxup.doctor.findings import Code, Diagnosis, Where
 from ctxup.doctor.inventory import CheckedEntry, Inventory, headers_or_variables, started_by
 from ctxup.doctor.probe import bare_environment
 from ctxup.doctor.repair import Repairs
-from ctxup.errors import CtxupError
-from ctxup.host import Host
-from ctxup.known_keys import known_keys
 from ctxup.parts.key_copies import fingerprints_in
 from ctxup.providers.registry import BY_SERVER
-from ctxup.secrecy import names_a_secret
-from ctxup.servers import Remote
+from ctxup.secrets.held import known_keys
+from ctxup.secrets.recognition import names_a_secret
+from ctxup.secrets.store import CredentialStore, how_to_sign_in
+from ctxup.servers.definition import holds_secret
+from ctxup.servers.entries import MARK_HEADER
+from ctxup.servers.model import Remote
+from ctxup.servers.secured import uses_stored_key
 from ctxup.state.context import Context
-from ctxup.state.entries import MARK_HEADER
-from ctxup.state.server_definition import holds_secret
-from ctxup.state.stored_secrets import uses_stored_key
 
 _Fault = tuple[Code, str, str]
 

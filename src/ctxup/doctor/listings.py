@@ -13,16 +13,16 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import NamedTuple
 
+from ctxup.base.host import Host
+from ctxup.base.terminal_text import one_line
 from ctxup.doctor.connections import AT_ONCE
 from ctxup.doctor.findings import Diagnosis, Where
 from ctxup.doctor.hiding import by_strength
 from ctxup.doctor.inventory import CheckedEntry, Inventory
 from ctxup.doctor.trust import report_pending_entry
 from ctxup.editors.base import Editor, ListCommand
-from ctxup.host import Host
-from ctxup.secrecy import mask
+from ctxup.secrets.recognition import mask
 from ctxup.state.context import Context
-from ctxup.terminal_text import one_line
 
 SECONDS = 90
 _COLOURS = re.compile(r"\x1b\[[0-9;?]*[a-zA-Z]")

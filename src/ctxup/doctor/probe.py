@@ -5,12 +5,12 @@ import subprocess
 from collections.abc import Mapping
 from pathlib import Path
 
-from ctxup.errors import CtxupError
-from ctxup.host import Host
+from ctxup.base.errors import CtxupError
+from ctxup.base.host import Host
+from ctxup.base.terminal_text import one_line
 from ctxup.net.handshake import Endpoint, RemoteEndpoint, StdioEndpoint
-from ctxup.secrecy import mask
-from ctxup.servers import Remote, Server, Value, Variable
-from ctxup.terminal_text import one_line
+from ctxup.secrets.recognition import mask
+from ctxup.servers.model import Remote, Server, Value, Variable
 
 # What editors hand on to a server. A desktop editor has little more to give.
 _PASSED_ON = (

@@ -5,13 +5,13 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
+from ctxup.base.host import Host
+from ctxup.base.launcher import PROGRAM, arguments_if_ours
+from ctxup.base.terminal_text import one_line
 from ctxup.doctor.findings import Diagnosis, Where
 from ctxup.doctor.repair import Repairs
 from ctxup.editors.base import Editor
-from ctxup.host import Host
-from ctxup.launcher import PROGRAM, arguments_if_ours
 from ctxup.state.context import Context
-from ctxup.terminal_text import one_line
 
 _SYSTEM_FOLDERS = {
     "linux": ("/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin", "/snap/bin"),

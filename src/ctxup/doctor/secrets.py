@@ -1,17 +1,17 @@
 """Plaintext secrets in anybody's entry, and references to secrets that this machine lacks."""
 
-from ctxup import git
+from ctxup.base import git
+from ctxup.base.terminal_text import one_line
 from ctxup.doctor.findings import Diagnosis, Where
 from ctxup.doctor.inventory import Inventory
 from ctxup.doctor.keys import REVOKE
 from ctxup.intent.request import Request
 from ctxup.providers.registry import BY_SERVER
-from ctxup.state.all_entries import all_entries
+from ctxup.servers.copies import real_server
+from ctxup.servers.definition import holds_secret
+from ctxup.servers.inventory import all_entries
+from ctxup.servers.secured import binding_for, label_of, references_in
 from ctxup.state.context import Context
-from ctxup.state.copies import real_server
-from ctxup.state.server_definition import holds_secret
-from ctxup.state.stored_secrets import binding_for, label_of, references_in
-from ctxup.terminal_text import one_line
 
 
 def check_secrets(found: Diagnosis, context: Context, request: Request, inventory: Inventory) -> None:

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
+from ctxup.base.errors import CtxupError
+from ctxup.base.settings import Settings
 from ctxup.doctor.findings import Diagnosis, Where
 from ctxup.doctor.hiding import by_strength
 from ctxup.doctor.inventory import CheckedEntry, Inventory
@@ -12,12 +14,10 @@ from ctxup.doctor.repair import Repairs
 from ctxup.editors.base import Editor, mentions
 from ctxup.engine.reading import read_slot
 from ctxup.engine.slots import BlockSlot
-from ctxup.errors import CtxupError
 from ctxup.net.handshake import Handshake
 from ctxup.providers.base import Provider
 from ctxup.providers.registry import BY_SERVER
 from ctxup.providers.rule_text import STAMP_START, render_rules
-from ctxup.settings import Settings
 from ctxup.state.choices import ChoiceChanges
 from ctxup.state.context import Context
 from ctxup.state.editor_files import profiles_of

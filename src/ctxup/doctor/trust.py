@@ -1,10 +1,10 @@
 """Approvals that the user still owes an editor. ctxup never gives one for them."""
 
+from ctxup.base.host import Host
 from ctxup.doctor.findings import Diagnosis, Where
 from ctxup.doctor.inventory import CheckedEntry, Inventory
 from ctxup.editors.base import Editor
 from ctxup.editors.hook_locations import InstalledHook
-from ctxup.host import Host
 
 
 def check_entry_trust(found: Diagnosis, host: Host, inventory: Inventory) -> None:

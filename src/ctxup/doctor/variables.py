@@ -4,13 +4,13 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from ctxup import disk
+from ctxup.base import disk
+from ctxup.base.errors import CtxupError
+from ctxup.base.host import Host
 from ctxup.doctor.inventory import CheckedEntry
-from ctxup.errors import CtxupError
 from ctxup.formats.text import decode_lossy
-from ctxup.host import Host
-from ctxup.servers import Remote, Server, Stdio, Value, Variable
-from ctxup.state.entries import behind_bridge
+from ctxup.servers.entries import behind_bridge
+from ctxup.servers.model import Remote, Server, Stdio, Value, Variable
 
 _NAME = r"[A-Za-z_]\w*"
 # Each of these includes, or takes the place of, the form that ctxup writes.

@@ -6,6 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from ctxup.base.errors import CtxupError
+from ctxup.base.host import Host
+from ctxup.base.launcher import PROGRAM
 from ctxup.doctor.findings import Verified
 from ctxup.doctor.probe import endpoint_for
 from ctxup.editors.dialect import is_switched_off
@@ -13,18 +16,15 @@ from ctxup.editors.registry import EDITORS
 from ctxup.engine.changes import Plan
 from ctxup.engine.goal import Owner
 from ctxup.engine.reading import read_slot
-from ctxup.errors import CtxupError
-from ctxup.host import Host
-from ctxup.launcher import PROGRAM
 from ctxup.net.handshake import Endpoint, Handshake, handshake_all
 from ctxup.parts.base import ENTRY
 from ctxup.parts.work import Messages, Problem
 from ctxup.providers.base import Provider
-from ctxup.servers import Remote, Server, Stdio
+from ctxup.servers.entries import is_ours, read_entry, remote_of
+from ctxup.servers.model import Remote, Server, Stdio
 from ctxup.state.choices import place_named
 from ctxup.state.context import Context
 from ctxup.state.editor_files import config_files
-from ctxup.state.entries import is_ours, read_entry, remote_of
 
 
 class _Written(NamedTuple):

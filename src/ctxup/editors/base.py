@@ -4,16 +4,16 @@ import os
 from pathlib import Path
 from typing import Any, ClassVar, Literal, NamedTuple
 
-from ctxup import disk
+from ctxup.base import disk
+from ctxup.base.errors import CtxupError
+from ctxup.base.host import Host
 from ctxup.editors.dialect import Dialect
 from ctxup.editors.hook_formats import HookFormat
 from ctxup.editors.permissions import Permissions
 from ctxup.engine.entry_values import Entry
 from ctxup.engine.goal import Artifact
-from ctxup.errors import CtxupError
 from ctxup.formats.document import Syntax, parse
 from ctxup.formats.text import decode, encoding_of
-from ctxup.host import Host
 
 ANY_SERVER = "*"
 """Given as a server's name, it asks for every file that may hold entries. A file name with it is a glob."""

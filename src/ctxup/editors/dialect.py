@@ -6,12 +6,12 @@ from collections.abc import Collection, Mapping
 from dataclasses import field, replace
 from typing import Any, Literal, NamedTuple
 
-from ctxup import servers
+from ctxup.base.frozen import frozen
 from ctxup.engine.entry_values import Entry, Leaf, WantedEntry, value_at
 from ctxup.engine.slots import EntrySlot, ListedEntrySlot
 from ctxup.formats.document import KeyPath, Syntax
-from ctxup.frozen import frozen
-from ctxup.servers import Placeholder, Remote, Server, Stdio, Template, Transport, Value, Variable
+from ctxup.servers import model as servers
+from ctxup.servers.model import Placeholder, Remote, Server, Stdio, Template, Transport, Value, Variable
 
 # Values for `Dialect.rejects`.
 UTF16 = frozenset({"UTF-16"})

@@ -5,10 +5,10 @@ from dataclasses import field
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
+from ctxup.base.frozen import frozen
 from ctxup.editors.dialect import UTF16
 from ctxup.editors.hook_commands import Shell
 from ctxup.formats.document import Syntax
-from ctxup.frozen import frozen
 from ctxup.hooks.invocation import EVENTS
 from ctxup.hooks.protocol import HookProtocol, load_protocol
 

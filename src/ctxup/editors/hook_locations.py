@@ -6,18 +6,18 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ctxup.base.errors import CtxupError
+from ctxup.base.frozen import frozen
+from ctxup.base.host import Host
+from ctxup.base.launcher import ON_PATH, Launcher, arguments_if_ours
 from ctxup.editors.base import Editor, peek
 from ctxup.editors.hook_commands import SHELLS, Shell, command_line, script_argv, shell_argv, words_of
 from ctxup.editors.hook_formats import HookCommand, HookFormat, ScriptHookFormat
 from ctxup.engine.goal import Artifact
 from ctxup.engine.reading import read_slot
 from ctxup.engine.slots import FileSlot, ItemSlot
-from ctxup.errors import CtxupError
-from ctxup.frozen import frozen
 from ctxup.hooks.invocation import PROMPT, START, TOOL, Invocation
 from ctxup.hooks.turn import provider_hooks
-from ctxup.host import Host
-from ctxup.launcher import ON_PATH, Launcher, arguments_if_ours
 
 
 @frozen

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+from ctxup.base.host import Host
 from ctxup.editors.base import Obstacle
 from ctxup.engine.entry_values import Entry, value_at
-from ctxup.host import Host
 
 ASK_ADMINISTRATOR = "Ask your administrator to allow it."
 

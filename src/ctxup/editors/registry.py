@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping
 from importlib import import_module
 from pathlib import Path
 
+from ctxup.base.errors import UsageError, suggest
+from ctxup.base.host import Host
 from ctxup.editors.base import Editor
-from ctxup.errors import UsageError, suggest
-from ctxup.host import Host
 
 # Each id with its `module:class` in `adapters/`. They are grouped by the rules version that brought them,
 # so that `all` in an older manifest keeps its meaning.

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
+from ctxup.base.host import Host
 from ctxup.editors.base import existing, peek
 from ctxup.engine.entry_values import value_at
-from ctxup.host import Host
 
 VARIABLES = ("VSCODE_PORTABLE", "VSCODE_APPDATA", "XDG_CONFIG_HOME")
 

@@ -8,7 +8,8 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
-from ctxup import disk, locks
+from ctxup.base import disk, locks
+from ctxup.base.errors import CtxupError
 from ctxup.engine.changes import FileChange, Plan
 from ctxup.engine.journal import (
     Journal,
@@ -22,7 +23,6 @@ from ctxup.engine.journal import (
 )
 from ctxup.engine.reading import Snapshot, keeps_changing
 from ctxup.engine.receipt import PENDING_NAME, Patch, Receipt, content_hash, patch_between, patched, stamp_of
-from ctxup.errors import CtxupError
 from ctxup.formats.text import encoding_of
 
 _LOCK_SECONDS = 120

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
+from ctxup.base.errors import CtxupError
 from ctxup.engine.goal import Owner
 from ctxup.engine.journal import Step
 from ctxup.engine.reading import Snapshot
 from ctxup.engine.receipt import FileRecord, Receipt, patched
-from ctxup.errors import CtxupError
 
 Action = Literal["created", "updated", "unchanged", "removed", "restored", "kept", "failed"]
 Found = Literal["current", "outdated", "edited", "missing", "foreign", "unreadable"]

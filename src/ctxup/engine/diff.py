@@ -11,7 +11,7 @@ from ctxup.engine.entry_values import value_at
 from ctxup.engine.slots import DocumentSlot, FileText
 from ctxup.formats.splices import shared_ends
 from ctxup.formats.text import decode
-from ctxup.secrecy import is_reference, mask, may_be_a_password, names_a_secret
+from ctxup.secrets.recognition import is_reference, mask, may_be_a_password, names_a_secret
 
 _CONTEXT_LINES = 3
 # Masking looks at more of the file than is shown, because a secret's name may come before the first shown line.

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Any, NamedTuple
 
-from ctxup.secrecy import fingerprint, is_secret_setting
-from ctxup.servers import KeyValue
+from ctxup.secrets.recognition import fingerprint, is_secret_setting
+from ctxup.servers.model import KeyValue
 
 Entry = dict[str, Any]
 Leaf = tuple[str, ...]

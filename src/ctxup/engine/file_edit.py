@@ -7,7 +7,9 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from ctxup.disk import PRIVATE
+from ctxup.base.disk import PRIVATE
+from ctxup.base.errors import CtxupError
+from ctxup.base.host import Host
 from ctxup.engine import entry_values, users_edits, versions
 from ctxup.engine.changes import Action, FileChange, Found, Outcome
 from ctxup.engine.goal import Artifact, Claim, Cleanup, Goal, Owner, Rewrite, always, never
@@ -26,12 +28,10 @@ from ctxup.engine.slots import (
     Slot,
     digest_of,
 )
-from ctxup.errors import CtxupError
 from ctxup.formats.document import MISSING, KeyPath, same_data
 from ctxup.formats.splices import differing_lines
 from ctxup.formats.text import UTF8, decode, encode
-from ctxup.host import Host
-from ctxup.secrecy import is_secret_setting
+from ctxup.secrets.recognition import is_secret_setting
 
 # A file that contains only our part is always shorter than this, so longer ones need no closer look.
 _SMALL_FILE = 4096

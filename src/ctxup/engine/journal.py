@@ -11,13 +11,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ctxup import disk
+from ctxup.base import disk
+from ctxup.base.errors import CtxupError
+from ctxup.base.versioned_json import VersionedJson
 from ctxup.engine.goal import Owner
 from ctxup.engine.receipt import PENDING_NAME, FileRecord, Patch, Receipt, content_hash, patched
 from ctxup.engine.slots import FileText, Slot, digest_of, slot_from_json, slot_to_json
-from ctxup.errors import CtxupError
 from ctxup.formats.text import decode
-from ctxup.versioned_json import VersionedJson
 
 MAX_RUNS = 50
 """How many runs that can be undone are kept. As many again of the others are kept, for `history`."""

@@ -6,11 +6,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from ctxup import git
+from ctxup.base import git
+from ctxup.base.host import Host
 from ctxup.engine.entry_values import host_of
-from ctxup.host import Host
-from ctxup.known_keys import known_keys
-from ctxup.secrecy import fingerprint, is_secret_setting, mask, names_a_secret
+from ctxup.secrets.held import known_keys
+from ctxup.secrets.recognition import fingerprint, is_secret_setting, mask, names_a_secret
 
 RetiredKeys = Callable[[], frozenset[str]]
 """Gives the fingerprints of the keys that have been replaced or signed out."""

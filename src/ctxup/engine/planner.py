@@ -12,7 +12,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ctxup import git
+from ctxup.base import git
+from ctxup.base.errors import CtxupError
+from ctxup.base.host import Host
 from ctxup.engine.changes import FileChange, Outcome, Plan
 from ctxup.engine.file_edit import FileEdit, by_slot
 from ctxup.engine.goal import Claim, Cleanup, Goal, Owner, Rewrite
@@ -20,9 +22,7 @@ from ctxup.engine.key_guard import KeyGuard, RetiredKeys
 from ctxup.engine.reading import Snapshot, keeps_changing, read_slot, with_location
 from ctxup.engine.receipt import FileRecord, OwnedSlot, Receipt, SetAside, content_hash
 from ctxup.engine.versions import moved_to
-from ctxup.errors import CtxupError
-from ctxup.host import Host
-from ctxup.secrecy import mask
+from ctxup.secrets.recognition import mask
 
 Track = Callable[[Sequence[Any]], Iterable[Any]]
 """Yields the items that it is given, and may show progress while it does."""

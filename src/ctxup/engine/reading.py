@@ -8,9 +8,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ctxup import disk
+from ctxup.base import disk
+from ctxup.base.errors import CtxupError
 from ctxup.engine.slots import FileText, Slot
-from ctxup.errors import CtxupError
 from ctxup.formats.document import Syntax
 from ctxup.formats.errors import FormatError
 from ctxup.formats.text import decode

@@ -11,13 +11,13 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ctxup.base.known_projects import RECEIPT_NAME
+from ctxup.base.versioned_json import VersionedJson
 from ctxup.engine.entry_values import Leaf
 from ctxup.engine.goal import Owner
 from ctxup.engine.slots import Slot, slot_from_json, slot_to_json
 from ctxup.formats.document import KeyPath
 from ctxup.formats.splices import shared_ends
-from ctxup.known_projects import RECEIPT_NAME
-from ctxup.versioned_json import VersionedJson
 
 DISPLACED_NAME = "displaced.json"
 PENDING_NAME = "pending.json"

@@ -14,13 +14,13 @@ from collections.abc import Collection
 from dataclasses import asdict
 from typing import Any, ClassVar
 
+from ctxup.base.frozen import frozen
 from ctxup.engine import entry_values
 from ctxup.engine.entry_values import Leaf, WantedEntry
 from ctxup.formats import blocks
 from ctxup.formats.document import MISSING, Document, KeyPath, Syntax, duplicated, parse, same_data
 from ctxup.formats.errors import FormatError
 from ctxup.formats.splices import shared_ends
-from ctxup.frozen import frozen
 
 
 class FileText:

@@ -11,8 +11,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ctxup.auth.server_secrets import SecretStore
-from ctxup.disk import PRIVATE
+from ctxup.base.disk import PRIVATE
+from ctxup.base.errors import CtxupError
+from ctxup.base.host import Host
 from ctxup.engine import versions
 from ctxup.engine.changes import Action, FileChange, Plan
 from ctxup.engine.file_edit import FileEdit
@@ -23,8 +24,7 @@ from ctxup.engine.planner import FileJob
 from ctxup.engine.receipt import FileRecord, OwnedSlot, Receipt, SetAside, patch_between, patched
 from ctxup.engine.slots import digest_of
 from ctxup.engine.users_edits import digests_of, is_only_reformatted, users_pieces
-from ctxup.errors import CtxupError
-from ctxup.host import Host
+from ctxup.secrets.server_secrets import SecretStore
 
 _Reversals = list[tuple[Run, JournalEntry]]
 """What to take back in one file, newest first."""

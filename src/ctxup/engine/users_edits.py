@@ -8,11 +8,11 @@ import re
 from collections.abc import Collection, Iterator
 from typing import Any
 
+from ctxup.base.terminal_text import one_line
 from ctxup.engine.goal import Artifact
 from ctxup.engine.receipt import OwnedSlot, Piece
 from ctxup.engine.slots import BlockSlot, EntrySlot, FileSlot, Slot, digest_of
 from ctxup.formats.splices import differing_lines
-from ctxup.terminal_text import one_line
 
 _COMMENT = r"(?m)(?:^|\s)(?:#|//|/\*)"
 

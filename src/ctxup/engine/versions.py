@@ -11,15 +11,15 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from ctxup import git
+from ctxup.base import git
+from ctxup.base.errors import CtxupError
+from ctxup.base.host import Host
 from ctxup.engine.goal import never
 from ctxup.engine.receipt import FileRecord, OwnedSlot, SetAside
 from ctxup.engine.slots import FileText, Slot, digest_of
 from ctxup.engine.users_edits import is_only_reformatted, users_pieces
-from ctxup.errors import CtxupError
 from ctxup.formats.document import same_data
 from ctxup.formats.text import decode
-from ctxup.host import Host
 
 # For each slot. It does not limit the versions that still owe the user something.
 _MAX_SET_ASIDE = 8

@@ -10,10 +10,10 @@ from functools import cached_property, lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
+from ctxup.base.frozen import frozen
 from ctxup.formats.errors import MAX_SIZE, FormatError, too_large, unsafe_edit
 from ctxup.formats.splices import Splice, after_newline, before_newline, line_number, spliced
 from ctxup.formats.text import newline_of
-from ctxup.frozen import frozen
 
 _FENCE = r"([ \t]*(?:(?:[-*+]|\d{1,9}[.)]) +)?)(`{3,}|~{3,})(.*)"  # A fence may start a list item.
 _FIX_MARKERS = "Leave one pair of markers, or none, then run this again."

@@ -1,6 +1,6 @@
 """The errors for text that cannot be read or edited. No message quotes a value, because it could be a secret."""
 
-from ctxup.errors import CtxupError
+from ctxup.base.errors import CtxupError
 
 MAX_SIZE = 256 * 1024 * 1024
 MAX_DEPTH = 200

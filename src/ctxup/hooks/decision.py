@@ -1,6 +1,6 @@
 """Decides what a hook replies, by asking each provider that it serves."""
 
-from ctxup import provider_list
+from ctxup.base import provider_list
 from ctxup.hooks.invocation import PROMPT, START, TOOL, Invocation
 from ctxup.hooks.protocol import HookEvent, HookProtocol
 from ctxup.hooks.turn import MAX_CONTEXT_CHARACTERS, SILENCE, Machine, Turn, Verdict, provider_hooks
@@ -55,7 +55,7 @@ def _ask_providers(turn: Turn, invocation: Invocation, event: str) -> Verdict:
 
 def _providers_of_shared_script(turn: Turn) -> list[str]:
     """Returns the providers that a hook without `--provider` serves, in the order in which they are asked."""
-    from ctxup.known_projects import has_hooks
+    from ctxup.base.known_projects import has_hooks
 
     state_dir, folder = turn.machine.state_dir, turn.details.folders[0]
     built_in = provider_list.BUILT_IN_PROVIDER.id

@@ -5,7 +5,7 @@
 The command is saved in editors' files, so every form that ctxup has ever written must keep working.
 """
 
-from ctxup import provider_list
+from ctxup.base import provider_list
 
 START, PROMPT, TOOL = EVENTS = ("start", "prompt", "tool")
 

@@ -4,10 +4,10 @@ import os
 import re
 import sys
 
-from ctxup import provider_list
+from ctxup.base import provider_list
+from ctxup.base.own_folders import default_folders
 from ctxup.hooks.invocation import Invocation
 from ctxup.hooks.protocol import HookEvent, HookProtocol
-from ctxup.own_folders import default_folders
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -83,8 +83,8 @@ class Turn:
 
     def say(self, *lines: str, heading: str = "") -> Verdict:
         """Adds the lines to the context, leaving out those that do not fit or that this conversation has had."""
+        from ctxup.base.terminal_text import without_tags
         from ctxup.hooks.conversation import digest
-        from ctxup.terminal_text import without_tags
 
         room, fitting = self.room - len(heading), {}
         for line in map(without_tags, lines):

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from ctxup.errors import CtxupError
+from ctxup.base.errors import CtxupError
 from ctxup.installer.console import Console
 from ctxup.installer.layout import Layout
 from ctxup.installer.options import Options

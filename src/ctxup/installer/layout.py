@@ -16,7 +16,7 @@ import uuid
 from contextlib import suppress
 from pathlib import Path
 
-from ctxup.errors import CtxupError
+from ctxup.base.errors import CtxupError
 from ctxup.installer import record
 from ctxup.installer.files import add_line, is_copy, read_lines
 from ctxup.installer.source import absolute

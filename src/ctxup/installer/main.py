@@ -9,7 +9,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from ctxup.errors import CtxupError, UsageError
+from ctxup.base.errors import CtxupError, UsageError
+from ctxup.base.provider_list import ALIAS
 from ctxup.installer import windows
 from ctxup.installer.build import Builder
 from ctxup.installer.console import Console
@@ -19,7 +20,6 @@ from ctxup.installer.posix import Posix, quote
 from ctxup.installer.programs import find_program
 from ctxup.installer.source import choose_source
 from ctxup.installer.system import START, System
-from ctxup.provider_list import ALIAS
 
 _YES_FLAGS = ("-y", "--yes", "--non-interactive")
 _UNINSTALL_FLAGS = ("--purge", "--dry-run", *_YES_FLAGS, "-q", "--quiet", "-v", "--verbose", "--json")

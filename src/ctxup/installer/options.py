@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
-from ctxup.provider_list import ALIAS
+from ctxup.base.provider_list import ALIAS
 
 USAGE = f"""\
 Usage: {{script}} [OPTIONS] [ARGUMENTS FOR ctxup setup]

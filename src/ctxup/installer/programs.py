@@ -6,7 +6,7 @@ import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from ctxup.secrecy import without_passwords
+from ctxup.secrets.recognition import without_passwords
 
 
 class ProgramFailed(Exception):

@@ -5,8 +5,8 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from ctxup.errors import CtxupError
-from ctxup.secrecy import without_passwords
+from ctxup.base.errors import CtxupError
+from ctxup.secrets.recognition import without_passwords
 
 FILE_NAME = "ctxup-install.json"
 SCHEMA_VERSION = 1

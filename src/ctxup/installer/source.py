@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from ctxup.errors import CtxupError
+from ctxup.base.errors import CtxupError
 from ctxup.installer.options import Options
 from ctxup.installer.programs import ProgramFailed, find_program, run_captured
-from ctxup.secrecy import without_passwords
+from ctxup.secrets.recognition import without_passwords
 
 _CHOICES = "Set CTXUP_SOURCE to a checkout, a wheel, a wheel's URL or a git URL."
 _UNENCRYPTED = r"(?i)(git\+)?(http|git)://(?!(localhost|127\.0\.0\.1|\[::1\])(:\d+)?(/|$))"

@@ -5,8 +5,9 @@ from dataclasses import field
 from pathlib import Path
 from typing import Literal
 
-from ctxup.errors import CtxupError, UsageError
-from ctxup.frozen import frozen
+from ctxup.base.errors import CtxupError, UsageError
+from ctxup.base.frozen import frozen
+from ctxup.base.settings import ALLOW_TOOLS, PATH, RULES_FILES, URL, Settings, is_rules_file
 from ctxup.intent.manifest import Manifest, names_provider
 from ctxup.intent.precedence import Chosen, chosen_settings
 from ctxup.intent.projects import MANIFEST_NAME, gone_note, places_of
@@ -16,7 +17,6 @@ from ctxup.parts.registry import ALL_PARTS
 from ctxup.parts.work import Messages
 from ctxup.providers.base import Provider
 from ctxup.providers.registry import ALL_SETTINGS, PROVIDERS, owners_of, settings_of
-from ctxup.settings import ALLOW_TOOLS, PATH, RULES_FILES, URL, Settings, is_rules_file
 from ctxup.state.context import Context
 
 Purpose = Literal["set up", "refresh", "restore", "sync", "check"]

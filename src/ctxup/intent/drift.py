@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from ctxup.base.errors import CtxupError
 from ctxup.engine.changes import Plan
-from ctxup.errors import CtxupError
 from ctxup.intent.check import CheckedRequest, check_inspection
 from ctxup.intent.manifest import read_manifest
 from ctxup.intent.request import Request

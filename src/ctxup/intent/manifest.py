@@ -7,22 +7,22 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ctxup.base.errors import CtxupError, suggest
+from ctxup.base.placeholders import secrets_named_in
+from ctxup.base.settings import ADDRESSES, ALLOW_HTTP, ALLOW_TOOLS, API_URL, AUTH, URL, Setting, Settings
+from ctxup.base.terminal_text import one_line
 from ctxup.editors.registry import editor_ids
 from ctxup.engine.reading import opened, read_data
 from ctxup.engine.slots import FileText
-from ctxup.errors import CtxupError, suggest
 from ctxup.intent.projects import MANIFEST_NAME
 from ctxup.net.urls import check_url
-from ctxup.placeholders import secrets_named_in
 from ctxup.providers.base import Provider
 from ctxup.providers.registry import ALL_SETTINGS, BY_SERVER, PROVIDERS, settings_of
 from ctxup.providers.rule_text import RULES_VERSION
-from ctxup.secrecy import is_secret_setting
-from ctxup.servers import Server, values_of
-from ctxup.settings import ADDRESSES, ALLOW_HTTP, ALLOW_TOOLS, API_URL, AUTH, URL, Setting, Settings
+from ctxup.secrets.recognition import is_secret_setting
+from ctxup.servers.definition import check_name, definition_of, holds_secret, server_from_definition
+from ctxup.servers.model import Server, values_of
 from ctxup.state.choices import Choices, SavedPlace
-from ctxup.state.server_definition import check_name, definition_of, holds_secret, server_from_definition
-from ctxup.terminal_text import one_line
 
 VERSION = 1
 _HEADER = "# This project's AI editor setup. Apply it with `ctxup sync`. Never put a secret here.\n"

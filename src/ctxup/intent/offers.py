@@ -4,14 +4,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ctxup.errors import CtxupError
+from ctxup.base.errors import CtxupError
+from ctxup.base.settings import AUTH, HOOKS, URL, Setting, Settings
 from ctxup.intent.precedence import known_link, settings_at
 from ctxup.intent.projects import current_project, places_of
 from ctxup.intent.request import Request, Scope
 from ctxup.intent.selection import editors_to_set_up
 from ctxup.providers.base import Provider
 from ctxup.providers.registry import ALL_SETTINGS, owners_of, settings_of
-from ctxup.settings import AUTH, HOOKS, URL, Setting, Settings
 from ctxup.state.context import Context
 
 

@@ -8,14 +8,14 @@ import contextlib
 from pathlib import Path
 from typing import NamedTuple
 
+from ctxup.base.errors import CtxupError
+from ctxup.base.settings import ADDRESSES, ALLOW_HTTP, DEFAULTS, RULES_FILES, TRANSPORT, URL, Settings
 from ctxup.editors.registry import EDITORS
 from ctxup.engine.reading import read_slot
 from ctxup.engine.slots import BlockSlot
-from ctxup.errors import CtxupError
 from ctxup.net.urls import check_url
 from ctxup.providers.base import Provider
 from ctxup.providers.registry import settings_of
-from ctxup.settings import ADDRESSES, ALLOW_HTTP, DEFAULTS, RULES_FILES, TRANSPORT, URL, Settings
 from ctxup.state.choices import ChoiceChanges, Choices
 from ctxup.state.context import Context
 

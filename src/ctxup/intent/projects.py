@@ -3,10 +3,10 @@
 import os
 from pathlib import Path
 
-from ctxup.errors import CtxupError, UsageError
-from ctxup.host import Host
+from ctxup.base.errors import CtxupError, UsageError
+from ctxup.base.host import Host
+from ctxup.base.project_root import can_be_project, find_root
 from ctxup.intent.request import Request
-from ctxup.project_root import can_be_project, find_root
 from ctxup.state.context import Context
 
 MANIFEST_NAME = "ctxup.toml"

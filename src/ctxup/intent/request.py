@@ -5,8 +5,8 @@ from dataclasses import field
 from pathlib import Path
 from typing import Literal
 
-from ctxup.frozen import frozen
-from ctxup.settings import ALLOW_TOOLS, Settings
+from ctxup.base.frozen import frozen
+from ctxup.base.settings import ALLOW_TOOLS, Settings
 
 Scope = Literal["global", "project", "all"]
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from ctxup.base.settings import Settings
 from ctxup.engine.goal import Owner
 from ctxup.intent.precedence import save_settings
 from ctxup.parts.added_servers import AddedServer, claim_added_server
@@ -13,7 +14,6 @@ from ctxup.parts.key_copies import claim_stale_copies
 from ctxup.parts.registry import claim_installation
 from ctxup.parts.work import Work
 from ctxup.providers.base import Provider
-from ctxup.settings import Settings
 from ctxup.state.choices import place_name
 from ctxup.state.context import Context
 

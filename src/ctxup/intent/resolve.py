@@ -6,9 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from ctxup.base.errors import CtxupError
+from ctxup.base.settings import AUTH, DEFAULTS, RULES_FILES, Settings
 from ctxup.engine.goal import Owner
 from ctxup.engine.reading import read_slot
-from ctxup.errors import CtxupError
 from ctxup.intent import precedence
 from ctxup.intent.check import CheckedRequest
 from ctxup.intent.manifest import names_provider, read_manifest, was_applied
@@ -21,7 +22,6 @@ from ctxup.parts.rules import RulesPart
 from ctxup.parts.work import Work
 from ctxup.providers.base import Provider
 from ctxup.providers.registry import settings_of
-from ctxup.settings import AUTH, DEFAULTS, RULES_FILES, Settings
 from ctxup.state.choices import SavedPlace, in_registry_order
 from ctxup.state.context import Context
 from ctxup.state.keys import PLACEHOLDER_KEY, Key

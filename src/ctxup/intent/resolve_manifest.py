@@ -3,9 +3,10 @@
 import re
 from pathlib import Path
 
+from ctxup.base.errors import CtxupError
+from ctxup.base.settings import AUTH, DEFAULTS, KEYLESS, RULES, RULES_FILES, URL, Settings, is_rules_file_in_project
 from ctxup.engine.goal import Artifact, Owner
 from ctxup.engine.slots import FileSlot
-from ctxup.errors import CtxupError
 from ctxup.intent.manifest import (
     Manifest,
     needs_consent,
@@ -24,12 +25,11 @@ from ctxup.parts.rules import RulesPart
 from ctxup.parts.work import Work
 from ctxup.providers.registry import BY_SERVER, PROVIDERS, settings_of
 from ctxup.providers.rule_text import RULES_VERSION
-from ctxup.servers import Remote, Server
-from ctxup.settings import AUTH, DEFAULTS, KEYLESS, RULES, RULES_FILES, URL, Settings, is_rules_file_in_project
+from ctxup.servers.definition import definition_of, server_from_definition
+from ctxup.servers.model import Remote, Server
 from ctxup.state.choices import in_registry_order, place_name
 from ctxup.state.context import Context
 from ctxup.state.keys import stored_key
-from ctxup.state.server_definition import definition_of, server_from_definition
 
 
 def resolve_manifest(

@@ -9,9 +9,9 @@ from ctxup.parts.base import ENTRY, Part
 from ctxup.parts.registry import ALL_PARTS, PARTS
 from ctxup.providers.base import Provider
 from ctxup.providers.registry import DEFAULT, PROVIDERS
+from ctxup.servers.entries import editors_with_entry, names_with_entry
 from ctxup.state.choices import SavedPlace, in_registry_order
 from ctxup.state.context import Context
-from ctxup.state.entries import editors_with_entry, names_with_entry
 
 Selection = dict[str, tuple[str, ...]]
 """For each editor, the names of the parts to write."""

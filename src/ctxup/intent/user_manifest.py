@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from ctxup.base.placeholders import secret_reference
+from ctxup.base.settings import URL
 from ctxup.engine.goal import OnForeign
 from ctxup.intent.check import CheckedRequest
 from ctxup.intent.manifest import Manifest
@@ -10,21 +12,19 @@ from ctxup.intent.resolution import Resolution
 from ctxup.intent.resolve import Account, resolve
 from ctxup.intent.resolve_manifest import release_what_was_dropped
 from ctxup.parts.added_servers import AddedServer
-from ctxup.placeholders import secret_reference
-from ctxup.servers import Placeholder, Server, Template, parts_of, with_texts
-from ctxup.settings import URL
-from ctxup.state.all_entries import FoundEntry, all_entries
-from ctxup.state.context import Context
-from ctxup.state.copies import server_behind, versions_of
-from ctxup.state.keys import stored_key
-from ctxup.state.server_definition import valid_name
-from ctxup.state.stored_secrets import (
+from ctxup.servers.copies import server_behind, versions_of
+from ctxup.servers.definition import valid_name
+from ctxup.servers.inventory import FoundEntry, all_entries
+from ctxup.servers.model import Placeholder, Server, Template, parts_of, with_texts
+from ctxup.servers.secured import (
     as_in_a_manifest,
     label_of,
     references_in,
     with_ids,
     with_references_replaced,
 )
+from ctxup.state.context import Context
+from ctxup.state.keys import stored_key
 
 
 def default_path(context: Context) -> Path:

@@ -11,7 +11,7 @@ import time
 import zlib
 from collections.abc import Callable
 
-from ctxup.errors import CtxupError
+from ctxup.base.errors import CtxupError
 from ctxup.memory import index
 from ctxup.memory.activity import Activity
 from ctxup.memory.folder import read_file, scan, stamp
@@ -183,7 +183,7 @@ def _prepare_cache_folder(folder: str) -> None:
     import contextlib
     from pathlib import Path
 
-    from ctxup.disk import make_private_folder
+    from ctxup.base.disk import make_private_folder
 
     make_private_folder(Path(folder))
     for old in Path(folder).iterdir():

@@ -6,8 +6,8 @@ import time
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ctxup import git
-from ctxup.frozen import frozen
+from ctxup.base import git
+from ctxup.base.frozen import frozen
 from ctxup.memory.folder import is_topic_file, read_file
 from ctxup.memory.store import Memory
 from ctxup.memory.topic import read_topic

@@ -5,9 +5,9 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from ctxup import git
-from ctxup.host import Host
-from ctxup.project_root import is_inside
+from ctxup.base import git
+from ctxup.base.host import Host
+from ctxup.base.project_root import is_inside
 
 _URL = re.compile(r"://\S*")
 _WORD = re.compile(r"[\w@.+/\\-]+")

@@ -3,8 +3,8 @@
 import json
 import os
 
-from ctxup.errors import CtxupError
-from ctxup.project_root import is_inside
+from ctxup.base.errors import CtxupError
+from ctxup.base.project_root import is_inside
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

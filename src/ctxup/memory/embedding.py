@@ -6,7 +6,7 @@ Its libraries come with the `semantic` extra, and are imported only when the mod
 import os
 from importlib.util import find_spec
 
-from ctxup.errors import CtxupError
+from ctxup.base.errors import CtxupError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -129,6 +129,6 @@ class Model:
 
 
 def _first_line(error: Exception) -> str:
-    from ctxup.terminal_text import one_line
+    from ctxup.base.terminal_text import one_line
 
     return f"{one_line(str(error).strip().partition(chr(10))[0] or type(error).__name__, 200).rstrip('.')}."

@@ -3,11 +3,11 @@
 import re
 import unicodedata
 
-from ctxup.errors import CtxupError
+from ctxup.base.errors import CtxupError
+from ctxup.base.terminal_text import one_line
 from ctxup.memory.config import CONFIG_NAME, Config
 from ctxup.memory.folder import MAX_TOPIC_BYTES
 from ctxup.memory.topic import Topic, short
-from ctxup.terminal_text import one_line
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -98,8 +98,8 @@ def check_new_name(name: str, file_names: list[str]) -> None:
 def checked_content(name: str, content: str, config: Config, state_dir: "Path") -> bytes:
     """Returns the bytes to store. Raises if the content is empty, too large, a prompt injection or holds a secret."""
     # Hooks load this module, but never save.
-    from ctxup.known_keys import known_keys
-    from ctxup.secrecy import find_leak
+    from ctxup.secrets.held import known_keys
+    from ctxup.secrets.recognition import find_leak
 
     if not content.strip():
         raise _refusal(

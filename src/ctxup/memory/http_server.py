@@ -19,7 +19,7 @@ from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from ctxup import __version__
-from ctxup.errors import CtxupError, UsageError
+from ctxup.base.errors import CtxupError, UsageError
 from ctxup.memory.folder import MAX_TOPIC_BYTES
 from ctxup.memory.projects import Projects
 from ctxup.memory.server import SERVER_INFO, SERVER_NAME, call_tool, tool_list, tool_named

@@ -3,7 +3,7 @@
 import hashlib
 import re
 
-from ctxup.frozen import frozen
+from ctxup.base.frozen import frozen
 from ctxup.memory.words import fold
 
 _MAX_NAME_LENGTH = 80

@@ -5,8 +5,8 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
+from ctxup.base.project_root import is_inside
 from ctxup.memory.folder import decode, read_file
-from ctxup.project_root import is_inside
 
 DECISION_RECORD = "decision record"
 AUTO_MEMORY = "auto-memory note"

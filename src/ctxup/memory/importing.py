@@ -10,8 +10,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from ctxup.errors import CtxupError
-from ctxup.frozen import frozen
+from ctxup.base.errors import CtxupError
+from ctxup.base.frozen import frozen
 from ctxup.memory import auto_memory, decision_records, guard
 from ctxup.memory.folder import is_topic_file, read_file
 from ctxup.memory.frontmatter import quoted, with_fields

@@ -5,8 +5,8 @@ Hooks load this on every prompt, so it works on plain strings.
 
 import os
 
+from ctxup.base.project_root import find_root, is_repository
 from ctxup.memory.config import Config, has_memory
-from ctxup.project_root import find_root, is_repository
 
 PROJECT = "project"
 PERSONAL = "personal"

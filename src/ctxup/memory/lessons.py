@@ -3,7 +3,7 @@
 import hashlib
 import re
 
-from ctxup.frozen import frozen
+from ctxup.base.frozen import frozen
 from ctxup.memory.frontmatter import quoted
 from ctxup.memory.topic import Topic, short
 from ctxup.memory.words import fold

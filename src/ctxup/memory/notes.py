@@ -2,11 +2,11 @@
 
 import time
 
-from ctxup.errors import CtxupError
+from ctxup.base.errors import CtxupError
+from ctxup.base.terminal_text import without_tags
 from ctxup.memory.catalog import Catalog
 from ctxup.memory.layers import Layer
 from ctxup.memory.search import Summary
-from ctxup.terminal_text import without_tags
 
 # How long a hook may spend filling empty caches. The next hook continues where it stopped.
 HOOK_INDEXING_SECONDS = 1.5

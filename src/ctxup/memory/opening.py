@@ -6,7 +6,7 @@ the most useful of the rest, and a count of what was left out.
 
 import sqlite3
 
-from ctxup.errors import CtxupError
+from ctxup.base.errors import CtxupError
 from ctxup.memory.notes import Note, NoteSource
 from ctxup.memory.search import Summary, summaries
 

@@ -1,7 +1,7 @@
 """Reads the user's saved settings for the built-in memory. They are declared in `providers/local/settings.py`."""
 
-from ctxup.known_projects import user_setting
-from ctxup.provider_list import BUILT_IN_PROVIDER
+from ctxup.base.known_projects import user_setting
+from ctxup.base.provider_list import BUILT_IN_PROVIDER
 
 DEFAULT_OPENING_BUDGET = 2000
 MAX_OPENING_BUDGET = 8000

@@ -5,13 +5,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from ctxup.errors import CtxupError, UsageError
-from ctxup.frozen import frozen
-from ctxup.host import Host
-from ctxup.known_projects import projects_set_up
+from ctxup.base.errors import CtxupError, UsageError
+from ctxup.base.frozen import frozen
+from ctxup.base.host import Host
+from ctxup.base.known_projects import projects_set_up
+from ctxup.base.project_root import can_be_project, find_root, is_repository, worktrees
+from ctxup.base.terminal_text import one_line
 from ctxup.memory.config import has_memory
-from ctxup.project_root import can_be_project, find_root, is_repository, worktrees
-from ctxup.terminal_text import one_line
 
 _MAX_LISTED = 50
 _SYSTEM_TREES = ("/bin", "/sbin", "/snap", "/nix", "/System", "/Applications", "/Library")

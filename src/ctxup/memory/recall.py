@@ -6,7 +6,7 @@ It writes nothing in the project.
 import math
 import sqlite3
 
-from ctxup.errors import CtxupError
+from ctxup.base.errors import CtxupError
 from ctxup.memory.everyday import base_forms
 from ctxup.memory.notes import Note, NoteSource
 from ctxup.memory.ranking import Query, Ranking

@@ -7,7 +7,8 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from ctxup.errors import CtxupError
+from ctxup.base.errors import CtxupError
+from ctxup.base.terminal_text import one_line, without_tags
 from ctxup.memory import guard
 from ctxup.memory.config import CONFIG_NAME
 from ctxup.memory.layers import PERSONAL, PROJECT
@@ -18,7 +19,6 @@ from ctxup.memory.stack import Stack
 from ctxup.memory.store import Memory
 from ctxup.memory.tools import Tool
 from ctxup.memory.topic import amended, short
-from ctxup.terminal_text import one_line, without_tags
 
 PAUSED = f'OpenContext is paused for this project: {CONFIG_NAME} sets "disabled". Nothing was read or written.'
 _PAGE_TOPICS = 100

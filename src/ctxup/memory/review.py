@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from ctxup.frozen import frozen
-from ctxup.known_keys import known_keys
+from ctxup.base.frozen import frozen
 from ctxup.memory import citations, guard
 from ctxup.memory.config import CONFIG_NAME
 from ctxup.memory.folder import INDEX_FILE, is_topic_file, read_file
 from ctxup.memory.store import Memory
 from ctxup.memory.topic import CONFLICTED, NOT_UTF8, Topic, read_topic, references
-from ctxup.secrecy import find_leak
+from ctxup.secrets.held import known_keys
+from ctxup.secrets.recognition import find_leak
 
 _GIT_SECONDS = 120
 _BOOLEANS = ("", "true", "yes", "on", "false", "no", "off")

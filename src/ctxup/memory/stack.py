@@ -3,13 +3,13 @@
 import heapq
 from pathlib import Path
 
-from ctxup.errors import CtxupError
-from ctxup.host import Host
+from ctxup.base.errors import CtxupError
+from ctxup.base.host import Host
+from ctxup.base.terminal_text import one_line
 from ctxup.memory.layers import Layer, personal_layer, project_layers
 from ctxup.memory.search import Summary
 from ctxup.memory.store import Memory
 from ctxup.memory.topic import SEVERITIES, Topic, references
-from ctxup.terminal_text import one_line
 
 
 class Stack:

@@ -199,7 +199,7 @@ def serve_if_plain(arguments: list[str]) -> bool:
         return False
 
     def open_projects() -> "Projects":
-        from ctxup.host import Host
+        from ctxup.base.host import Host
         from ctxup.memory.projects import served_projects
 
         return served_projects(Host.current(), state_dir=state_dir, no_project=no_project)

@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 from unicodedata import normalize
 
-from ctxup import git
-from ctxup.errors import CtxupError
+from ctxup.base import git
+from ctxup.base.errors import CtxupError
+from ctxup.base.frozen import frozen
+from ctxup.base.host import Host
 from ctxup.formats.text import encoding_of
-from ctxup.frozen import frozen
-from ctxup.host import Host
 from ctxup.memory import citations, guard, index, preferences, search
 from ctxup.memory.catalog import Catalog
 from ctxup.memory.config import CONFIG_NAME

@@ -7,10 +7,10 @@ when a tool is called, so that the server starts quickly. Every word here is sen
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from ctxup.errors import CtxupError, suggest
+from ctxup.base.errors import CtxupError, suggest
+from ctxup.base.terminal_text import one_line
 from ctxup.memory.layers import SCOPES
 from ctxup.memory.topic import CATEGORIES, SEVERITIES
-from ctxup.terminal_text import one_line
 
 # The rules say when to call each tool, and so does its description where there are no rules.
 INSTRUCTIONS = (

@@ -2,10 +2,10 @@
 
 import re
 
-from ctxup.errors import CtxupError
+from ctxup.base.errors import CtxupError
+from ctxup.base.terminal_text import printable
 from ctxup.memory.folder import decode
 from ctxup.memory.frontmatter import Frontmatter, normalised, with_fields
-from ctxup.terminal_text import printable
 
 STATUSES = ("active", "deprecated", "superseded")
 SEVERITIES = ("critical", "high", "medium", "low")

@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, cached_property
 from itertools import islice
 
-from ctxup.errors import CtxupError
+from ctxup.base.errors import CtxupError
 from ctxup.memory import embedding, preferences
 from ctxup.memory.catalog import Catalog, checksum, topic_digest
 from ctxup.memory.folder import read_file

@@ -7,9 +7,9 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from ctxup import locks
-from ctxup.disk import PRIVATE, make_private_folder, write_atomically
-from ctxup.errors import CtxupError
+from ctxup.base import locks
+from ctxup.base.disk import PRIVATE, make_private_folder, write_atomically
+from ctxup.base.errors import CtxupError
 from ctxup.memory.catalog import folder_key
 from ctxup.memory.config import Config
 

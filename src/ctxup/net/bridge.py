@@ -10,8 +10,8 @@ from typing import Any
 import anyio
 import anyio.to_thread
 
-from ctxup.errors import CtxupError
-from ctxup.host import Host
+from ctxup.base.errors import CtxupError
+from ctxup.base.host import Host
 from ctxup.net import jsonrpc, streamable_http
 from ctxup.net.jsonrpc import Deliver, Message, error_response, is_request, object_at
 from ctxup.net.reconnecting import ReconnectingTransport

@@ -8,11 +8,11 @@ import time
 from collections.abc import Iterable, Iterator, Mapping
 from urllib.parse import urljoin
 
-from ctxup.errors import CtxupError
+from ctxup.base.errors import CtxupError
+from ctxup.base.terminal_text import one_line
 from ctxup.net.route import Proxy
 from ctxup.net.urls import origin_of
-from ctxup.secrecy import MASK, mask
-from ctxup.terminal_text import one_line
+from ctxup.secrets.recognition import MASK, mask
 
 LONGEST_RETRY_AFTER = 30
 _RETRY_STATUSES = frozenset({408, 429, 500, 502, 503, 504})

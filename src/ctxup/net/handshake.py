@@ -8,9 +8,9 @@ from dataclasses import field
 from pathlib import Path
 from typing import Any
 
-from ctxup.errors import CtxupError
-from ctxup.frozen import frozen
-from ctxup.host import Host
+from ctxup.base.errors import CtxupError
+from ctxup.base.frozen import frozen
+from ctxup.base.host import Host
 from ctxup.net.route import time_limit
 
 

@@ -10,13 +10,13 @@ from dataclasses import field
 from typing import TYPE_CHECKING, Any
 
 from ctxup import __version__
-from ctxup.errors import CtxupError
-from ctxup.frozen import frozen
-from ctxup.host import Host
+from ctxup.base.errors import CtxupError
+from ctxup.base.frozen import frozen
+from ctxup.base.host import Host
 from ctxup.net import faults
 from ctxup.net.faults import NetworkError
 from ctxup.net.route import proxy_for, retry_pauses, time_limit, tls_context
-from ctxup.secrecy import secrets_in
+from ctxup.secrets.recognition import secrets_in
 
 if TYPE_CHECKING:
     import httpx

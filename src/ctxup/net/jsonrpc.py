@@ -9,7 +9,7 @@ import sys
 from collections.abc import Awaitable, Callable, Iterator
 from typing import Any
 
-from ctxup.errors import CtxupError
+from ctxup.base.errors import CtxupError
 
 Message = dict[str, Any]
 Deliver = Callable[[Message], Awaitable[None]]

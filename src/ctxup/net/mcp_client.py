@@ -8,15 +8,15 @@ from typing import Any, TypeVar
 import anyio
 
 from ctxup import __version__
-from ctxup.errors import CtxupError
-from ctxup.host import Host
+from ctxup.base.errors import CtxupError
+from ctxup.base.host import Host
+from ctxup.base.terminal_text import one_line
 from ctxup.net import faults, jsonrpc
 from ctxup.net.handshake import Endpoint, Handshake, RemoteEndpoint, ToolReply
 from ctxup.net.jsonrpc import Deliver, Message, RpcError, object_at
 from ctxup.net.server_process import ServerProcess, load_process_support
 from ctxup.net.urls import origin_of
-from ctxup.secrecy import secrets_in, secrets_in_command
-from ctxup.terminal_text import one_line
+from ctxup.secrets.recognition import secrets_in, secrets_in_command
 
 _Result = TypeVar("_Result")
 _Action = Callable[["_Client"], Awaitable[_Result]]

@@ -10,14 +10,14 @@ from collections.abc import Mapping
 import anyio
 import httpx2
 
-from ctxup.errors import CtxupError
-from ctxup.host import Host
+from ctxup.base.errors import CtxupError
+from ctxup.base.host import Host
 from ctxup.net import faults
 from ctxup.net.faults import NetworkError
 from ctxup.net.http import encode_headers
 from ctxup.net.jsonrpc import MAX_MESSAGE_BYTES, Message, error_response, is_request, parse_message
 from ctxup.net.route import proxy_for, time_limit, tls_context
-from ctxup.secrecy import secrets_in
+from ctxup.secrets.recognition import secrets_in
 
 SESSION_HEADER = "mcp-session-id"
 LAST_EVENT_HEADER = "last-event-id"

@@ -9,8 +9,8 @@ import anyio
 import anyio.to_thread
 import httpx2
 
-from ctxup.errors import CtxupError
-from ctxup.host import Host
+from ctxup.base.errors import CtxupError
+from ctxup.base.host import Host
 from ctxup.net import faults
 from ctxup.net.faults import NetworkError
 from ctxup.net.jsonrpc import METHOD_NOT_FOUND, Message, is_request, parse_message

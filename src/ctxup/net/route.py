@@ -7,11 +7,11 @@ from dataclasses import field
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
-from ctxup.errors import CtxupError
-from ctxup.frozen import frozen
-from ctxup.host import Host
+from ctxup.base.errors import CtxupError
+from ctxup.base.frozen import frozen
+from ctxup.base.host import Host
+from ctxup.base.terminal_text import one_line
 from ctxup.net.urls import is_loopback, origin_of
-from ctxup.terminal_text import one_line
 
 if TYPE_CHECKING:
     import ssl

@@ -12,7 +12,7 @@ from typing import IO, Any
 import anyio
 from anyio.streams.buffered import BufferedByteReceiveStream
 
-from ctxup.errors import CtxupError
+from ctxup.base.errors import CtxupError
 from ctxup.net import faults
 from ctxup.net.handshake import StdioEndpoint
 from ctxup.net.jsonrpc import MAX_MESSAGE_BYTES, Deliver, Message, is_message, parse_message, to_line

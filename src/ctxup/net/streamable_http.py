@@ -8,7 +8,7 @@ import anyio
 import httpx2
 from anyio.abc import TaskGroup
 
-from ctxup.errors import CtxupError
+from ctxup.base.errors import CtxupError
 from ctxup.net import faults
 from ctxup.net.jsonrpc import (
     MAX_MESSAGE_BYTES,

@@ -4,9 +4,9 @@ import ipaddress
 import re
 from urllib.parse import SplitResult, urlsplit
 
-from ctxup.errors import UsageError
-from ctxup.secrecy import mask
-from ctxup.terminal_text import one_line
+from ctxup.base.errors import UsageError
+from ctxup.base.terminal_text import one_line
+from ctxup.secrets.recognition import mask
 
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 _EXAMPLE = "Write it like https://example.com/mcp."

@@ -4,30 +4,30 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from ctxup.base.errors import CtxupError
+from ctxup.base.frozen import frozen
+from ctxup.base.settings import AuthMode
 from ctxup.editors.base import ConfigFile, Editor
 from ctxup.editors.registry import EDITORS
 from ctxup.engine.goal import Artifact, OnForeign, Owner
-from ctxup.errors import CtxupError
-from ctxup.frozen import frozen
 from ctxup.net.urls import origin_of, same_origin
 from ctxup.parts.base import ENTRY
-from ctxup.parts.connection import ON_PATH_NOTE, Access, Destination, connect, entry_artifact, fallback_notes
-from ctxup.parts.fitting import DoesNotFit, fit, fit_bridge
 from ctxup.parts.moves import destination_of, move_as_written, move_entry
 from ctxup.parts.pause import is_set_aside
 from ctxup.parts.users_keys import keeps_users_keys
 from ctxup.parts.work import Work
 from ctxup.providers.base import KeyStyle
 from ctxup.providers.registry import BY_SERVER
-from ctxup.secrecy import names_a_secret
-from ctxup.servers import Placeholder, Remote, Server, Stdio, Variable, placeholders_in, values_of
-from ctxup.settings import AuthMode
+from ctxup.secrets.recognition import names_a_secret
+from ctxup.servers.connection import ON_PATH_NOTE, Access, Destination, connect, entry_artifact, fallback_notes
+from ctxup.servers.definition import as_in_rules_version_1, holds_secret
+from ctxup.servers.entries import is_ours, read_entry, remote_of
+from ctxup.servers.fitting import DoesNotFit, fit, fit_bridge
+from ctxup.servers.model import Placeholder, Remote, Server, Stdio, Variable, placeholders_in, values_of
 from ctxup.state.choices import place_name, place_named
 from ctxup.state.context import Context
 from ctxup.state.editor_files import config_files, location_of
-from ctxup.state.entries import is_ours, read_entry, remote_of
 from ctxup.state.keys import Key
-from ctxup.state.server_definition import as_in_rules_version_1, holds_secret
 
 
 @frozen

@@ -7,15 +7,15 @@ from dataclasses import field
 from pathlib import Path
 from typing import Any, ClassVar, Literal
 
+from ctxup.base.errors import CtxupError
+from ctxup.base.frozen import frozen
+from ctxup.base.settings import Setting, Settings
 from ctxup.editors.base import Editor
 from ctxup.editors.registry import EDITORS
 from ctxup.engine.goal import Artifact, Owner
 from ctxup.engine.reading import read_slot
-from ctxup.errors import CtxupError
-from ctxup.frozen import frozen
 from ctxup.parts.work import Work
 from ctxup.providers.base import Provider
-from ctxup.settings import Setting, Settings
 from ctxup.state.choices import place_name
 from ctxup.state.context import Context
 from ctxup.state.keys import Key

@@ -3,13 +3,19 @@
 from dataclasses import replace
 from pathlib import Path
 
-from ctxup import git
+from ctxup.base import git
+from ctxup.base.errors import CtxupError
+from ctxup.base.settings import ADDRESSES, AUTH, KEYLESS, TRANSPORT, URL, AuthMode, Settings
 from ctxup.editors.base import ConfigFile, Editor
 from ctxup.engine.goal import Artifact
-from ctxup.errors import CtxupError
 from ctxup.net.urls import same_origin
 from ctxup.parts.base import ENTRY, Installation, Part
-from ctxup.parts.connection import (
+from ctxup.parts.moves import destination_of, move_entry
+from ctxup.parts.work import Work
+from ctxup.providers.base import EntryContext, KeyStyle, Provider
+from ctxup.providers.registry import DEFAULT
+from ctxup.secrets.recognition import fingerprint, is_reference, is_secret_setting
+from ctxup.servers.connection import (
     ON_PATH_NOTE,
     Access,
     Connection,
@@ -20,16 +26,10 @@ from ctxup.parts.connection import (
     fallback_notes,
     has_same_address,
 )
-from ctxup.parts.moves import destination_of, move_entry
-from ctxup.parts.work import Work
-from ctxup.providers.base import EntryContext, KeyStyle, Provider
-from ctxup.providers.registry import DEFAULT
-from ctxup.secrecy import fingerprint, is_reference, is_secret_setting
-from ctxup.servers import Remote, Server, Stdio, Value, Variable
-from ctxup.settings import ADDRESSES, AUTH, KEYLESS, TRANSPORT, URL, AuthMode, Settings
+from ctxup.servers.entries import behind_bridge, is_ours, read_entry, remote_of, starts_other_program
+from ctxup.servers.model import Remote, Server, Stdio, Value, Variable
 from ctxup.state.context import Context
 from ctxup.state.editor_files import config_files, files_to_write, other_recorded_files
-from ctxup.state.entries import behind_bridge, is_ours, read_entry, remote_of, starts_other_program
 
 
 class EntryPart(Part):

@@ -3,15 +3,15 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ctxup.base.errors import CtxupError
+from ctxup.base.host import Host
+from ctxup.base.launcher import PROGRAM
+from ctxup.base.settings import HOOKS
 from ctxup.editors.base import Editor
 from ctxup.engine.goal import Artifact
-from ctxup.errors import CtxupError
-from ctxup.host import Host
-from ctxup.launcher import PROGRAM
 from ctxup.parts.base import Installation, Part
 from ctxup.parts.work import Work
 from ctxup.providers.base import Provider
-from ctxup.settings import HOOKS
 from ctxup.state.context import Context
 from ctxup.state.editor_files import profiles_of
 

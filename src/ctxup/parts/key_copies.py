@@ -2,17 +2,17 @@
 
 from dataclasses import replace
 
-from ctxup.errors import CtxupError
+from ctxup.base.errors import CtxupError
+from ctxup.base.settings import Settings
 from ctxup.parts.base import ENTRY, Installation
 from ctxup.parts.entry import claim_entry
 from ctxup.parts.work import Work
 from ctxup.providers.base import Provider
-from ctxup.secrecy import fingerprint
-from ctxup.servers import Remote, Server, Variable
-from ctxup.settings import Settings
+from ctxup.secrets.recognition import fingerprint
+from ctxup.servers.entries import MARK_HEADER, is_ours, read_entry, remote_of
+from ctxup.servers.model import Remote, Server, Variable
 from ctxup.state.context import Context
 from ctxup.state.editor_files import all_user_level_files
-from ctxup.state.entries import MARK_HEADER, is_ours, read_entry, remote_of
 from ctxup.state.keys import Key
 
 

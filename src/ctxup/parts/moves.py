@@ -7,14 +7,14 @@ would load both, so there ctxup keeps writing to the former file.
 import os
 from pathlib import Path
 
-from ctxup import git
+from ctxup.base import git
+from ctxup.base.errors import CtxupError
 from ctxup.editors.base import ConfigFile, RuleFile
 from ctxup.engine import entry_values
 from ctxup.engine.goal import Artifact, Cleanup, Owner, always
 from ctxup.engine.reading import read_slot
-from ctxup.errors import CtxupError
-from ctxup.parts.connection import entry_slot
 from ctxup.parts.work import Work
+from ctxup.servers.connection import entry_slot
 from ctxup.state.context import Context
 
 

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ctxup import git
-from ctxup.host import Host
+from ctxup.base import git
+from ctxup.base.host import Host
 
 if TYPE_CHECKING:
     from concurrent.futures import Future

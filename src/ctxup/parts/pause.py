@@ -9,20 +9,20 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from ctxup import git
+from ctxup.base import git
+from ctxup.base.errors import CtxupError
 from ctxup.editors.base import ConfigFile
 from ctxup.editors.registry import EDITORS
 from ctxup.engine.goal import Artifact, Cleanup, Owner, always
 from ctxup.engine.reading import opened, read_slot
 from ctxup.engine.slots import SET_ASIDE, SetAsideSlot, SwitchSlot
-from ctxup.errors import CtxupError
 from ctxup.parts.work import Work
-from ctxup.state.all_entries import EntryScope, FoundEntry
+from ctxup.servers.definition import holds_secret
+from ctxup.servers.entries import server_in
+from ctxup.servers.inventory import EntryScope, FoundEntry
 from ctxup.state.choices import place_name, place_named
 from ctxup.state.context import Context
 from ctxup.state.editor_files import config_files
-from ctxup.state.entries import server_in
-from ctxup.state.server_definition import holds_secret
 
 PAUSE = "pause"
 

@@ -8,19 +8,19 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from ctxup.base.errors import CtxupError
+from ctxup.base.settings import ALLOW_TOOLS, Settings
 from ctxup.editors.base import ConfigFile, Editor
 from ctxup.editors.permissions import Grant
 from ctxup.editors.registry import EDITORS
 from ctxup.engine.goal import Artifact, Owner
 from ctxup.engine.reading import read_slot
-from ctxup.errors import CtxupError
 from ctxup.parts.base import ENTRY, Installation, Part
 from ctxup.parts.work import Work
 from ctxup.providers.base import Provider
-from ctxup.settings import ALLOW_TOOLS, Settings
+from ctxup.servers.entries import read_entry
 from ctxup.state.context import Context
 from ctxup.state.editor_files import config_files, profiles_of
-from ctxup.state.entries import read_entry
 
 PERMISSIONS = "permissions"
 

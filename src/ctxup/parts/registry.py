@@ -3,10 +3,10 @@
 from collections.abc import Collection
 from pathlib import Path
 
+from ctxup.base.errors import CtxupError
+from ctxup.base.launcher import is_temporary
 from ctxup.editors.registry import EDITORS
 from ctxup.engine.goal import Owner
-from ctxup.errors import CtxupError
-from ctxup.launcher import is_temporary
 from ctxup.parts.base import NO_EDITOR, PROJECT_FILES, Installation, Part
 from ctxup.parts.entry import EntryPart
 from ctxup.parts.hooks import HooksPart

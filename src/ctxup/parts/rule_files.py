@@ -8,18 +8,18 @@ from functools import cache, cached_property
 from itertools import chain
 from pathlib import Path
 
-from ctxup import git
+from ctxup.base import git
+from ctxup.base.errors import CtxupError
+from ctxup.base.host import Host
+from ctxup.base.settings import RULES_FILES
 from ctxup.editors.base import Editor, RuleFile, Shadow
 from ctxup.editors.registry import EDITORS, is_in_non_rule_folder
 from ctxup.engine.reading import opened
-from ctxup.errors import CtxupError
 from ctxup.formats.blocks import read_block, remove_block
-from ctxup.host import Host
 from ctxup.parts.base import Installation
 from ctxup.parts.nested_rules import NestedRuleFiles
 from ctxup.providers.registry import PROVIDERS
 from ctxup.providers.rule_text import STAMP_START
-from ctxup.settings import RULES_FILES
 from ctxup.state.context import Context
 
 _ROOM_FOR_STANDARD_RULES = "x" * 2000

@@ -5,12 +5,13 @@ from functools import cache, partial
 from os.path import realpath
 from pathlib import Path
 
-from ctxup import git
+from ctxup.base import git
+from ctxup.base.errors import CtxupError
+from ctxup.base.settings import RULES, RULES_FILES, Settings, is_rules_file
 from ctxup.editors.base import Editor, Limit, RuleFile, mentions
 from ctxup.editors.registry import EDITORS
 from ctxup.engine.goal import Artifact, Cleanup
 from ctxup.engine.slots import BlockSlot
-from ctxup.errors import CtxupError
 from ctxup.formats.blocks import Markers, OtherForm, remove_block, write_block
 from ctxup.formats.text import decode_lossy
 from ctxup.parts.base import NO_EDITOR, Installation, Part, at_user_level
@@ -20,7 +21,6 @@ from ctxup.parts.work import Work
 from ctxup.providers.base import Provider
 from ctxup.providers.registry import PROVIDERS
 from ctxup.providers.rule_text import ADDS_TO_USER_LAYER, STAMP_START, render_rules, stamped_level, stands_alone
-from ctxup.settings import RULES, RULES_FILES, Settings, is_rules_file
 from ctxup.state.context import Context
 from ctxup.state.editor_files import profiles_of
 

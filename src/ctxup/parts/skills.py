@@ -3,18 +3,18 @@
 import os
 from pathlib import Path
 
-from ctxup import git
+from ctxup.base import git
+from ctxup.base.errors import CtxupError
+from ctxup.base.settings import SKILLS
 from ctxup.editors.base import COMMON_SKILL_FOLDERS, Editor
 from ctxup.engine.goal import Artifact
 from ctxup.engine.reading import read_slot
 from ctxup.engine.slots import FileSlot
-from ctxup.errors import CtxupError
 from ctxup.formats.blocks import same_wording
 from ctxup.parts.base import Installation, Part, at_user_level
 from ctxup.parts.work import Work
 from ctxup.providers.base import Provider
 from ctxup.providers.rule_text import SKILL_STAMP_START, is_unedited_skill, render_skill
-from ctxup.settings import SKILLS
 from ctxup.state.context import Context
 from ctxup.state.editor_files import profiles_of
 

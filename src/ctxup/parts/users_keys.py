@@ -5,8 +5,8 @@ from typing import Any
 
 from ctxup.engine.entry_values import host_of
 from ctxup.engine.goal import GivesWay
-from ctxup.secrecy import is_secret_setting
-from ctxup.servers import Remote, Server
+from ctxup.secrets.recognition import is_secret_setting
+from ctxup.servers.model import Remote, Server
 
 _REFERENCE = r"\$\{[^}]+\}|\{(?:env|file):[^}]+\}|^(?:\w+ )?\$[A-Z_][A-Z0-9_]*$"
 

@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from ctxup.base.errors import CtxupError
 from ctxup.engine import planner
 from ctxup.engine.changes import Plan
 from ctxup.engine.goal import Artifact, Claim, Goal, Owner
-from ctxup.errors import CtxupError
 from ctxup.parts.nested_rules import NestedRuleFiles
 from ctxup.state.choices import ChoiceChanges
 from ctxup.state.context import Context

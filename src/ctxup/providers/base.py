@@ -8,18 +8,18 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 from urllib.parse import urlsplit
 
+from ctxup.base.errors import CtxupError, UsageError
+from ctxup.base.host import Host
+from ctxup.base.launcher import Launcher
+from ctxup.base.settings import URL, Setting, Settings, is_identifier
+from ctxup.base.terminal_text import one_line
 from ctxup.engine.goal import Artifact
-from ctxup.errors import CtxupError, UsageError
 from ctxup.formats.blocks import Markers
-from ctxup.host import Host
-from ctxup.launcher import Launcher
-from ctxup.servers import Server, Stdio
-from ctxup.settings import URL, Setting, Settings, is_identifier
-from ctxup.terminal_text import one_line
+from ctxup.servers.model import Server, Stdio
 
 if TYPE_CHECKING:
-    from ctxup.asking import Asker
-    from ctxup.auth.bridge_route import BridgeRoute
+    from ctxup.base.asking import Asker
+    from ctxup.net.bridge_route import BridgeRoute
 
 Track = Callable[[Sequence[Any]], Iterable[Any]]
 """Shows progress while its items are taken."""

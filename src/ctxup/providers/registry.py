@@ -1,11 +1,11 @@
-"""Loads the providers that `ctxup.provider_list` names, and gathers the table of all settings."""
+"""Loads the providers that `ctxup.base.provider_list` names, and gathers the table of all settings."""
 
 from typing import Any
 
-from ctxup.errors import UsageError, suggest
-from ctxup.provider_list import BUILT_IN_PROVIDER, DEFAULT_PROVIDER, LISTED_PROVIDERS
+from ctxup.base.errors import UsageError, suggest
+from ctxup.base.provider_list import BUILT_IN_PROVIDER, DEFAULT_PROVIDER, LISTED_PROVIDERS
+from ctxup.base.settings import GENERAL_SETTINGS, Setting
 from ctxup.providers.base import Provider
-from ctxup.settings import GENERAL_SETTINGS, Setting
 
 PROVIDERS: dict[str, Provider] = {listed.id: listed.load("provider").PROVIDER for listed in LISTED_PROVIDERS}
 BY_SERVER = {provider.server: provider for provider in PROVIDERS.values()}

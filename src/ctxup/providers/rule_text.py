@@ -7,10 +7,10 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+from ctxup.base.settings import Settings
 from ctxup.formats.blocks import wording
 from ctxup.providers.base import Provider
 from ctxup.providers.registry import PROVIDERS
-from ctxup.settings import Settings
 
 RULES_VERSION = 2
 """Raise this with any change to what a manifest produces, and set `changed_in` on the part that changed."""

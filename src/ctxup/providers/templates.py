@@ -16,10 +16,10 @@ from typing import Any
 from jinja2 import FunctionLoader, StrictUndefined
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
-from ctxup import disk
-from ctxup.errors import CtxupError
+from ctxup.base import disk
+from ctxup.base.errors import CtxupError
+from ctxup.base.terminal_text import one_line
 from ctxup.formats.text import decode
-from ctxup.terminal_text import one_line
 
 PROJECT_FOLDER = ".ctxup/templates"
 

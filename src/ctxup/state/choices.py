@@ -14,9 +14,9 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ctxup.base.settings import Settings
 from ctxup.editors.registry import EDITORS
 from ctxup.engine.slots import digest_of
-from ctxup.settings import Settings
 
 _EDITORS = "@editors"
 _TRUST = "@trust"

@@ -8,18 +8,18 @@ from os.path import realpath
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ctxup import git, launcher
+from ctxup.base import git, launcher
+from ctxup.base.errors import CtxupError
+from ctxup.base.host import Host
 from ctxup.editors.registry import EDITORS
 from ctxup.engine.journal import load_receipt
 from ctxup.engine.planner import Track
 from ctxup.engine.receipt import OwnedSlot, Receipt, patched
-from ctxup.errors import CtxupError
-from ctxup.host import Host
 from ctxup.state.choices import ChoiceChanges, Choices
 
 if TYPE_CHECKING:
-    from ctxup.auth.server_secrets import SecretStore
-    from ctxup.auth.store import CredentialStore
+    from ctxup.secrets.server_secrets import SecretStore
+    from ctxup.secrets.store import CredentialStore
 
 Waiting = Callable[[str], AbstractContextManager[object]]
 """Wraps a slow step, and may show its description meanwhile."""
@@ -89,13 +89,13 @@ class Context:
 
     @cached_property
     def store(self) -> "CredentialStore":
-        from ctxup.auth.store import CredentialStore
+        from ctxup.secrets.store import CredentialStore
 
         return CredentialStore(self.host)
 
     @cached_property
     def secrets(self) -> "SecretStore":
-        from ctxup.auth.server_secrets import SecretStore
+        from ctxup.secrets.server_secrets import SecretStore
 
         return SecretStore(self.host)
 

@@ -6,12 +6,12 @@ from itertools import takewhile
 from os.path import realpath
 from pathlib import Path
 
+from ctxup.base.host import Host
 from ctxup.editors.base import ANY_SERVER, ConfigFile, Editor, Obstacle, peek
 from ctxup.editors.registry import EDITORS
 from ctxup.engine.entry_values import Entry
 from ctxup.engine.goal import Owner
 from ctxup.engine.slots import EntrySlot
-from ctxup.host import Host
 from ctxup.state.context import Context
 
 

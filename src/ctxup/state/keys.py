@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ctxup.engine.entry_values import KEY_PLACEHOLDER
 from ctxup.net.urls import same_origin
-from ctxup.secrecy import fingerprint
+from ctxup.secrets.recognition import fingerprint
 from ctxup.state.context import Context
 
 

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ctxup import __version__
-from ctxup.disk import make_private_folder, read_bytes, write_atomically
-from ctxup.errors import CtxupError
-from ctxup.host import Host
+from ctxup.base.disk import make_private_folder, read_bytes, write_atomically
+from ctxup.base.errors import CtxupError
+from ctxup.base.host import Host
 from ctxup.installer.record import read_record
 from ctxup.updates.versions import is_newer
 

@@ -7,15 +7,15 @@ from collections.abc import Callable
 from pathlib import Path
 
 from ctxup import __version__
-from ctxup.disk import read_bytes
-from ctxup.errors import CtxupError
-from ctxup.frozen import frozen
-from ctxup.host import Host
+from ctxup.base.disk import read_bytes
+from ctxup.base.errors import CtxupError
+from ctxup.base.frozen import frozen
+from ctxup.base.host import Host
+from ctxup.base.terminal_text import one_line
 from ctxup.installer.programs import ProgramFailed
 from ctxup.installer.record import InstallRecord
 from ctxup.installer.source import clone, current_commit
 from ctxup.net.http import Http
-from ctxup.terminal_text import one_line
 from ctxup.updates.versions import is_newer, is_version
 
 _GIT_SECONDS = 120

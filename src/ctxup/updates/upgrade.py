@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from ctxup import __version__
-from ctxup.errors import CtxupError
-from ctxup.frozen import frozen
-from ctxup.host import Host
+from ctxup.base.errors import CtxupError
+from ctxup.base.frozen import frozen
+from ctxup.base.host import Host
 from ctxup.installer.programs import ProgramFailed, run_captured
 from ctxup.installer.record import InstallRecord, read_record
 from ctxup.updates.sources import Available, find_available

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from ctxup.base.settings import Settings
 from ctxup.cli import flags
 from ctxup.cli.finish import finish
 from ctxup.cli.flags import Preview, make_request
@@ -10,7 +11,6 @@ from ctxup.cli.session import Session
 from ctxup.cli.sign_in_prompts import obtain_key
 from ctxup.commands import account
 from ctxup.providers.registry import PROVIDERS
-from ctxup.settings import Settings
 
 STORED_IN = {
     "keyring": "the system keyring",

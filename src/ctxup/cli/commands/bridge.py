@@ -4,10 +4,10 @@ from typing import Annotated
 
 from typer import Option
 
+from ctxup.base.errors import CtxupError, UsageError
+from ctxup.base.host import Host
 from ctxup.cli.commands.headers import KeyFlags, machine_headers
 from ctxup.cli.session import Session
-from ctxup.errors import CtxupError, UsageError
-from ctxup.host import Host
 
 
 def bridge(
@@ -33,7 +33,7 @@ def bridge(
       ctxup bridge crm
       ctxup bridge --no-key --url https://example.com/mcp --env-header X-Token=MY_TOKEN
     """
-    from ctxup.auth.bridge_route import stored_route
+    from ctxup.net.bridge_route import stored_route
 
     host, name = which.host(session), which.entry_name()
     if session.flags.offline:

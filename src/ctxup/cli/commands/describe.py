@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
+from ctxup.base.settings import AUTH, Settings
 from ctxup.cli import flags
 from ctxup.cli.flags import Places, make_request
 from ctxup.cli.progress import open_context
@@ -12,7 +13,6 @@ from ctxup.cli.session import Session
 from ctxup.commands import describe
 from ctxup.editors.registry import editor_ids
 from ctxup.intent.request import Scope
-from ctxup.settings import AUTH, Settings
 
 
 def detect_editors(

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from ctxup import __version__
+from ctxup.base.host import Host
+from ctxup.base.terminal_text import plural
 from ctxup.cli import flags
 from ctxup.cli.flags import Places, Preview, make_request
 from ctxup.cli.progress import open_context
@@ -16,9 +18,7 @@ from ctxup.cli.report_text import mark, paragraph, show_report
 from ctxup.cli.session import Session
 from ctxup.doctor.findings import Finding, Where
 from ctxup.editors.registry import EDITORS
-from ctxup.host import Host
 from ctxup.providers.registry import title_of
-from ctxup.terminal_text import plural
 
 if TYPE_CHECKING:
     from ctxup.commands.doctor import Checkup

@@ -6,11 +6,11 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from ctxup.base.errors import UsageError, suggest
+from ctxup.base.frozen import frozen
+from ctxup.base.host import Host
+from ctxup.base.provider_list import BUILT_IN_PROVIDER, DEFAULT_PROVIDER, LISTED_PROVIDERS
 from ctxup.cli.session import Session
-from ctxup.errors import UsageError, suggest
-from ctxup.frozen import frozen
-from ctxup.host import Host
-from ctxup.provider_list import BUILT_IN_PROVIDER, DEFAULT_PROVIDER, LISTED_PROVIDERS
 
 _WITH_A_KEY = {each.id: each.server for each in LISTED_PROVIDERS if each is not BUILT_IN_PROVIDER}
 # Where an editor says which server it is about to send the headers to.
@@ -67,7 +67,7 @@ def headers(
       ctxup headers
       ctxup headers crm --url https://crm.example.com/mcp
     """
-    from ctxup.auth.store import CredentialStore
+    from ctxup.secrets.store import CredentialStore
 
     host, name = which.host(session), which.entry_name()
     destinations = [] if url is None else [url]
@@ -81,7 +81,7 @@ def headers(
 
 
 def _with_secrets(host: Host, typed: list[str], destinations: list[str]) -> dict[str, str]:
-    from ctxup.auth.server_secrets import SecretStore
+    from ctxup.secrets.server_secrets import SecretStore
 
     if not destinations or not all(":" in each for each in typed):
         raise UsageError("--header takes a name and a value, and needs --url.", "Write it like --header 'X-Key: V'.")

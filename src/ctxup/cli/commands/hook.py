@@ -4,8 +4,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from ctxup.base.provider_list import LISTED_PROVIDERS
 from ctxup.cli.session import Session
-from ctxup.provider_list import LISTED_PROVIDERS
 
 _PROVIDER_HELP = f"The provider to answer for: {', '.join(listed.id for listed in LISTED_PROVIDERS)}."
 

@@ -23,7 +23,7 @@ def launch(
     Example:
       ctxup launch db --env 'DB_URL={ctxup:DATABASE_URL}' -- my-db-server
     """
-    from ctxup.launch import Launch, start
+    from ctxup.servers.launch import Launch, start
 
     flags = [word for each in env or () for word in ("--env", each)]
     start(session.host, Launch.parse([name, *flags, "--cwd", cwd, "--state-dir", state_dir, "--", *command]))

@@ -6,6 +6,7 @@ from pathlib import Path
 from string import ascii_uppercase
 from typing import Any
 
+from ctxup.base.terminal_text import one_line
 from ctxup.cli import flags
 from ctxup.cli.flags import Places, make_request
 from ctxup.cli.progress import open_context
@@ -14,10 +15,9 @@ from ctxup.cli.session import Session
 from ctxup.commands.list_servers import Copy, ServerList
 from ctxup.commands.list_servers import list_servers as read_servers
 from ctxup.editors.registry import EDITORS
-from ctxup.servers import Remote
-from ctxup.state.copies import differences
-from ctxup.state.server_definition import describe
-from ctxup.terminal_text import one_line
+from ctxup.servers.copies import differences
+from ctxup.servers.definition import describe
+from ctxup.servers.model import Remote
 
 _WIDTH = 80
 _LONGEST_NAME = 24

@@ -4,6 +4,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from ctxup.base.errors import UsageError
+from ctxup.base.terminal_text import one_line
 from ctxup.cli.finish import finish
 from ctxup.cli.flags import Places, Preview, make_request
 from ctxup.cli.progress import open_context
@@ -11,11 +13,9 @@ from ctxup.cli.session import Session
 from ctxup.commands.copy_servers import Selection, copy_servers
 from ctxup.commands.pause import set_enabled
 from ctxup.editors.registry import editor_ids
-from ctxup.errors import UsageError
-from ctxup.state.all_entries import FoundEntry
-from ctxup.state.copies import server_behind
-from ctxup.state.server_definition import describe
-from ctxup.terminal_text import one_line
+from ctxup.servers.copies import server_behind
+from ctxup.servers.definition import describe
+from ctxup.servers.inventory import FoundEntry
 
 NameArgument = Annotated[str, Argument(help="The server's name, as `ctxup list` shows it.")]
 

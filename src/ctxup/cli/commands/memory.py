@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from ctxup.base.errors import UsageError
+from ctxup.base.frozen import frozen
+from ctxup.base.terminal_text import one_line, plural
 from ctxup.cli.session import Line, Session
-from ctxup.errors import UsageError
-from ctxup.frozen import frozen
-from ctxup.terminal_text import one_line, plural
 
 if TYPE_CHECKING:
     from ctxup.memory.search import Summary

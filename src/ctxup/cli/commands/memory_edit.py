@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
+from ctxup.base.errors import CtxupError, UsageError
 from ctxup.cli.commands.memory import MemoryFlags, TopicName, finish
 from ctxup.cli.session import Session
-from ctxup.errors import CtxupError, UsageError
 
 if TYPE_CHECKING:
     from collections.abc import Sequence

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from ctxup.base.errors import UsageError
+from ctxup.base.terminal_text import one_line, plural
 from ctxup.cli.commands.memory import MemoryFlags, finish
 from ctxup.cli.session import Session
-from ctxup.errors import UsageError
-from ctxup.terminal_text import one_line, plural
 
 if TYPE_CHECKING:
     from ctxup.memory.importing import ImportStep
@@ -72,7 +72,7 @@ def offer_import(session: Session, project: Path) -> None:
 
 
 def _confirmed(session: Session, steps: "Sequence[ImportStep]") -> bool:
-    from ctxup.asking import Option
+    from ctxup.base.asking import Option
     from ctxup.cli.wizard.questions import choose
 
     _show(session, steps)

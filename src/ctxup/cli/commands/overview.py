@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 
+from ctxup.base.terminal_text import plural
 from ctxup.cli.flags import Preview, make_request
 from ctxup.cli.progress import open_context
 from ctxup.cli.report_text import paragraph
@@ -9,7 +10,6 @@ from ctxup.cli.session import Session
 from ctxup.commands.status import Status, status
 from ctxup.editors.registry import EDITORS
 from ctxup.providers.registry import BY_SERVER
-from ctxup.terminal_text import plural
 
 _MOST_NAMES = 6
 

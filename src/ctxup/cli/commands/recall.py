@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from ctxup.base.errors import CtxupError, UsageError
 from ctxup.cli.commands.memory import ProjectPath
 from ctxup.cli.progress import track
 from ctxup.cli.session import Session
-from ctxup.errors import CtxupError, UsageError
 
 if TYPE_CHECKING:
     from ctxup.memory.recall import Match

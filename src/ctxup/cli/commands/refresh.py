@@ -6,6 +6,8 @@ from typing import Annotated
 
 from typer import Option
 
+from ctxup.base.errors import UsageError
+from ctxup.base.settings import Settings, as_typed
 from ctxup.cli import flags
 from ctxup.cli.finish import finish
 from ctxup.cli.flags import Places, Preview, make_request
@@ -13,11 +15,9 @@ from ctxup.cli.progress import open_context
 from ctxup.cli.session import Session
 from ctxup.commands.refresh import refresh
 from ctxup.editors.registry import EDITORS, editor_ids
-from ctxup.errors import UsageError
 from ctxup.intent.request import Request
 from ctxup.parts.registry import ALL_PARTS
 from ctxup.providers.registry import ALL_SETTINGS
-from ctxup.settings import Settings, as_typed
 
 _OPTIONS = [setting for setting in ALL_SETTINGS if setting.menu]
 OnlyExistingFlag = Annotated[bool, Option("--only-existing", help="Bring back nothing that is missing.")]

@@ -5,14 +5,14 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from ctxup.base.errors import UsageError
+from ctxup.base.terminal_text import one_line
 from ctxup.cli import flags
 from ctxup.cli.commands.servers import AllowHttpFlag, RegistryUrlFlag
 from ctxup.cli.server_sources import open_registry
 from ctxup.cli.session import Session
-from ctxup.errors import UsageError
-from ctxup.intent.server_json import ways_of
-from ctxup.net.mcp_registry import Listed
-from ctxup.terminal_text import one_line
+from ctxup.servers.sources.mcp_registry import Listed
+from ctxup.servers.sources.server_json import ways_of
 
 
 def search(

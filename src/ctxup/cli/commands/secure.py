@@ -7,13 +7,13 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from ctxup.base.errors import UsageError
+from ctxup.base.terminal_text import one_line
 from ctxup.cli import flags
 from ctxup.cli.finish import finish
 from ctxup.cli.flags import Places, Preview, make_request
 from ctxup.cli.progress import open_context
 from ctxup.cli.session import Session
-from ctxup.errors import UsageError
-from ctxup.terminal_text import one_line
 
 
 def secure(

@@ -6,8 +6,8 @@ from typing import Annotated
 
 from typer import Option
 
+from ctxup.base.errors import UsageError
 from ctxup.cli.session import Session
-from ctxup.errors import UsageError
 
 _DEFAULT_HOST = "127.0.0.1"
 _DEFAULT_PORT = 3032

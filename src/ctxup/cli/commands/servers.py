@@ -8,19 +8,19 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option
 
+from ctxup.base.errors import UsageError
+from ctxup.base.frozen import frozen
+from ctxup.base.settings import Settings
 from ctxup.cli import flags
 from ctxup.cli.finish import finish
 from ctxup.cli.flags import Places, Preview, make_request
 from ctxup.cli.progress import open_context
 from ctxup.cli.session import Session
 from ctxup.commands import servers
-from ctxup.errors import UsageError
-from ctxup.frozen import frozen
 from ctxup.intent.request import Scope
 from ctxup.parts.work import Messages
-from ctxup.servers import Server, Transport
-from ctxup.settings import Settings
-from ctxup.state.server_definition import server_from_definition, split_settings
+from ctxup.servers.definition import server_from_definition, split_settings
+from ctxup.servers.model import Server, Transport
 
 if TYPE_CHECKING:
     from ctxup.commands.add_from import Completed

@@ -6,15 +6,15 @@ from typing import Annotated
 
 from typer import Option
 
+from ctxup.base.errors import UsageError
+from ctxup.base.settings import AUTH, Settings
 from ctxup.cli import flags
 from ctxup.cli.finish import finish
 from ctxup.cli.flags import Places, Preview, make_request
 from ctxup.cli.progress import open_context
 from ctxup.cli.session import Session
-from ctxup.errors import UsageError
 from ctxup.intent.request import Request
 from ctxup.providers.registry import BUILT_IN
-from ctxup.settings import AUTH, Settings
 
 NoVerifyFlag = Annotated[bool, Option("--no-verify", help="Skip the MCP handshake.")]
 SaveManifestFlag = Annotated[bool, Option("--save-manifest", help="Write ctxup.toml, for teammates to sync.")]

@@ -5,12 +5,12 @@ from typing import Annotated, Literal
 
 from typer import Option
 
+from ctxup.base.errors import UsageError
 from ctxup.cli import flags
 from ctxup.cli.finish import finish
 from ctxup.cli.flags import Places, Preview, make_request
 from ctxup.cli.progress import open_context
 from ctxup.cli.session import Session
-from ctxup.errors import UsageError
 from ctxup.state.context import Context
 
 

@@ -6,6 +6,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from ctxup.base.errors import UsageError, suggest
+from ctxup.base.terminal_text import plural
 from ctxup.cli import flags
 from ctxup.cli.finish import finish
 from ctxup.cli.flags import Places, Preview, make_request
@@ -15,9 +17,7 @@ from ctxup.commands import history as runs
 from ctxup.commands.forget import forget as forget_projects
 from ctxup.commands.uninstall import Removal
 from ctxup.commands.uninstall import uninstall as run_uninstall
-from ctxup.errors import UsageError, suggest
 from ctxup.parts.registry import ALL_PARTS
-from ctxup.terminal_text import plural
 
 
 def uninstall(

@@ -4,12 +4,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from ctxup.base.settings import Settings
 from ctxup.cli.session import Session
 from ctxup.commands.sign_in import SignIn
 from ctxup.intent import offers
 from ctxup.intent.request import Request
 from ctxup.providers.base import Provider
-from ctxup.settings import Settings
 from ctxup.state.context import Context
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from ctxup.asking import Option
+from ctxup.base.asking import Option
 from ctxup.cli.wizard import screen
 from ctxup.cli.wizard.answers import Answers
 from ctxup.cli.wizard.questions import tick

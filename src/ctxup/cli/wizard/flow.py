@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
-from ctxup.asking import Option
+from ctxup.base.asking import Option
+from ctxup.base.errors import UsageError
 from ctxup.cli.progress import open_context
 from ctxup.cli.session import Session
 from ctxup.cli.wizard import editors_step, link_step, plan_screen, screen
 from ctxup.cli.wizard.answers import Answers
 from ctxup.cli.wizard.questions import choose
 from ctxup.cli.wizard.sign_in_step import ask_sign_in
-from ctxup.errors import UsageError
 from ctxup.intent import offers
 from ctxup.intent.precedence import chosen_settings
 from ctxup.intent.projects import places_of

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from typing import NamedTuple, TypeVar
 
-from ctxup.asking import Option
+from ctxup.base.asking import Option
+from ctxup.base.errors import CtxupError
+from ctxup.base.settings import Settings
 from ctxup.cli.wizard import questions, screen
 from ctxup.cli.wizard.answers import Answers
-from ctxup.errors import CtxupError
 from ctxup.intent import offers
 from ctxup.providers.base import LinkQuestion
-from ctxup.settings import Settings
 from ctxup.state.context import Context
 
 T = TypeVar("T")

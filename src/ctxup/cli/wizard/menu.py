@@ -2,7 +2,10 @@
 
 from dataclasses import replace
 
-from ctxup.asking import Option
+from ctxup.base.asking import Option
+from ctxup.base.errors import CtxupError
+from ctxup.base.settings import Settings
+from ctxup.base.terminal_text import plural
 from ctxup.cli.progress import open_context
 from ctxup.cli.session import Session
 from ctxup.cli.wizard import screen
@@ -11,16 +14,13 @@ from ctxup.cli.wizard.pager import page_diff
 from ctxup.cli.wizard.questions import choose
 from ctxup.cli.wizard.setting_rows import ask_setting, setting_row
 from ctxup.commands.refresh import refresh
-from ctxup.errors import CtxupError
 from ctxup.intent import offers
 from ctxup.intent.projects import places_of
 from ctxup.intent.request import Request
 from ctxup.intent.selection import installed_providers
 from ctxup.parts.registry import ALL_PARTS
 from ctxup.providers.base import Provider
-from ctxup.settings import Settings
 from ctxup.state.context import Context
-from ctxup.terminal_text import plural
 
 
 def run_menu(session: Session, request: Request) -> Request | None:

@@ -9,14 +9,14 @@ from prompt_toolkit.layout import FormattedTextControl, Layout, Window
 from rich.cells import chop_cells
 from rich.text import Text
 
+from ctxup.base.errors import CtxupError
+from ctxup.base.host import Host
 from ctxup.cli.report_text import DIFF_STYLES
 from ctxup.cli.wizard import screen
 from ctxup.cli.wizard.screen import line, symbol
 from ctxup.commands.execute import Report
 from ctxup.engine.diff import unified_diff
-from ctxup.errors import CtxupError
-from ctxup.host import Host
-from ctxup.known_keys import known_keys
+from ctxup.secrets.held import known_keys
 
 
 def page_diff(host: Host, report: Report) -> None:

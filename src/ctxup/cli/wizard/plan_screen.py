@@ -7,7 +7,9 @@ from typing import Any
 
 from rich.text import Text
 
-from ctxup.asking import Option
+from ctxup.base.asking import Option
+from ctxup.base.errors import CtxupError
+from ctxup.base.settings import ALLOW_TOOLS, Setting
 from ctxup.cli.wizard import editors_step, link_step, screen
 from ctxup.cli.wizard.answers import Answers
 from ctxup.cli.wizard.pager import page_diff
@@ -16,10 +18,8 @@ from ctxup.cli.wizard.questions import ROWS_AROUND_A_LIST, choose
 from ctxup.cli.wizard.setting_rows import ask_setting, menu_of, setting_row
 from ctxup.commands.execute import Report
 from ctxup.commands.setup import setup
-from ctxup.errors import CtxupError
 from ctxup.intent import offers
 from ctxup.intent.request import Scope
-from ctxup.settings import ALLOW_TOOLS, Setting
 
 
 def confirm_plan(answers: Answers) -> Answers | None:

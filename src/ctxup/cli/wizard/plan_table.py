@@ -5,15 +5,15 @@ from pathlib import Path
 
 from rich.text import Text
 
+from ctxup.base.host import Host
+from ctxup.base.terminal_text import plural
 from ctxup.cli.wizard import screen
 from ctxup.cli.wizard.pager import errors_of
 from ctxup.cli.wizard.screen import line, symbol
 from ctxup.commands.execute import Report
 from ctxup.editors.registry import EDITORS
 from ctxup.engine.changes import Action
-from ctxup.host import Host
 from ctxup.parts.base import LABELS
-from ctxup.terminal_text import plural
 
 # Where one part has several files, the first of these stands for all of them.
 _VERBS: dict[Action, tuple[str, str]] = {

@@ -13,10 +13,10 @@ from questionary.prompts.common import InquirerControl
 from rich.cells import cell_len
 from rich.text import Text
 
-from ctxup.asking import Option
+from ctxup.base.asking import Option
+from ctxup.base.terminal_text import one_line
 from ctxup.cli.wizard import screen
 from ctxup.cli.wizard.screen import ACCENT, line, symbol
-from ctxup.terminal_text import one_line
 
 T = TypeVar("T")
 

@@ -8,8 +8,8 @@ from collections.abc import Iterable
 from rich.console import Console
 from rich.text import Text
 
-from ctxup.errors import CtxupError
-from ctxup.terminal_text import printable
+from ctxup.base.errors import CtxupError
+from ctxup.base.terminal_text import printable
 
 ACCENT = "cyan"
 LABEL_WIDTH = 11

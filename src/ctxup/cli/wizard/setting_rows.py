@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from ctxup.asking import Option
+from ctxup.base.asking import Option
+from ctxup.base.settings import Menu, Setting, Settings, as_typed
 from ctxup.cli.wizard.questions import choose
 from ctxup.intent import offers
 from ctxup.providers.base import Provider
-from ctxup.settings import Menu, Setting, Settings, as_typed
 
 
 def menu_of(setting: Setting[Any]) -> Menu:

@@ -1,15 +1,15 @@
 """Gets the user in: with a key at hand, by browser, with a pasted key, or by leaving it to the editors."""
 
-from ctxup.asking import Option
+from ctxup.base.asking import Option
+from ctxup.base.errors import CtxupError
+from ctxup.base.settings import AUTH, KEYLESS, URL, Settings
 from ctxup.cli.sign_in_prompts import device_login
 from ctxup.cli.wizard import screen
 from ctxup.cli.wizard.answers import Answers
 from ctxup.cli.wizard.questions import choose, secret, type_in
 from ctxup.commands import sign_in
 from ctxup.commands.sign_in import SignIn
-from ctxup.errors import CtxupError
 from ctxup.intent.precedence import chosen_settings
-from ctxup.settings import AUTH, KEYLESS, URL, Settings
 
 _LABEL = "Sign-in"
 # Another key can fix these errors.

@@ -3,10 +3,10 @@
 import re
 from pathlib import Path
 
+from ctxup.base.host import Host
 from ctxup.editors.base import Editor, RuleFile, peek
 from ctxup.engine.goal import Artifact, always
 from ctxup.engine.slots import ItemSlot
-from ctxup.host import Host
 
 _CONFIG = ".aider.conf.yml"
 _FOLDER = ".aider-rules"

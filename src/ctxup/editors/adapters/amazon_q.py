@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
+from ctxup.base.host import Host
 from ctxup.editors import vscode_family
 from ctxup.editors.base import ANY_SERVER, ConfigFile, Editor, RuleFile, existing, mentions, peek
 from ctxup.editors.dialect import STRICT_JSON, Dialect
-from ctxup.host import Host
 
 
 class AmazonQ(Editor):

@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
+from ctxup.base.host import Host
 from ctxup.editors.base import ConfigFile, Editor, ListCommand, Obstacle, RuleFile, Shadow, Skills, first_existing, peek
 from ctxup.editors.dialect import Dialect
 from ctxup.editors.permissions import NEVER_ASKS
 from ctxup.editors.policies import command_of, fits, lists_at, managed_folder
 from ctxup.engine.entry_values import Entry, value_at
-from ctxup.host import Host
 
 # Amp loads these only where there is no AGENTS.md.
 _FALLBACKS = ("AGENT.md", "CLAUDE.md")

@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
+from ctxup.base.host import Host
 from ctxup.editors.base import ConfigFile, Editor, Limit, RuleFile, Skills, existing, first_existing, frontmatter
 from ctxup.editors.dialect import Dialect
 from ctxup.editors.hook_formats import HookFormat
 from ctxup.editors.permissions import Grant, Permissions
-from ctxup.host import Host
 
 _LIMIT = Limit(24000, "bytes")
 

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
+from ctxup.base.host import Host
 from ctxup.editors.base import ConfigFile, Editor, RuleFile, Skills, frontmatter
 from ctxup.editors.dialect import Dialect
-from ctxup.host import Host
 
 _ALWAYS = frontmatter("type: always_apply")
 

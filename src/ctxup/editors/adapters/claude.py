@@ -5,8 +5,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ctxup import git
-from ctxup.disk import PRIVATE, read_bytes
+from ctxup.base import git
+from ctxup.base.disk import PRIVATE, read_bytes
+from ctxup.base.errors import CtxupError
+from ctxup.base.host import Host
+from ctxup.base.project_root import find_root, worktrees
 from ctxup.editors.base import (
     ANY_SERVER,
     ConfigFile,
@@ -33,9 +36,6 @@ from ctxup.editors.policies import (
     not_allowed_by,
 )
 from ctxup.engine.entry_values import Entry
-from ctxup.errors import CtxupError
-from ctxup.host import Host
-from ctxup.project_root import find_root, worktrees
 
 _RESERVED_NAMES = ("workspace", "claude-in-chrome", "computer-use", "remote-devices")
 

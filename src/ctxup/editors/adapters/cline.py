@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
+from ctxup.base.host import Host
 from ctxup.editors import vscode_family
 from ctxup.editors.base import ConfigFile, Editor, RuleFile, Skills, existing
 from ctxup.editors.dialect import SECONDS, STRICT_JSON, Dialect
 from ctxup.editors.hook_formats import ScriptHookFormat
 from ctxup.editors.permissions import Grant, Permissions
-from ctxup.host import Host
 
 _EXTENSION = "saoudrizwan.claude-dev"
 _SETTINGS = Path("settings", "cline_mcp_settings.json")

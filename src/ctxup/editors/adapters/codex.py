@@ -5,7 +5,9 @@ import re
 from pathlib import Path
 from typing import Any
 
-from ctxup import git
+from ctxup.base import git
+from ctxup.base.host import Host
+from ctxup.base.settings import is_rules_file_in_project
 from ctxup.editors.base import (
     ConfigFile,
     Editor,
@@ -24,9 +26,7 @@ from ctxup.editors.hook_formats import NestedHookFormat
 from ctxup.editors.permissions import Grant, Permissions
 from ctxup.editors.policies import ASK_ADMINISTRATOR, command_of, managed_folder
 from ctxup.engine.entry_values import Entry, value_at
-from ctxup.host import Host
-from ctxup.servers import Remote, Server, Stdio, Variable
-from ctxup.settings import is_rules_file_in_project
+from ctxup.servers.model import Remote, Server, Stdio, Variable
 
 _MAX_BYTES = 32 * 1024
 _OVERRIDE_NOTE = (

@@ -4,14 +4,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import cast
 
+from ctxup.base.host import Host
 from ctxup.editors import vscode_family
 from ctxup.editors.base import ConfigFile, Editor, Obstacle, RuleFile, Skills, frontmatter, peek
 from ctxup.editors.dialect import Dialect
 from ctxup.editors.permissions import Grant, Permissions
 from ctxup.engine.entry_values import Entry, value_at
 from ctxup.engine.slots import EntrySlot, ListedEntrySlot
-from ctxup.host import Host
-from ctxup.servers import Server
+from ctxup.servers.model import Server
 
 _HEADERS = ("requestOptions", "headers")
 

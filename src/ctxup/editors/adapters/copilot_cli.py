@@ -3,6 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
+from ctxup.base.host import Host
 from ctxup.editors.adapters.claude import Claude
 from ctxup.editors.adapters.vscode import VSCode, instructions_file
 from ctxup.editors.base import ConfigFile, Editor, ListCommand, Obstacle, RuleFile, Skills, peek
@@ -10,7 +11,6 @@ from ctxup.editors.dialect import MILLISECONDS, Dialect
 from ctxup.editors.permissions import Grant, Permissions
 from ctxup.editors.policies import lists_at, managed_folder, obstacle_in_rules
 from ctxup.engine.entry_values import Entry
-from ctxup.host import Host
 
 # Copilot CLI reads the entries in Claude Code's .mcp.json, but never runs their header helper.
 _SHARED_DIALECT = replace(Claude.dialect, helper_key="", remote_only=(Claude.dialect.helper_key,))

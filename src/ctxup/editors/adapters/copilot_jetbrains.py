@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
+from ctxup.base.host import Host
 from ctxup.editors.adapters.vscode import instructions_file
 from ctxup.editors.base import ConfigFile, Editor, RuleFile
 from ctxup.editors.dialect import Dialect
-from ctxup.host import Host
 
 
 class CopilotJetBrains(Editor):

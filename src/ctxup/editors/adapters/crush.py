@@ -3,12 +3,12 @@
 import re
 from pathlib import Path
 
+from ctxup.base.errors import CtxupError
+from ctxup.base.host import Host
 from ctxup.editors.base import ConfigFile, Editor, RuleFile, Skills, merged_layers
 from ctxup.editors.dialect import STRICT_JSON, Dialect
 from ctxup.editors.permissions import Grant, Permissions
-from ctxup.errors import CtxupError
-from ctxup.host import Host
-from ctxup.servers import Template, parts_of
+from ctxup.servers.model import Template, parts_of
 
 _COMMAND = r"(?P<other>\$\(.*\))"
 

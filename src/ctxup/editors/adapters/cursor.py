@@ -3,13 +3,13 @@
 import json
 from pathlib import Path
 
+from ctxup.base.host import Host
 from ctxup.editors.base import ConfigFile, Editor, RuleFile, Skills, frontmatter, peek
 from ctxup.editors.dialect import Dialect
 from ctxup.editors.hook_formats import HookFormat
 from ctxup.editors.permissions import Grant, Permissions
 from ctxup.engine.goal import Artifact
 from ctxup.engine.slots import FileSlot
-from ctxup.host import Host
 
 _ALWAYS = frontmatter("alwaysApply: true")
 

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
+from ctxup.base.host import Host
 from ctxup.editors.base import ConfigFile, Editor, ListCommand, RuleFile, Skills, existing, peek
 from ctxup.editors.dialect import MILLISECONDS, Dialect
 from ctxup.editors.hook_formats import NestedHookFormat
-from ctxup.host import Host
 
 
 class DroidHookFormat(NestedHookFormat):

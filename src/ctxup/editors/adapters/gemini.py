@@ -3,14 +3,14 @@
 from pathlib import Path
 from typing import Any
 
+from ctxup.base.host import Host
+from ctxup.base.settings import is_rules_file_in_project
 from ctxup.editors.base import ConfigFile, Editor, ListCommand, Obstacle, RuleFile, Skills, peek
 from ctxup.editors.dialect import MILLISECONDS, STRICT_JSON, Dialect
 from ctxup.editors.hook_formats import TIMEOUT_SECONDS, NestedHookFormat
 from ctxup.editors.permissions import Grant, Permissions
 from ctxup.editors.policies import denied_by, last_value, lists_at, managed_folder, not_allowed_by
 from ctxup.engine.entry_values import Entry
-from ctxup.host import Host
-from ctxup.settings import is_rules_file_in_project
 
 
 class Gemini(Editor):

@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
+from ctxup.base.host import Host
 from ctxup.editors.base import ConfigFile, Editor, RuleFile, Skills
 from ctxup.editors.dialect import SECONDS, Dialect
 from ctxup.editors.permissions import NEVER_ASKS
 from ctxup.engine.entry_values import WantedEntry
-from ctxup.host import Host
-from ctxup.servers import Remote, Server, placeholders_in, values_of
+from ctxup.servers.model import Remote, Server, placeholders_in, values_of
 
 
 class GooseDialect(Dialect):

@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
+from ctxup.base.host import Host
 from ctxup.editors.base import ConfigFile, Editor, RuleFile, Skills
 from ctxup.editors.dialect import STRICT_JSON, Dialect, Timeout
 from ctxup.editors.hook_formats import NestedHookFormat
 from ctxup.editors.permissions import Grant, Permissions
-from ctxup.host import Host
 
 _SKILL_FOLDERS = (".agents", ".claude", ".cursor", ".grok")
 

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
+from ctxup.base.host import Host
 from ctxup.editors import vscode_family
 from ctxup.editors.adapters import opencode
 from ctxup.editors.base import (
@@ -17,7 +18,6 @@ from ctxup.editors.base import (
 )
 from ctxup.editors.dialect import SECONDS, STRICT_JSON, Dialect
 from ctxup.editors.permissions import Grant, Permissions
-from ctxup.host import Host
 
 _EXTENSION = "kilocode.kilo-code"
 _LEGACY_DIALECT = Dialect(

@@ -3,14 +3,14 @@
 from pathlib import Path
 from typing import Any
 
+from ctxup.base.host import Host
 from ctxup.editors.base import ConfigFile, Editor, RuleFile, Skills
 from ctxup.editors.dialect import STRICT_JSON, Dialect, Timeout
 from ctxup.editors.hook_commands import Shell
 from ctxup.editors.hook_formats import HookCommand, HookFormat
 from ctxup.editors.permissions import Grant, Permissions
 from ctxup.engine.entry_values import Entry
-from ctxup.host import Host
-from ctxup.servers import Remote, Server, Variable
+from ctxup.servers.model import Remote, Server, Variable
 
 
 class KimiDialect(Dialect):

@@ -3,12 +3,12 @@
 from pathlib import Path
 from typing import Any
 
+from ctxup.base.host import Host
 from ctxup.editors.base import ConfigFile, Editor, RuleFile, Skills, frontmatter
 from ctxup.editors.dialect import Dialect
 from ctxup.editors.hook_commands import Shell
 from ctxup.editors.hook_formats import HookCommand, HookFormat
 from ctxup.editors.permissions import Grant, Permissions
-from ctxup.host import Host
 
 
 class KiroHookFormat(HookFormat):

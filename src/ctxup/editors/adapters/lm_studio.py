@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
+from ctxup.base.host import Host
 from ctxup.editors.base import ConfigFile, Editor, existing
 from ctxup.editors.dialect import STRICT_JSON, Dialect
-from ctxup.host import Host
 
 
 class LMStudio(Editor):

@@ -3,13 +3,13 @@
 from dataclasses import replace
 from pathlib import Path
 
+from ctxup.base.host import Host
 from ctxup.editors.base import ConfigFile, Editor, ListCommand, Obstacle, RuleFile, Shadow, Skills, merged_layers, peek
 from ctxup.editors.dialect import MILLISECONDS, Dialect
 from ctxup.editors.permissions import NEVER_ASKS
 from ctxup.editors.policies import ASK_ADMINISTRATOR, managed_folder
 from ctxup.engine.entry_values import Entry
-from ctxup.host import Host
-from ctxup.servers import Stdio
+from ctxup.servers.model import Stdio
 
 
 class OpenCodeDialect(Dialect):

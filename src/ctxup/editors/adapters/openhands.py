@@ -3,10 +3,10 @@
 import re
 from pathlib import Path
 
+from ctxup.base.host import Host
 from ctxup.editors.base import ConfigFile, Editor, RuleFile, Skills, existing, peek
 from ctxup.editors.dialect import STRICT_JSON, Dialect
 from ctxup.editors.hook_formats import NestedHookFormat
-from ctxup.host import Host
 
 _HOOK_FILE = Path(".openhands", "hooks.json")
 

@@ -5,12 +5,12 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from ctxup.base.host import Host
 from ctxup.editors.base import ConfigFile, Editor, ListCommand, RuleFile, Shadow, Skills
 from ctxup.editors.dialect import SECONDS, STRICT_JSON, Dialect
 from ctxup.editors.permissions import NEVER_ASKS
 from ctxup.engine.entry_values import WantedEntry
-from ctxup.host import Host
-from ctxup.servers import Placeholder, Server, Stdio, Template, Value, Variable, parts_of
+from ctxup.servers.model import Placeholder, Server, Stdio, Template, Value, Variable, parts_of
 
 _RULE_FILES = ("AGENTS.override.md", "AGENTS.md", "CLAUDE.md")
 

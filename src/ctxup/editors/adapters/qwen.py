@@ -4,13 +4,13 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
+from ctxup.base.host import Host
 from ctxup.editors.base import ConfigFile, Editor, ListCommand, Obstacle, RuleFile, Skills, peek
 from ctxup.editors.dialect import MILLISECONDS, UTF16, Dialect
 from ctxup.editors.hook_formats import NestedHookFormat
 from ctxup.editors.permissions import Grant, Permissions
 from ctxup.editors.policies import denied_by, last_value, lists_at, managed_folder, not_allowed_by
 from ctxup.engine.entry_values import Entry
-from ctxup.host import Host
 
 
 class Qwen(Editor):

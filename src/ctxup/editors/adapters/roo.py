@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
+from ctxup.base.host import Host
 from ctxup.editors import vscode_family
 from ctxup.editors.base import ConfigFile, Editor, RuleFile, Shadow, Skills, mentions, peek
 from ctxup.editors.dialect import SECONDS, STRICT_JSON, Dialect
 from ctxup.editors.permissions import Grant, Permissions
-from ctxup.host import Host
 
 _EXTENSIONS = ("rooveterinaryinc.roo-cline", "zoocodeorganization.zoo-code")
 

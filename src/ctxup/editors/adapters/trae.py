@@ -3,11 +3,11 @@
 import re
 from pathlib import Path
 
+from ctxup.base.host import Host
 from ctxup.editors.base import ConfigFile, Editor, Obstacle, RuleFile, Skills, existing, frontmatter
 from ctxup.editors.dialect import Dialect
 from ctxup.engine.entry_values import Entry
-from ctxup.host import Host
-from ctxup.servers import Server, Stdio
+from ctxup.servers.model import Server, Stdio
 
 
 class UserDialect(Dialect):

@@ -3,12 +3,12 @@
 import re
 from pathlib import Path
 
+from ctxup.base.host import Host
 from ctxup.editors.base import ConfigFile, Editor, RuleFile, Skills
 from ctxup.editors.dialect import Dialect, Timeout
 from ctxup.editors.permissions import Grant, Permissions
 from ctxup.engine.entry_values import Entry, WantedEntry
-from ctxup.host import Host
-from ctxup.servers import Remote, Server, Stdio, Variable
+from ctxup.servers.model import Remote, Server, Stdio, Variable
 
 _SIGN_IN_KEYS = ("auth", "api_key_env", "api_key_header", "api_key_format")
 _WORD = r""""([^"]*)"|'([^']*)'|(\S+)"""

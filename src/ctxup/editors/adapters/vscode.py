@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, ClassVar
 
+from ctxup.base.host import Host
 from ctxup.editors import vscode_family
 from ctxup.editors.base import ConfigFile, Editor, Obstacle, RuleFile, Skills, frontmatter, peek
 from ctxup.editors.dialect import Dialect
@@ -11,7 +12,6 @@ from ctxup.editors.hook_commands import Shell
 from ctxup.editors.hook_formats import HookCommand, HookFormat
 from ctxup.editors.policies import ASK_ADMINISTRATOR, obstacle_in_rules
 from ctxup.engine.entry_values import Entry
-from ctxup.host import Host
 
 _ALWAYS = frontmatter('applyTo: "**"')
 # With these values of chat.mcp.access, it starts no server that mcp.json defines by hand.

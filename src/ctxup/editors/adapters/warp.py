@@ -3,9 +3,9 @@
 from dataclasses import replace
 from pathlib import Path
 
+from ctxup.base.host import Host
 from ctxup.editors.base import ConfigFile, Editor, RuleFile, Shadow, Skills, peek
 from ctxup.editors.dialect import STRICT_JSON, Dialect
-from ctxup.host import Host
 
 _SKILL_FOLDERS = (".agents", ".claude", ".warp")
 

@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, ClassVar
 
+from ctxup.base.host import Host
 from ctxup.editors.base import ConfigFile, Editor, Limit, RuleFile, Skills, frontmatter
 from ctxup.editors.dialect import Dialect
 from ctxup.editors.hook_commands import Shell
 from ctxup.editors.hook_formats import HookCommand, HookFormat
-from ctxup.host import Host
 
 
 class WindsurfHookFormat(HookFormat):

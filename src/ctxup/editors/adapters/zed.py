@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
+from ctxup.base.host import Host
 from ctxup.editors.base import ConfigFile, Editor, Obstacle, RuleFile, Shadow, Skills, peek
 from ctxup.editors.dialect import SECONDS, Dialect
 from ctxup.editors.permissions import Grant, Permissions
 from ctxup.engine.entry_values import Entry
-from ctxup.host import Host
 
 # Zed loads the first of these that exists, and no other.
 _RULE_ORDER = (

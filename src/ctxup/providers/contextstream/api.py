@@ -6,13 +6,13 @@ from collections.abc import Callable
 from typing import Any
 from urllib.parse import urlsplit
 
-from ctxup.errors import CtxupError
-from ctxup.frozen import frozen
-from ctxup.host import Host
+from ctxup.base.errors import CtxupError
+from ctxup.base.frozen import frozen
+from ctxup.base.host import Host
+from ctxup.base.terminal_text import one_line
 from ctxup.net.faults import NetworkError, bad_reply
 from ctxup.net.route import retry_pauses
 from ctxup.providers.contextstream.rest import Fields, Rest, text_in
-from ctxup.terminal_text import one_line
 
 _TEAM_PLANS = re.compile("team|enterprise|business", re.IGNORECASE)
 

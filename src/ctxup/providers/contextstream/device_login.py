@@ -5,14 +5,14 @@ from dataclasses import field
 from typing import Any
 from urllib.parse import parse_qs, urlencode, urlsplit
 
-from ctxup.auth.keys import clean_key
-from ctxup.errors import CtxupError, UsageError
-from ctxup.frozen import frozen
-from ctxup.host import Host
+from ctxup.base.errors import CtxupError, UsageError
+from ctxup.base.frozen import frozen
+from ctxup.base.host import Host
+from ctxup.base.terminal_text import one_line
 from ctxup.net.faults import NetworkError, bad_reply
 from ctxup.net.urls import check_url
 from ctxup.providers.contextstream.rest import Rest, text_in
-from ctxup.terminal_text import one_line
+from ctxup.secrets.pasted_key import clean_key
 
 _CLIENT = {"client_id": "contextstream-cli", "scope": "openid profile email"}
 _KEY_NAME = "ctxup"

@@ -4,9 +4,10 @@ import contextlib
 from collections.abc import Mapping, Sequence
 from pathlib import PureWindowsPath
 
+from ctxup.base.errors import CtxupError
+from ctxup.base.host import Host
+from ctxup.base.settings import API_URL, URL, Settings, is_identifier
 from ctxup.engine.reading import read_data
-from ctxup.errors import CtxupError
-from ctxup.host import Host
 from ctxup.providers.base import EntryContext, Migration
 from ctxup.providers.contextstream.settings import (
     ACCOUNT_MODE,
@@ -20,8 +21,7 @@ from ctxup.providers.contextstream.settings import (
     TRANSCRIPTS,
     WORKSPACE_ID,
 )
-from ctxup.servers import Remote, Server, Stdio, Value
-from ctxup.settings import API_URL, URL, Settings, is_identifier
+from ctxup.servers.model import Remote, Server, Stdio, Value
 
 # CONTEXTSTREAM_API_URL and CONTEXTSTREAM_ACCOUNT_MODE have no header.
 HEADER_FOR_VARIABLE = {

@@ -5,11 +5,11 @@ import os
 import sys
 import time
 
+from ctxup.base.known_projects import is_within, settings_at
+from ctxup.base.project_root import find_root
 from ctxup.hooks.invocation import PROMPT, START, TOOL
 from ctxup.hooks.protocol import HookEvent
 from ctxup.hooks.turn import MAX_CONTEXT_CHARACTERS, SILENCE, Turn, Verdict, safe_id
-from ctxup.known_projects import is_within, settings_at
-from ctxup.project_root import find_root
 
 HOOK_EVENTS = (START, PROMPT, TOOL)
 HOOKS_USE_NETWORK = True
@@ -192,11 +192,11 @@ def _request_notes(turn: Turn, project: _Project) -> str | None:
     import threading
     from dataclasses import replace
 
-    from ctxup.auth.store import Credential, CredentialStore
-    from ctxup.errors import CtxupError
-    from ctxup.host import Host
+    from ctxup.base.errors import CtxupError
+    from ctxup.base.host import Host
+    from ctxup.base.terminal_text import printable
     from ctxup.net.http import Http
-    from ctxup.terminal_text import printable
+    from ctxup.secrets.store import Credential, CredentialStore
 
     host = Host.current()
     host = replace(host, state_dir=host.path(turn.machine.state_dir), env=turn.machine.env)

@@ -8,15 +8,15 @@ import hashlib
 import os
 from pathlib import Path
 
-from ctxup import disk, git
+from ctxup.base import disk, git
+from ctxup.base.errors import CtxupError
+from ctxup.base.host import Host
+from ctxup.base.settings import Settings, is_identifier
 from ctxup.engine.goal import Artifact
 from ctxup.engine.reading import read_data
 from ctxup.engine.slots import FieldsSlot, FileSlot
-from ctxup.errors import CtxupError
 from ctxup.formats.text import decode_lossy
-from ctxup.host import Host
 from ctxup.providers.contextstream.settings import INDEXED, LINK, PROJECT_ID, PROJECT_NAME, WORKSPACE, WORKSPACE_ID
-from ctxup.settings import Settings, is_identifier
 
 # These stand in for the ids until the service has created the workspace or project.
 NEW_WORKSPACE = "ID-OF-THE-NEW-WORKSPACE"

@@ -3,9 +3,11 @@
 from functools import cache
 from pathlib import Path
 
-from ctxup import git
-from ctxup.errors import CtxupError, UsageError
-from ctxup.host import Host
+from ctxup.base import git
+from ctxup.base.errors import CtxupError, UsageError
+from ctxup.base.host import Host
+from ctxup.base.settings import API_URL, Settings
+from ctxup.base.terminal_text import one_line
 from ctxup.providers.base import Findings, Lookup
 from ctxup.providers.contextstream.api import ContextStreamApi, Workspace
 from ctxup.providers.contextstream.link import NEW_PROJECT, NEW_WORKSPACE, relinked
@@ -20,8 +22,6 @@ from ctxup.providers.contextstream.settings import (
     WORKSPACE_ID,
     WORKSPACE_NAME,
 )
-from ctxup.settings import API_URL, Settings
-from ctxup.terminal_text import one_line
 
 _TEAM_TIPS = (
     "Team: link teammates to one shared workspace, so that they see the same decisions and lessons.",

@@ -6,10 +6,11 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
+from ctxup.base.errors import CtxupError, UsageError, suggest
+from ctxup.base.host import Host
+from ctxup.base.settings import API_URL, TRANSPORT, Settings
 from ctxup.engine.goal import Artifact
-from ctxup.errors import CtxupError, UsageError, suggest
 from ctxup.formats.blocks import Markers, OtherForm
-from ctxup.host import Host
 from ctxup.providers.base import (
     DeviceLogin,
     EntryContext,
@@ -26,12 +27,11 @@ from ctxup.providers.base import (
 from ctxup.providers.contextstream import link
 from ctxup.providers.contextstream import settings as own
 from ctxup.providers.contextstream.entry import StdioMigration, installation_header, keeps_transcripts, remote, stdio
-from ctxup.servers import Server
-from ctxup.settings import API_URL, TRANSPORT, Settings
+from ctxup.servers.model import Server
 
 if TYPE_CHECKING:
-    from ctxup.asking import Asker
-    from ctxup.auth.bridge_route import BridgeRoute
+    from ctxup.base.asking import Asker
+    from ctxup.net.bridge_route import BridgeRoute
 
 _VENDOR_BLOCK = OtherForm(
     "<contextstream>",

@@ -4,12 +4,12 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 from urllib.parse import urlencode
 
-from ctxup.errors import CtxupError
-from ctxup.host import Host
+from ctxup.base.errors import CtxupError
+from ctxup.base.host import Host
 from ctxup.net import faults
 from ctxup.net.http import Http
 from ctxup.net.urls import origin_of
-from ctxup.secrecy import secrets_in
+from ctxup.secrets.recognition import secrets_in
 
 Fields = dict[str, Any]
 

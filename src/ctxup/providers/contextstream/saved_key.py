@@ -2,11 +2,11 @@
 
 import json
 
-from ctxup import disk
-from ctxup.auth.keys import clean_key
-from ctxup.auth.store import Credential
-from ctxup.errors import CtxupError
-from ctxup.host import Host
+from ctxup.base import disk
+from ctxup.base.errors import CtxupError
+from ctxup.base.host import Host
+from ctxup.secrets.pasted_key import clean_key
+from ctxup.secrets.store import Credential
 
 _MAX_BYTES = 1024 * 1024
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ctxup.settings import (
+from ctxup.base.settings import (
     API_URL,
     FLAG,
     FLAG_PAIR,

@@ -4,9 +4,9 @@ import os
 import re
 from pathlib import Path
 
+from ctxup.base.host import Host
+from ctxup.base.launcher import PROGRAM, split_line
 from ctxup.formats.text import decode_lossy
-from ctxup.host import Host
-from ctxup.launcher import PROGRAM, split_line
 
 _VENDOR_HOOK = re.compile(
     r"""(?:contextstream-mcp(?:\.exe|\.cmd)?|@contextstream/mcp-server[^\s'"]*|contextstream.{0,200}index\.js)"""

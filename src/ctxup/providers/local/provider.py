@@ -5,15 +5,15 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
+from ctxup.base.errors import CtxupError, UsageError
+from ctxup.base.host import Host
+from ctxup.base.settings import TRANSPORT, URL, Settings
 from ctxup.engine.goal import Artifact
 from ctxup.engine.slots import FileSlot
-from ctxup.errors import CtxupError, UsageError
 from ctxup.formats.blocks import Markers
-from ctxup.host import Host
 from ctxup.providers.base import EntryContext, Findings, Lookup, Provider, Track, Welcome
 from ctxup.providers.local.settings import MODEL_DIR, OPENING_BUDGET, SEARCH
-from ctxup.servers import Remote, Server, Stdio
-from ctxup.settings import TRANSPORT, URL, Settings
+from ctxup.servers.model import Remote, Server, Stdio
 
 
 class Local(Provider):

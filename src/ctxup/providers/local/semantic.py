@@ -2,15 +2,15 @@
 
 from collections.abc import Callable
 
-from ctxup.errors import CtxupError
-from ctxup.host import Host
+from ctxup.base.errors import CtxupError
+from ctxup.base.host import Host
+from ctxup.base.settings import Settings
 from ctxup.memory import embedding
 from ctxup.memory.catalog import Catalog
 from ctxup.memory.layers import layers_for
 from ctxup.memory.vectors import meaning_of
 from ctxup.providers.base import Track
 from ctxup.providers.local.settings import MODEL_DIR
-from ctxup.settings import Settings
 
 
 def preparation(host: Host, settings: Settings, track: Track, *, offline: bool) -> Callable[[], list[str]]:

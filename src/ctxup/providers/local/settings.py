@@ -1,7 +1,7 @@
 """The built-in memory's settings. Hooks and the server read their saved values through `memory/preferences.py`."""
 
+from ctxup.base.settings import PATH, Menu, Setting, one_of, whole_number
 from ctxup.memory.preferences import DEFAULT_OPENING_BUDGET, MAX_OPENING_BUDGET
-from ctxup.settings import PATH, Menu, Setting, one_of, whole_number
 
 SEARCH = Setting[str](
     "search",

@@ -4,13 +4,13 @@ import re
 from typing import Any
 from urllib.parse import urlsplit
 
-from ctxup.errors import CtxupError
-from ctxup.frozen import frozen
-from ctxup.host import Host
+from ctxup.base.errors import CtxupError
+from ctxup.base.frozen import frozen
+from ctxup.base.host import Host
+from ctxup.base.terminal_text import one_line
 from ctxup.net.faults import bad_reply
 from ctxup.net.handshake import RemoteEndpoint, ToolReply, call_tool
 from ctxup.net.urls import check_url, origin_of
-from ctxup.terminal_text import one_line
 
 
 @frozen

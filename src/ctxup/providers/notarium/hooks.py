@@ -1,8 +1,8 @@
 """Notarium's hook, which reminds the model to start a session."""
 
+from ctxup.base.known_projects import settings_at
 from ctxup.hooks.invocation import START
 from ctxup.hooks.turn import SILENCE, Turn, Verdict, safe_id
-from ctxup.known_projects import settings_at
 
 HOOK_EVENTS = (START,)
 HOOKS_USE_NETWORK = False

@@ -3,9 +3,10 @@
 import re
 from typing import TYPE_CHECKING, Any
 
-from ctxup.errors import CtxupError, UsageError, suggest
+from ctxup.base.errors import CtxupError, UsageError, suggest
+from ctxup.base.host import Host
+from ctxup.base.settings import FLAG, IDENTIFIER, KEYLESS, RULES_COMMANDS, URL, Kind, Setting, Settings, is_identifier
 from ctxup.formats.blocks import Markers
-from ctxup.host import Host
 from ctxup.providers.base import (
     EntryContext,
     Findings,
@@ -18,11 +19,10 @@ from ctxup.providers.base import (
     as_identifier,
     check_identifier,
 )
-from ctxup.servers import Remote, Server
-from ctxup.settings import FLAG, IDENTIFIER, KEYLESS, RULES_COMMANDS, URL, Kind, Setting, Settings, is_identifier
+from ctxup.servers.model import Remote, Server
 
 if TYPE_CHECKING:
-    from ctxup.asking import Asker
+    from ctxup.base.asking import Asker
 
 
 def _is_note_id(text: object) -> bool:
@@ -133,7 +133,7 @@ class Notarium(Provider):
         return Findings(account, links, notes)
 
     def ask_link(self, asker: "Asker", question: LinkQuestion) -> LinkAnswer | None:
-        from ctxup.asking import Option
+        from ctxup.base.asking import Option
         from ctxup.providers.notarium import api
 
         if (given := question.given[HANDLE]) and not question.changing:

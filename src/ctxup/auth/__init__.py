@@ -1,1 +1,0 @@
-"""Stores API keys, and helps the user to sign in."""

@@ -1,0 +1,71 @@
+"""Reads the saved projects and settings straight from the receipt.
+
+Hooks and the memory server use this because importing the engine would slow down their start.
+"""
+
+import json
+import os
+
+from ctxup.base.project_root import is_inside
+
+RECEIPT_NAME = "receipt.json"
+
+
+def _object_at(value: object, *keys: str) -> dict[str, object]:
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value if isinstance(value, dict) else {}
+
+
+def _choices(state_dir: str, server: str) -> dict[str, object]:
+    try:
+        with open(os.path.join(state_dir, RECEIPT_NAME), "rb") as file:
+            return _object_at(json.load(file), "choices", server)
+    except (OSError, ValueError):
+        return {}
+
+
+def user_setting(state_dir: str, server: str, name: str) -> object:
+    """Returns a setting that is saved for the user, or None. A large receipt is parsed only if it has the name."""
+    try:
+        with open(os.path.join(state_dir, RECEIPT_NAME), "rb") as file:
+            data = file.read()
+        receipt = json.loads(data) if f'"{name}":'.encode() in data else {}
+    except (OSError, ValueError):
+        return None
+    return _object_at(receipt, "choices", server, "settings").get(name)
+
+
+def _places(state_dir: str, server: str) -> dict[str, object]:
+    return _object_at(_choices(state_dir, server), "places")
+
+
+def projects_set_up(state_dir: str, server: str) -> list[str]:
+    """Returns the existing project folders in which `server` is set up."""
+    return sorted(place for place in _places(state_dir, server) if place and os.path.isdir(place))
+
+
+def settings_at(state_dir: str, server: str, folder: str) -> tuple[str | None, dict[str, object]]:
+    """Returns the innermost project that contains `folder`, if any, and the settings that apply there."""
+    choices = _choices(state_dir, server)
+    project = max(_projects_containing(_object_at(choices, "places"), folder), key=len, default=None)
+    own = _object_at(choices, "places", project, "settings") if project else {}
+    return project, {**_object_at(choices, "settings"), **own}
+
+
+def has_hooks(state_dir: str, server: str, editor: str, folder: str) -> bool:
+    """Whether the editor was given this server's hooks, at user level or in a project that contains `folder`."""
+    places = _places(state_dir, server)
+    return any(
+        _object_at(places, place, "editors", editor).get("hooks")
+        for place in ("", *_projects_containing(places, folder))
+    )
+
+
+def is_within(folder: str, root: str) -> bool:
+    """Whether `folder` is `root` or is inside it, after resolving links."""
+    return is_inside(os.path.realpath(folder), os.path.realpath(root))
+
+
+def _projects_containing(places: dict[str, object], folder: str) -> list[str]:
+    return [place for place in places if place and is_within(folder, place)]

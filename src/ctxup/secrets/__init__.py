@@ -1,0 +1,1 @@
+"""Recognises, masks, stores and binds every key and secret."""
