@@ -60,6 +60,7 @@ def test_the_check_finds_a_wrong_command_and_a_wrong_flag(commands):
     assert len(list(mistakes_in(advice, commands))) == 2
 
 
+@pytest.mark.slow
 def test_every_suggested_command_line_exists(commands):
     texts = [text for path in SOURCE.rglob("*.py") for text in strings_in(path)]
     pages = (CHECKOUT / "README.md", *(CHECKOUT / "docs").glob("*.md"), *(CHECKOUT / "templates").rglob("*.j2"))
@@ -67,6 +68,7 @@ def test_every_suggested_command_line_exists(commands):
     assert [mistake for text in texts for mistake in mistakes_in(text, commands)] == []
 
 
+@pytest.mark.slow
 def test_every_flag_that_a_sentence_names_exists(commands):
     of_installer = re.findall(FLAG, (CHECKOUT / "docs" / "install.md").read_text(encoding="utf-8"))
     known = {*DEFAULT.unsupported, *of_installer, *(flag for flags in commands.values() for flag in flags)}

@@ -51,6 +51,7 @@ def test_a_moved_state_folder_is_named_for_editors_with_a_bare_environment(sandb
 
 
 @pytest.mark.parametrize("command", COMMANDS)
+@pytest.mark.slow
 def test_every_command_has_help_with_an_example(sandbox, command):
     assert "Example" in sandbox.run(*command.split(), "--help").out
 

@@ -47,6 +47,7 @@ def mode_of(found):
         ("bridge", "global", "bridge bridge bridge bridge bridge"),
     ],
 )
+@pytest.mark.slow
 def test_each_auth_mode_becomes_what_the_editor_allows(sandbox, service, auth, scope, expected):
     editors = ["claude", "codex", "cursor", "roo", "claude-desktop"][: len(expected.split())]
     result = set_up(sandbox, service, ",".join(editors), "--auth", auth, "--scope", scope)
@@ -61,6 +62,7 @@ def test_each_auth_mode_becomes_what_the_editor_allows(sandbox, service, auth, s
     assert sandbox.snapshot(times=True) == {name: before[name] for name in sandbox.snapshot()}
 
 
+@pytest.mark.slow
 def test_a_whole_setup_connects_through_helper_key_and_bridge(sandbox, service):
     workspace = service.add_workspace("Acme")
     sandbox.repository()
@@ -93,6 +95,7 @@ def test_a_whole_setup_connects_through_helper_key_and_bridge(sandbox, service):
 
 
 @pytest.mark.parametrize("auth", ["auto", "inline"])
+@pytest.mark.slow
 def test_the_key_is_in_no_project_no_dotfiles_no_receipt_and_no_output(sandbox, service, auth):
     service.add_workspace("Acme")
     sandbox.repository(), sandbox.repository(sandbox.home)
@@ -130,6 +133,7 @@ def test_a_preview_shows_no_key_stores_none_and_creates_nothing(sandbox, service
         ("configure",),
     ],
 )
+@pytest.mark.slow
 def test_a_new_key_replaces_every_copy_and_the_old_never_returns(sandbox, service, command):
     set_up(sandbox, service, "all", "--auth", "inline")
     copies, new = files_holding(sandbox, service.key), service.issue_key()
@@ -198,6 +202,7 @@ def test_oauth_needs_no_key_and_a_401_is_what_is_expected(sandbox, service):
     ],
 )
 @pytest.mark.parametrize("path", ["/auth/me", "/workspaces", "/mcp"])
+@pytest.mark.slow
 def test_a_fault_of_the_service_names_the_cause_and_nothing_is_written(sandbox, service, path, fault, cause):
     sandbox.repository()
     service.fail(path, fault, retry_after=0)

@@ -8,6 +8,7 @@ from support.dotfiles import two_machines
 
 
 @pytest.mark.parametrize("state_variable", [False, True])
+@pytest.mark.slow
 def test_a_second_machine_changes_nothing_and_doctor_agrees(sandbox, state_variable):
     first, second = two_machines(sandbox, "claude,cursor,gemini", state_variable=state_variable)
 

@@ -24,6 +24,7 @@ def test_a_healthy_setup_has_no_finding(clinic, provider):
 
 
 @pytest.mark.parametrize("provider", ["contextstream", "notarium"])
+@pytest.mark.slow
 def test_every_editor_at_both_levels_lacks_only_its_approvals(clinic, provider):
     # Offline, ContextStream's hooks are compared but not run, which keeps this quick.
     hooks = "advise" if provider == "contextstream" else "off"
@@ -76,6 +77,7 @@ def test_the_same_entry_in_many_projects_is_tried_once(clinic):
     assert len(clinic.service.requests_to("/notarium/mcp", "POST")) == 1
 
 
+@pytest.mark.slow
 def test_many_different_entries_are_each_tried(clinic):
     projects = [clinic.box.root / "many" / str(number) for number in range(45)]
     for project in projects:

@@ -131,6 +131,7 @@ def test_a_file_that_cannot_be_read_is_left_and_the_others_are_done(sandbox, edi
         *(("all", scope, system) for scope in ("all", "project") for system in SYSTEMS),
     ],
 )
+@pytest.mark.slow
 def test_a_whole_setup_previews_truly_repeats_quietly_and_leaves_nothing(sandbox, editor, scope, system):
     sandbox.system = system
     sandbox.repository()
@@ -218,6 +219,7 @@ def test_a_project_file_that_links_out_is_refused(sandbox, editor):
 
 
 @pytest.mark.parametrize("editor", one_editor_per(lambda editor: repr(editor.dialect)))
+@pytest.mark.slow
 def test_switching_transport_drops_the_old_keys_and_keeps_the_users(sandbox, editor):
     command = ("--editors", editor, "--env", "A=b", "--", "run", "--flag")
     remote = ("--editors", editor, "--url", "https://example.com/mcp", "--header", "X-Team: red")
@@ -243,6 +245,7 @@ def test_switching_transport_drops_the_old_keys_and_keeps_the_users(sandbox, edi
 
 
 @pytest.mark.parametrize("editor", EDITORS)
+@pytest.mark.slow
 def test_without_the_receipt_our_part_is_still_recognised(sandbox, editor):
     sandbox.repository()
     for scope in ("all", "project"):

@@ -49,6 +49,7 @@ def contents(snapshot):
     ],
     ids=lambda value: value if isinstance(value, str) else value[0],
 )
+@pytest.mark.slow
 def test_a_fault_at_every_write(sandbox, fault, command):
     furnish(sandbox)
     original = sandbox.snapshot()

@@ -100,6 +100,7 @@ def test_undoing_a_removal_leaves_another_branchs_file_alone(sandbox, config):
 
 @pytest.mark.parametrize("again", [("uninstall",), ("uninstall", "--all-projects"), ("undo", "2")])
 @pytest.mark.parametrize("on_other", [None, block("The other branch's own.")], ids=["absent", "different"])
+@pytest.mark.slow
 def test_uninstall_on_another_branch_loses_no_record(sandbox, config, on_other, again):
     rules = sandbox.project / "CLAUDE.md"
     on_two_branches(sandbox, rules, mine := block("Main's own."), on_other)
@@ -244,6 +245,7 @@ def test_forget_drops_what_was_set_aside(sandbox):
     assert load(sandbox.state / "receipt.json")["files"] == {}
 
 
+@pytest.mark.slow
 def test_undone_runs_do_not_evict_those_that_can_be_undone(sandbox):
     for number in range(40):
         sandbox.run("add", f"s{number}", "--editors", "cursor", "--", "run")

@@ -350,6 +350,7 @@ class Walk:
 
 
 @pytest.mark.parametrize("seed", range(FIRST_SEED, LAST_SEED + 1))
+@pytest.mark.slow
 def test_the_promises_hold_in_any_interleaving(sandbox, seed):
     walk = Walk(sandbox, seed)
     for _ in range(STEPS * (2 if walk.is_narrow else 1)):

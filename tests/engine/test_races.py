@@ -6,10 +6,13 @@ import subprocess
 import threading
 import time
 
+import pytest
+
 from support.configs import entry_of, load
 from support.sandbox import CTXUP, write
 
 
+@pytest.mark.slow
 def test_sixteen_concurrent_adds_all_take_effect(sandbox):
     path = write(sandbox.home / ".cursor/mcp.json", original := '// mine\n{"mcpServers": {}}\n')
     names = [f"s{number}" for number in range(16)]

@@ -27,6 +27,7 @@ def hook_files(sandbox):
 
 @pytest.mark.parametrize("has_record", [True, False])
 @pytest.mark.parametrize("editor", HOOK_SHAPES.values())
+@pytest.mark.slow
 def test_a_hook_whose_command_was_edited_stays(sandbox, editor, has_record):
     setup = ("setup", "--auth", "oauth", "--hooks", "enforce", "--offline", "--scope", "global", "--editors", editor)
     sandbox.run(*setup)

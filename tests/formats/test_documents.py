@@ -63,6 +63,7 @@ def test_adding_then_removing_restores_the_bytes(syntax, data, entry, style):
 
 
 @given(old=maps, new=maps, style=styles)
+@pytest.mark.slow
 def test_the_shortcuts_for_huge_json_change_no_result(old, new, style):
     text = written_by_a_library("json", old, *style)
     expected = parse("json", text).set((), new).text

@@ -127,6 +127,7 @@ def test_a_payload_past_the_limit_is_read_and_let_through(hooks):
     assert hooks.run((CTXUP, *START), sent.ljust(MAX_PAYLOAD_BYTES + 1)) == (0, "{}", "")
 
 
+@pytest.mark.slow
 def test_input_that_never_ends_is_given_up_on(hooks):
     pipe = subprocess.PIPE
     with subprocess.Popen((CTXUP, *START), stdin=pipe, stdout=pipe, env=hooks.sandbox.env) as process:

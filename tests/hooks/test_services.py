@@ -72,6 +72,7 @@ def test_a_prompt_brings_the_services_notes_and_never_leaves(hooks, service, wra
 
 
 @pytest.mark.parametrize("fault", [401, 500, "html", "redirect", "drip", "hang_up"])
+@pytest.mark.slow
 def test_a_failing_service_gets_a_reminder_and_denies_nothing(hooks, service, enforcing, fault):
     assert is_denied(enforcing())
     service.fail("*", fault)

@@ -41,6 +41,7 @@ def assert_lets_through(result):
 
 
 @pytest.mark.parametrize("editor", HOOKED)
+@pytest.mark.slow
 def test_no_input_makes_a_hook_block_or_allow(hooks, service, editor):
     for number, (hook, protocol, event) in enumerate(everything(hooks, service, [editor])):
         assert hook.as_written
@@ -63,6 +64,7 @@ def test_no_input_makes_a_hook_block_or_allow(hooks, service, editor):
             assert hooks.run(hook.argv, odd) == (0, protocol.neutral, "")
 
 
+@pytest.mark.slow
 def test_a_hanging_service_blocks_nothing(hooks, service):
     written = everything(hooks, service, HOOKED)
     hooks.mark_indexed()
@@ -77,6 +79,7 @@ def test_a_hanging_service_blocks_nothing(hooks, service):
 
 
 @pytest.mark.parametrize("broken", [None, "#!/bin/sh\nexit 2\n", "#!/no/such/python\n"], ids=["deleted", "2", "venv"])
+@pytest.mark.slow
 def test_without_a_working_ctxup_every_hook_is_neutral(hooks, service, broken):
     written = everything(hooks, service, HOOKED)
     hooks.program.unlink() if broken is None else write(hooks.program, broken)

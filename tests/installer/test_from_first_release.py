@@ -14,7 +14,7 @@ from support.installs import make_checkout
 from support.sandbox import REPOSITORY, write
 from support.standin import StandIn
 
-pytestmark = pytest.mark.real_clients
+pytestmark = [pytest.mark.slow, pytest.mark.real_clients]
 
 FIRST_RELEASE = "fcd15c2"
 ITS_UTILITIES = "chmod cp date dd find grep id ln mkdir mv readlink rmdir tail tar touch tr tty wc"

@@ -1,8 +1,12 @@
 import os
 import sys
 
+import pytest
+
 from support.installs import make_checkout
 from support.sandbox import REPOSITORY, write
+
+pytestmark = pytest.mark.slow
 
 SCRIPT = REPOSITORY / "install.ps1"
 PARSER = "[Management.Automation.Language.Parser]"

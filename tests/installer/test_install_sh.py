@@ -8,6 +8,8 @@ import pytest
 from support.installs import UV, make_checkout
 from support.sandbox import write
 
+pytestmark = pytest.mark.slow
+
 
 def test_unknown_arguments_go_to_setup_through_the_stable_launcher(machine, probe):
     machine.install(probe, "--yes", "--alias", "--project-name", "it's $a *", "", "--no-modify-path")

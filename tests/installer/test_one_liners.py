@@ -9,6 +9,8 @@ import pytest
 from support.installs import TOOLS, make_checkout, need
 from support.sandbox import REPOSITORY
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("shell", ["dash", "bash"])
 def test_piped_without_a_terminal(machine, probe_site, shell):

@@ -10,6 +10,8 @@ from support.installs import LOCAL_SETUP, make_checkout
 from support.sandbox import write
 from support.standin import StandIn
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(autouse=True)
 def project(sandbox):

@@ -50,6 +50,7 @@ def install(machine):
     return run
 
 
+@pytest.mark.slow
 def test_install_upgrade_and_uninstall(machine, install, probe, tmp_path):
     launcher, registry = machine.launcher.with_suffix(".exe"), machine.box.root / "registry"
     assert f"& '{launcher}' 'setup' 'it''s'" in install(probe, "--alias", "it's").out

@@ -35,6 +35,7 @@ def teammate(sandbox, service, tmp_path):
     return other
 
 
+@pytest.mark.slow
 def test_a_fresh_clone_passes_the_check_on_any_system_without_key_or_network(sandbox, service, teammate):
     assert sorted(load(teammate.project / "ctxup.toml")["providers"]) == ["contextstream", "local", "notarium"]
     assert files_holding(teammate, service.key) == files_holding(teammate, str(sandbox.root)) == []
@@ -58,6 +59,7 @@ def test_a_fresh_clone_passes_the_check_on_any_system_without_key_or_network(san
 @pytest.mark.parametrize(
     ("file", "old", "new"), [(".cursor/mcp.json", "/mcp", "/other"), ("AGENTS.md", "Before any write", "Never")]
 )
+@pytest.mark.slow
 def test_a_change_by_hand_fails_the_check_with_the_diff(teammate, file, old, new):
     path = teammate.project / file
     write(path, path.read_text().replace(old, new, 1))
@@ -166,6 +168,7 @@ def test_a_manifest_with_a_bom_and_crlf_works_and_keeps_its_comments(sandbox):
     sandbox.run("sync", "--check")
 
 
+@pytest.mark.slow
 def test_two_hundred_repositories_one_of_them_broken(sandbox):
 
     first = sandbox.repository(write(sandbox.root / "src/r0/CLAUDE.md", "Mine.\n").parent)
@@ -302,6 +305,7 @@ def test_a_refresh_after_a_pull_does_not_revert_the_teams_change(sandbox, clone,
     clone.run("status", "--check")
 
 
+@pytest.mark.slow
 def test_status_reads_a_fresh_clone_by_its_manifest(teammate):
     rows = teammate.run("status", "--check", "--json", "--editors", "claude").json["editors"]
     assert [row["server"] for row in rows] == ["contextstream", "docs", "notarium", "opencontext"]

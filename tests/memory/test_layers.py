@@ -63,6 +63,7 @@ def test_an_editor_with_no_project_has_the_personal_memory(sandbox, tools):
     assert "No project is open" in tools.refused("read_context", topic="api")
 
 
+@pytest.mark.slow
 def test_a_shared_server_has_no_personal_memory(sandbox, serve):
     import httpx
 

@@ -61,6 +61,7 @@ def test_the_official_client_uses_every_tool_over_stdio(sandbox, monkeypatch, re
     anyio.run(exercise, connect(over_stdio(sandbox, sandbox.project), revision, monkeypatch), revision)
 
 
+@pytest.mark.slow
 def test_the_official_client_uses_every_tool_over_http(serve, monkeypatch):
     url = url_of(serve("--http", "--port", 0))
     for revision in REVISIONS:
@@ -85,6 +86,7 @@ def test_a_server_started_in_home_saves_in_the_clients_root(sandbox, monkeypatch
     assert not (sandbox.home / ".opencontext").exists()
 
 
+@pytest.mark.slow
 def test_roots_are_asked_again_after_a_change_and_not_awaited_for_ever(sandbox, serve):
     other = sandbox.root / "other"
     other.mkdir()

@@ -23,6 +23,7 @@ main()
 """
 
 
+@pytest.mark.slow
 def test_eight_servers_saving_at_once_lose_nothing(sandbox, serve, tools):
     # Half have another cache, as a container that mounts the project would.
     elsewhere = {"XDG_CACHE_HOME": str(sandbox.root / "cache")}

@@ -95,6 +95,7 @@ def test_headers_reach_the_server_and_the_session_is_ended(sandbox, service):
 
 
 @pytest.mark.parametrize("event_streams", [False, True])
+@pytest.mark.slow
 def test_restart_is_survived(sandbox, service, event_streams):
     service.event_streams = event_streams
     with connected(sandbox) as editor:
@@ -119,6 +120,7 @@ def test_restart_is_survived(sandbox, service, event_streams):
     assert not service.mcp.open_sessions
 
 
+@pytest.mark.slow
 def test_each_fault_is_answered_and_no_call_runs_twice(sandbox, service):
     with connected(sandbox) as editor:
         for fault, words, ran in [
@@ -159,6 +161,7 @@ def test_rotated_key_is_picked_up_but_not_one_for_another_origin(sandbox, servic
     assert foreign not in {request.bearer for request in service.requests}
 
 
+@pytest.mark.slow
 def test_call_that_hangs_holds_up_neither_others_nor_the_exit(sandbox, service):
     with connected(sandbox) as editor:
         service.fail("/mcp", "silence", times=1, method="POST")

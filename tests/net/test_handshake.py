@@ -139,6 +139,7 @@ def test_child_that_dies_is_quoted_without_its_secrets(sandbox):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+@pytest.mark.slow
 def test_silent_child_and_its_own_child_are_ended(sandbox):
     source = """
         import os, signal, time

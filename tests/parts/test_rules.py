@@ -301,6 +301,7 @@ def test_a_projects_template_beats_the_users_and_shapes_only_its_own_layer(sandb
         "{% if %}",
     ],
 )
+@pytest.mark.slow
 def test_a_repositorys_template_is_sandboxed(sandbox, template):
     folder = write(sandbox.project / ".ctxup/templates/local/standard.md.j2", template).parent
     (folder / "linked.md.j2").symlink_to(write(sandbox.home / "secret", "private text"))

@@ -11,6 +11,8 @@ from support.interface import json_fields
 from support.releases import VERSIONS, users_files
 from support.sandbox import REPOSITORY, write
 
+pytestmark = pytest.mark.slow
+
 PARTS = ("entry", "rules", "hooks")
 HOOK_EVIDENCE = ("Run migrations before deploying", "Context from the stand-in.")
 

@@ -1,5 +1,7 @@
 """The commands, flags, JSON fields and MCP tools of each release are still there. More may be added."""
 
+import pytest
+
 from support.interface import command_flags, json_fields, memory_tools
 from support.releases import recorded
 
@@ -29,6 +31,7 @@ def test_every_tool_takes_its_parameters(sandbox, version):
         assert required(today[tool]) <= required(parameters), tool
 
 
+@pytest.mark.slow
 def test_every_command_gives_its_exit_code_and_json_fields(home):
     for old in recorded(home.version, "json"):
         key = home.recording["keys"]["contextstream"]

@@ -11,6 +11,8 @@ from support.configs import edit_json, load
 from support.releases import lay_out, recorded
 from support.sandbox import write
 
+pytestmark = pytest.mark.slow
+
 MOVES = {
     "Documents/Cline/Rules/opencontext.md": "Documents/Cline/Rules/opencontext-user.md",
     ".cursor/rules/opencontext.mdc": ".cursor/plugins/local/ctxup-opencontext/rules/opencontext.mdc",

@@ -7,6 +7,8 @@ import pytest
 from support.releases import lay_out, recorded
 from support.sandbox import write
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def team(sandbox, version):

@@ -78,6 +78,7 @@ def test_a_comment_that_goes_with_its_secret_is_named_and_comes_back_with_undo(s
     assert config.read_text() == text
 
 
+@pytest.mark.slow
 def test_every_editor_can_hold_a_secured_server_and_get_its_secret_back(sandbox):
     editors = ",".join(WITH_MCP)
     sandbox.run("add", "gh", "--editors", editors, "--env", f"API_TOKEN={TOKEN}", "--", "srv", "--flag")

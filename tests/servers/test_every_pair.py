@@ -94,6 +94,7 @@ def check(context, server, editor, project):
 
 
 @pytest.mark.parametrize("in_project", [False, True])
+@pytest.mark.slow
 def test_a_copy_is_the_same_server_or_the_loss_is_named(sandbox, monkeypatch, in_project):
     context, project = Context.blank(sandbox.host()), sandbox.project if in_project else None
     monkeypatch.setattr(Context, "launcher_for", lambda *_: Launcher(("ctxup",)))  # Asking git each time is slow.

@@ -1,7 +1,11 @@
 import json
 
+import pytest
+
 from support.sandbox import write
 from support.terminal import CTRL_U, ESCAPE
+
+pytestmark = pytest.mark.slow
 
 SETUP = ("setup", "--provider", "contextstream", "--editors", "claude", "--no-verify")
 NOTARIUM = ("setup", "--provider", "notarium", "--editors", "claude,cursor", "--no-verify")

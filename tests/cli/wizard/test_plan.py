@@ -30,6 +30,7 @@ def test_built_in_memory_takes_three_answers(sandbox, start):
     assert "opencontext" in json.loads((sandbox.home / ".cursor" / "mcp.json").read_text())["mcpServers"]
 
 
+@pytest.mark.slow
 def test_only_a_first_setup_proposes_to_allow_the_tools(sandbox, start):
     settings = sandbox.home / ".claude" / "settings.json"
     wizard = start(*LOCAL, "--editors", "claude").see(PLAN)
@@ -43,6 +44,7 @@ def test_only_a_first_setup_proposes_to_allow_the_tools(sandbox, start):
     assert row(again, "Allow tools").startswith("tools none")
 
 
+@pytest.mark.slow
 def test_init_has_its_provider_and_scope_fixed_and_setup_then_keeps_that_scope(sandbox, start):
     wizard = start("init", "--no-verify").answer(EDITORS_QUESTION).see(PLAN)
     assert "Scope" not in wizard.visible
@@ -56,6 +58,7 @@ def test_init_has_its_provider_and_scope_fixed_and_setup_then_keeps_that_scope(s
     assert row(widened, "Scope").startswith("all")
 
 
+@pytest.mark.slow
 def test_choices_on_the_plan_screen_give_what_the_flags_give_and_start_a_rerun(sandbox, signed_in, start):
     arguments = ("setup", "--provider", "contextstream", "--editors", "claude,cursor", "--no-verify")
     wizard = start(*arguments).pick(PLAN, "Rules").pick("How much", "enhanced")
@@ -67,6 +70,7 @@ def test_choices_on_the_plan_screen_give_what_the_flags_give_and_start_a_rerun(s
     assert [row(again, each).split()[0] for each in ("Rules", "Hooks", "Toolset")] == ["enhanced", "off", "router"]
 
 
+@pytest.mark.slow
 def test_every_editor_can_be_reached_in_24_rows(sandbox, start):
     wizard = start(*LOCAL).see("2 ticked")
     for editor in EDITORS.values():
@@ -96,6 +100,7 @@ def test_unticked_editor_is_said_to_stay_installed(sandbox, start):
 
 
 @pytest.mark.parametrize(("editors", "last"), [("claude,cursor,vscode,codex,zed,gemini", "Shared"), ("all", "more")])
+@pytest.mark.slow
 def test_plan_fits_one_screen(signed_in, start, editors, last):
     wizard = start("setup", "--provider", "contextstream", "--editors", editors).see(PLAN)
     plan = wizard.visible[wizard.visible.index("Plan:") :]
@@ -116,6 +121,7 @@ def test_file_that_cannot_be_read_shows_before_the_confirmation(sandbox, start):
     assert (sandbox.home / ".claude.json").exists()
 
 
+@pytest.mark.slow
 def test_change_that_fails_leaves_the_plan_as_it_was(signed_in, start):
     wizard = start("setup", "--provider", "contextstream", "--editors", "claude", "--no-verify").see(PLAN)
     signed_in.fail("/workspaces", 402)
@@ -124,6 +130,7 @@ def test_change_that_fails_leaves_the_plan_as_it_was(signed_in, start):
 
 
 @pytest.mark.parametrize("no_color", ["", "1"])
+@pytest.mark.slow
 def test_no_color_is_honoured_by_every_kind_of_prompt(service, start, no_color):
     service.workspaces.clear()
     wizard = start("setup", "--no-verify", env={"NO_COLOR": no_color}).answer("Where should").answer("How do you")
@@ -144,6 +151,7 @@ def test_dumb_terminal_is_sent_to_the_flags(start):
     assert "--yes" in start("setup", env={"TERM": "dumb"}).finish(2).text
 
 
+@pytest.mark.slow
 def test_menu_shows_current_values_and_applies_changes(sandbox, signed_in, start):
     sandbox.run("setup", "--no-verify", "--toolset", "progressive")
     menu = start("configure").see(MENU)
@@ -155,6 +163,7 @@ def test_menu_shows_current_values_and_applies_changes(sandbox, signed_in, start
     assert headers["X-ContextStream-Router-Mode"] == headers["X-ContextStream-Transcripts-Enabled"] == "true"
 
 
+@pytest.mark.slow
 def test_menu_offers_only_what_the_provider_has_and_a_change_taken_back_is_none(sandbox, start):
     sandbox.run(*LOCAL)
     before = sandbox.snapshot(state=True)
@@ -165,6 +174,7 @@ def test_menu_offers_only_what_the_provider_has_and_a_change_taken_back_is_none(
     assert sandbox.snapshot(state=True) == before
 
 
+@pytest.mark.slow
 def test_menu_asks_which_provider_and_changes_only_that_one(sandbox, signed_in, start):
     sandbox.run("setup", "--no-verify")
     sandbox.run(*LOCAL)

@@ -4,6 +4,8 @@ import pytest
 
 from support.terminal import CTRL_C, ENTER
 
+pytestmark = pytest.mark.slow
+
 SETUP = ("setup", "--provider", "contextstream", "--editors", "claude,cursor", "--no-verify")
 SIGN_IN, PLAN = "How do you want to sign in", "Apply this plan?"
 
