@@ -48,7 +48,7 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: ${{ matrix.python }}
-      - run: PYTHON=python scripts/test
+      - run: PYTHON=python scripts/test --all
 
   # The runner is thrown away, so this may use its real home and registry.
   install-on-windows:
