@@ -44,8 +44,8 @@ def test_a_projects_setting_comes_from_the_strongest_source(
     provider = PROVIDERS[provider]
     if link_file:
         write(sandbox.project / ".contextstream" / "config.json", json.dumps({name: link_file}))
-    places = {str(sandbox.project): {"settings": {name: for_project}}}
-    choices = Choices({provider.server: {"settings": {name: for_user}, "places": places}})
+    scopes = {str(sandbox.project): {"settings": {name: for_project}}}
+    choices = Choices({provider.server: {"settings": {name: for_user}, "places": scopes}})
     context = Context.blank(sandbox.host(env={"CONTEXTSTREAM_MCP_HTTP_URL": variable or ""}))
 
     chosen = chosen_settings(context, provider, Settings(**{name: flag})).settings

@@ -10,7 +10,7 @@ from ctxup.base.launcher import Launcher
 from ctxup.editors.registry import EDITORS
 from ctxup.engine.entry_values import merge
 from ctxup.parts.added_servers import AddedServer, claim_added_server
-from ctxup.parts.work import Work
+from ctxup.parts.proposal import Proposal
 from ctxup.servers.copies import server_behind
 from ctxup.servers.definition import server_from_definition
 from ctxup.servers.entries import server_in
@@ -54,14 +54,14 @@ def meaning(server):
 
 def through(context, server, editor, project):
     """Returns what is read back from the entry that the editor gets, if it gets one, and what the user is told."""
-    work = Work("copy")
-    claim_added_server(context, work, AddedServer("x", server, project, (editor,)))
-    assert not work.messages.problems
-    said = " ".join((*work.messages.notes, *work.messages.warnings))
-    if not work.goal.claims:
+    proposal = Proposal("copy")
+    claim_added_server(context, proposal, AddedServer("x", server, project, (editor,)))
+    assert not proposal.messages.problems
+    said = " ".join((*proposal.messages.notes, *proposal.messages.warnings))
+    if not proposal.goal.claims:
         return None, said
     config = EDITORS[editor].configs(context.host, project, "x")[0]
-    fields = json.loads(json.dumps(merge(None, work.goal.claims[0].artifact.value, ())))
+    fields = json.loads(json.dumps(merge(None, proposal.goal.claims[0].artifact.value, ())))
     assert config.dialect.unread_keys(fields) == []
     entry = FoundEntry("x", EDITORS[editor], config, "global", project, fields, server_in(config, fields))
     return server_behind(context.host, entry), said

@@ -36,13 +36,13 @@ def user_setting(state_dir: str, server: str, name: str) -> object:
     return _object_at(receipt, "choices", server, "settings").get(name)
 
 
-def _places(state_dir: str, server: str) -> dict[str, object]:
+def _scopes(state_dir: str, server: str) -> dict[str, object]:
     return _object_at(_choices(state_dir, server), "places")
 
 
 def projects_set_up(state_dir: str, server: str) -> list[str]:
     """Returns the existing project folders in which `server` is set up."""
-    return sorted(place for place in _places(state_dir, server) if place and os.path.isdir(place))
+    return sorted(scope for scope in _scopes(state_dir, server) if scope and os.path.isdir(scope))
 
 
 def settings_at(state_dir: str, server: str, folder: str) -> tuple[str | None, dict[str, object]]:
@@ -55,10 +55,10 @@ def settings_at(state_dir: str, server: str, folder: str) -> tuple[str | None, d
 
 def has_hooks(state_dir: str, server: str, editor: str, folder: str) -> bool:
     """Whether the editor was given this server's hooks, at user level or in a project that contains `folder`."""
-    places = _places(state_dir, server)
+    scopes = _scopes(state_dir, server)
     return any(
-        _object_at(places, place, "editors", editor).get("hooks")
-        for place in ("", *_projects_containing(places, folder))
+        _object_at(scopes, scope, "editors", editor).get("hooks")
+        for scope in ("", *_projects_containing(scopes, folder))
     )
 
 
@@ -67,5 +67,5 @@ def is_within(folder: str, root: str) -> bool:
     return is_inside(os.path.realpath(folder), os.path.realpath(root))
 
 
-def _projects_containing(places: dict[str, object], folder: str) -> list[str]:
-    return [place for place in places if place and is_within(folder, place)]
+def _projects_containing(scopes: dict[str, object], folder: str) -> list[str]:
+    return [scope for scope in scopes if scope and is_within(folder, scope)]

@@ -13,7 +13,7 @@ from ctxup.base.frozen import frozen
 from ctxup.base.settings import Settings
 from ctxup.cli.session import Session
 from ctxup.editors.registry import editor_ids
-from ctxup.intent.request import Request, Scope
+from ctxup.intent.request import Request, ScopeOption
 from ctxup.providers.registry import PROVIDERS, provider_named
 from ctxup.secrets.recognition import mask
 
@@ -43,11 +43,11 @@ ReplaceFlag = Annotated[bool, Option("--replace", help="Also replace another ins
 
 
 @frozen
-class Places:
+class Targets:
     editors: EditorsFlag = None
-    scope: Annotated[Scope | None, Option(metavar="SCOPE", help="global, project or all.", rich_help_panel=_WHERE)] = (
-        None
-    )
+    scope: Annotated[
+        ScopeOption | None, Option(metavar="SCOPE", help="global, project or all.", rich_help_panel=_WHERE)
+    ] = None
     project_path: Annotated[
         Path | None,
         Option(metavar="DIR", help="The project. Default: this git root.", rich_help_panel=_WHERE),
@@ -93,27 +93,27 @@ def key_from_stdin(asked: bool) -> str | None:
 def make_request(
     session: Session,
     command: str,
-    default_scope: Scope,
-    places: Places | None = None,
+    default_scope: ScopeOption,
+    targets: Targets | None = None,
     preview: Preview | None = None,
     provider: str | None = None,
     settings: Settings | None = None,
     **others: Any,
 ) -> Request:
-    places = places or Places()
-    names_projects = places.all_projects or places.project_path or others.get("scan")
-    if sum(map(bool, (places.all_projects, places.project_path, others.get("scan")))) > 1:
+    targets = targets or Targets()
+    names_projects = targets.all_projects or targets.project_path or others.get("scan")
+    if sum(map(bool, (targets.all_projects, targets.project_path, others.get("scan")))) > 1:
         raise UsageError("--project-path, --all-projects and --scan each choose the projects.", "Give only one.")
-    if names_projects and places.scope == "global":
+    if names_projects and targets.scope == "global":
         raise UsageError("--scope global leaves projects out, but a project was named.", "Use --scope all or project.")
     return Request(
         command=command,
-        scope=places.scope or ("all" if names_projects and default_scope == "global" else default_scope),
+        scope=targets.scope or ("all" if names_projects and default_scope == "global" else default_scope),
         provider=None if provider is None else provider_named(provider).id,
-        editors=None if places.editors is None else editor_ids(places.editors),
-        only_configured=places.only_configured,
-        project_path=places.project_path,
-        all_projects=places.all_projects,
+        editors=None if targets.editors is None else editor_ids(targets.editors),
+        only_configured=targets.only_configured,
+        project_path=targets.project_path,
+        all_projects=targets.all_projects,
         settings=Settings(account_mode=session.flags.account_mode).over(settings or Settings()),
         dry_run=bool(preview and preview.only),
         offline=session.flags.offline,

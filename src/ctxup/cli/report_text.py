@@ -26,7 +26,7 @@ _VERBS: dict[Action, tuple[str, str]] = {
     "unchanged": ("unchanged:", "unchanged:"),
     "kept": ("left alone:", "leave alone:"),
 }
-_PLACES_IN_FULL = 6
+_SCOPES_IN_FULL = 6
 _NAMES_IN_FULL = 4
 DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan", "#": "yellow"}
 
@@ -84,14 +84,14 @@ def show_diff(session: Session, report: Report) -> None:
 
 
 def show_summary(session: Session, report: Report) -> None:
-    places: dict[tuple[str, str], dict[str, _Lines]] = defaultdict(lambda: defaultdict(list))
+    scopes: dict[tuple[str, str], dict[str, _Lines]] = defaultdict(lambda: defaultdict(list))
     for change in report.plan.changes:
         for outcome in change.outcomes:
             owner = outcome.owner
-            places[owner.server, owner.project][owner.editor].append((change, outcome))
+            scopes[owner.server, owner.project][owner.editor].append((change, outcome))
     order = [*EDITORS, ""]
-    in_full = len({project for _, project in places}) <= _PLACES_IN_FULL or session.flags.verbose
-    for (server, project), editors in sorted(places.items()):
+    in_full = len({project for _, project in scopes}) <= _SCOPES_IN_FULL or session.flags.verbose
+    for (server, project), editors in sorted(scopes.items()):
         where = session.host.pretty(Path(project)) if project else "user level"
         if project and not in_full:
             _status_line(

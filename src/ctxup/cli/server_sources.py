@@ -9,7 +9,7 @@ from ctxup.base.terminal_text import one_line
 from ctxup.cli.session import Session
 from ctxup.commands.add_from import Completed
 from ctxup.formats.text import decode_lossy
-from ctxup.parts.work import Messages
+from ctxup.parts.proposal import Messages
 from ctxup.secrets.recognition import mask
 from ctxup.servers.definition import describe_exactly
 from ctxup.servers.sources.drafts import Ask, Input

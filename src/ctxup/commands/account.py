@@ -14,7 +14,7 @@ from ctxup.intent.precedence import chosen_settings
 from ctxup.intent.request import Request
 from ctxup.intent.resolve import rekeying
 from ctxup.parts.key_copies import claim_stale_copies
-from ctxup.parts.work import Messages, Work
+from ctxup.parts.proposal import Messages, Proposal
 from ctxup.providers.base import Provider
 from ctxup.providers.registry import BUILT_IN, DEFAULT, PROVIDERS
 from ctxup.state.context import Context
@@ -84,7 +84,7 @@ def login(context: Context, request: Request, obtain_key: ObtainKey) -> Report:
         messages.notes += signed_in.save(context)
     whose = f" as {signed_in.account}" if signed_in.account else ""
     messages.notes.insert(0, f"{'Would sign' if request.dry_run else 'Signed'} in to {provider.title}{whose}.")
-    return _update_copies(context, request, provider, signed_in.key, messages, chosen.lasting)
+    return _update_copies(context, request, provider, signed_in.key, messages, chosen.to_save)
 
 
 def logout(context: Context, request: Request) -> Report:
@@ -114,12 +114,12 @@ def _update_copies(
     messages: Messages,
     to_save: Settings | None = None,
 ) -> Report:
-    def build(context: Context) -> Work:
-        work = Work(request.command, messages)
-        claim_stale_copies(context, work, rekeying(context, provider, key))
+    def build(context: Context) -> Proposal:
+        proposal = Proposal(request.command, messages)
+        claim_stale_copies(context, proposal, rekeying(context, provider, key))
         if to_save and context.choices.knows(provider.server):
-            work.choices.save_settings(provider.server, to_save)
-        return work
+            proposal.choices.save_settings(provider.server, to_save)
+        return proposal
 
     return execute_with_keys(context, build, dry_run=request.dry_run)
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ctxup.base.errors import UsageError, suggest
 from ctxup.base.host import Host
 from ctxup.base.terminal_text import one_line
-from ctxup.parts.work import Messages
+from ctxup.parts.proposal import Messages
 from ctxup.servers.definition import check_name, check_server, valid_name
 from ctxup.servers.model import Remote, Server, Stdio, Template, Transport
 from ctxup.servers.sources.drafts import Ask, Draft, answers_for, filled_in, with_settings

@@ -11,11 +11,11 @@ from ctxup.base.terminal_text import one_line
 from ctxup.commands.execute import Report, execute
 from ctxup.commands.servers import claim_server, key_for, require_an_entry, selected_editors
 from ctxup.editors.registry import EDITORS
-from ctxup.intent.projects import current_project, places_of
+from ctxup.intent.projects import current_project, scopes_of
 from ctxup.intent.request import Request
 from ctxup.parts.added_servers import AddedServer
 from ctxup.parts.pause import set_aside_entries
-from ctxup.parts.work import Messages, Problem, Work
+from ctxup.parts.proposal import Messages, Problem, Proposal
 from ctxup.providers.registry import BY_SERVER
 from ctxup.servers.copies import differences, server_behind, versions_of
 from ctxup.servers.definition import check_not_a_provider, check_text, describe, secret_settings, valid_name
@@ -38,10 +38,10 @@ class Selection(NamedTuple):
 def copy_servers(context: Context, request: Request, selection: Selection) -> Report:
     for name in selection.names:
         check_not_a_provider(name)
-    places, messages = places_of(context, request), Messages()
+    scopes, messages = scopes_of(context, request), Messages()
     # A server that is named may come from the other level. With --all, each stays at its own.
     other_level = [None, current_project(context, request)] if selection.names else []
-    searched = list(dict.fromkeys((*places, *other_level)))
+    searched = list(dict.fromkeys((*scopes, *other_level)))
     found = all_entries(context, searched)
     entries = [*found.entries, *(each.entry for each in set_aside_entries(context, searched))]
     messages.warnings += [f"{each.error.cause} Its servers were not looked at." for each in found.unreadable]
@@ -50,42 +50,42 @@ def copy_servers(context: Context, request: Request, selection: Selection) -> Re
         if all(each.name != name for each in sources):
             raise no_such_server(name, sources, selection.source)
 
-    editors = selected_editors(context, request, "server", places)
+    editors = selected_editors(context, request, "server", scopes)
     copies: list[AddedServer] = []
-    for name, place, candidates in _by_name_and_place(request, selection, sources, places):
+    for name, scope, candidates in _by_name_and_scope(request, selection, sources, scopes):
         try:
             same_name = [
-                each for each in entries if each.project == place and valid_name(each.name) == valid_name(name)
+                each for each in entries if each.project == scope and valid_name(each.name) == valid_name(name)
             ]
-            if added := _copy_of(context, request, selection, candidates, same_name, place, editors, messages):
+            if added := _copy_of(context, request, selection, candidates, same_name, scope, editors, messages):
                 copies.append(added)
         except CtxupError as error:
             messages.problems.append(Problem(error))
     if not (copies or messages.problems):
         messages.notes.append("There is nothing to copy: the selected editors have the same servers already.")
 
-    def build(context: Context) -> Work:
-        work = Work(request.command, messages)
+    def build(context: Context) -> Proposal:
+        proposal = Proposal(request.command, messages)
         for added in copies:
-            claim_server(context, work, added)
+            claim_server(context, proposal, added)
         for added in copies if selection.names else ():
-            require_an_entry(work, added.name)
-        return work
+            require_an_entry(proposal, added.name)
+        return proposal
 
     return execute(context, build, dry_run=request.dry_run)
 
 
-def _by_name_and_place(
-    request: Request, selection: Selection, sources: list[FoundEntry], places: list[Path | None]
+def _by_name_and_scope(
+    request: Request, selection: Selection, sources: list[FoundEntry], scopes: list[Path | None]
 ) -> Iterator[tuple[str, Path | None, list[FoundEntry]]]:
     """Yields each server's name, the place to copy it to, and the entries that it could be copied from."""
     every_name = sorted({each.name for each in sources if each.name.lower() not in BY_SERVER})
     for name in dict.fromkeys(selection.names or every_name):
         named = [each for each in sources if each.name == name]
-        for place in places:
-            here = [each for each in named if each.project == place]
+        for scope in scopes:
+            here = [each for each in named if each.project == scope]
             if candidates := here or (named if request.scope != "all" else []):
-                yield name, place, candidates
+                yield name, scope, candidates
 
 
 def _copy_of(
@@ -94,7 +94,7 @@ def _copy_of(
     selection: Selection,
     candidates: list[FoundEntry],
     same_name: list[FoundEntry],
-    place: Path | None,
+    scope: Path | None,
     editors: tuple[str, ...],
     messages: Messages,
 ) -> AddedServer | None:
@@ -105,14 +105,14 @@ def _copy_of(
     name, shown = valid_name(source.name), one_line(source.name, 70)
     # A copy that differs is replaced, unless it is disabled or the editor has the right one as well.
     served = {each.editor.id for each in same_name if each in alike or not each.server.enabled}
-    lacking = tuple(each for each in editors if each not in served and EDITORS[each].configs(host, place, name))
+    lacking = tuple(each for each in editors if each not in served and EDITORS[each].configs(host, scope, name))
     if not lacking:
         return None
 
     server = server_behind(host, source)
     check_not_a_provider(name)
     check_text(server)
-    if place and (secrets := secret_settings(server)):
+    if scope and (secrets := secret_settings(server)):
         raise CtxupError(
             f"{shown} has a secret in plaintext ({one_line(', '.join(secrets))}), so it is not copied into "
             "the project's files, which can reach git.",
@@ -128,10 +128,10 @@ def _copy_of(
         messages.warnings.append(
             f"These settings of {shown} are {source.editor.name}'s own, and are not copied: {keys}."
         )
-    if source.scope != "project" and place:
+    if source.scope != "project" and scope:
         messages.notes.append(f"{shown} was for you only. Its copies are in the project's files, which teammates see.")
     key, _ = key_for(context, request, name, server) if isinstance(server, Remote) else (None, [])
-    return AddedServer(name, server, place, lacking, key, context.choices.settings(name)[AUTH] or "auto", is_exact=True)
+    return AddedServer(name, server, scope, lacking, key, context.choices.settings(name)[AUTH] or "auto", is_exact=True)
 
 
 def _source_among(context: Context, selection: Selection, candidates: list[FoundEntry]) -> FoundEntry:

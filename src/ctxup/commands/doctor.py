@@ -13,14 +13,14 @@ from ctxup.doctor.findings import Code, Diagnosis, Finding
 from ctxup.doctor.hooks import check_hooks
 from ctxup.doctor.inventory import Inventory, take_inventory
 from ctxup.doctor.programs import ProgramFinder
-from ctxup.doctor.repair import Repairs, repair_work
+from ctxup.doctor.repair import Repairs, propose_repair
 from ctxup.doctor.secrets import check_secrets
 from ctxup.doctor.tool_names import check_tool_names, learn_names
 from ctxup.doctor.trust import check_entry_trust
 from ctxup.engine.changes import Plan
-from ctxup.intent.projects import places_of
+from ctxup.intent.projects import scopes_of
 from ctxup.intent.request import Request
-from ctxup.parts.work import Work
+from ctxup.parts.proposal import Proposal
 from ctxup.state.choices import ChoiceChanges
 from ctxup.state.context import LOST_RECEIPT, Context
 
@@ -46,13 +46,13 @@ def doctor(
         return Checkup(_state_is_unusable(error))
     refuse_sudo(context.host)  # It starts the servers and hooks, which write their caches.
     answers: Answers = {}
-    before, learnt = _diagnose(context, request, answers, ask_editors=ask_editors)
+    before, discovered = _diagnose(context, request, answers, ask_editors=ask_editors)
     if not (repair and any(finding.repairable for finding in before.findings)):
         return Checkup(before)
 
-    def build(context: Context) -> Work:
-        inventory = take_inventory(context, request, places_of(context, request))
-        return repair_work(context, request, inventory, learnt, reveal_keys=not request.dry_run)
+    def build(context: Context) -> Proposal:
+        inventory = take_inventory(context, request, scopes_of(context, request))
+        return propose_repair(context, request, inventory, discovered, reveal_keys=not request.dry_run)
 
     report = execute(context, build, dry_run=request.dry_run)
     if request.dry_run:
@@ -80,18 +80,18 @@ def _state_is_unusable(error: CtxupError) -> Diagnosis:
 def _diagnose(
     context: Context, request: Request, answers: Answers, *, ask_editors: bool
 ) -> tuple[Diagnosis, ChoiceChanges]:
-    found, places = Diagnosis(), places_of(context, request)
-    inventory = take_inventory(context, request, places)
-    work, plan = _plan_repair(context, request, inventory, ChoiceChanges())
+    found, scopes = Diagnosis(), scopes_of(context, request)
+    inventory = take_inventory(context, request, scopes)
+    proposal, plan = _plan_repair(context, request, inventory, ChoiceChanges())
     repairs = Repairs(plan)
-    programs = ProgramFinder(found, context, inventory.places, repairs)
+    programs = ProgramFinder(found, context, inventory.scopes, repairs)
 
-    drift.check_projects(found, context, places)
+    drift.check_projects(found, context, scopes)
     unusable = check_files(found, inventory, plan, repairs) | keys.check_keys(found, context, inventory, repairs)
     keys.check_exposure(found, context, inventory, repairs)
     check_secrets(found, context, request, inventory)
     blocked = hiding.check_blocked_entries(found, context, inventory, repairs)
-    unusable |= {entry for entry, place in blocked if place == entry.project}
+    unusable |= {entry for entry, scope in blocked if scope == entry.project}
     connected = check_connections(
         found, context, inventory, programs, answers, unusable=unusable, offline=request.offline
     )
@@ -103,12 +103,12 @@ def _diagnose(
         found.skip("No editor was asked, because of --offline.", "")
     elif ask_editors:
         listings.ask_editors(found, context, inventory, programs.host, blocked)
-    learnt = learn_names(context, connected)
-    if learnt.patch:
-        work, plan = _plan_repair(context, request, inventory, learnt)
+    discovered = learn_names(context, connected)
+    if discovered.patch:
+        proposal, plan = _plan_repair(context, request, inventory, discovered)
         repairs.follow(plan)
     check_tool_names(found, context, inventory, connected, repairs)
-    drift.check_drift(found, work, plan, repairs)
+    drift.check_drift(found, proposal, plan, repairs)
     drift.check_added(found, context, request, inventory)
     drift.check_manifests(found, context, inventory, repairs)
     drift.check_memories(found, inventory)
@@ -118,10 +118,12 @@ def _diagnose(
         found.note(LOST_RECEIPT)
     if not (inventory.entries or plan.changes or found.findings or found.working):
         found.note("Nothing is set up here, so there was nothing to check. Run `ctxup setup`.")
-    return found, learnt
+    return found, discovered
 
 
-def _plan_repair(context: Context, request: Request, inventory: Inventory, learnt: ChoiceChanges) -> tuple[Work, Plan]:
+def _plan_repair(
+    context: Context, request: Request, inventory: Inventory, discovered: ChoiceChanges
+) -> tuple[Proposal, Plan]:
     """The plan has placeholders for keys, so it must never be applied."""
-    work = repair_work(context, request, inventory, learnt, reveal_keys=False)
-    return work, work.preview(context)
+    proposal = propose_repair(context, request, inventory, discovered, reveal_keys=False)
+    return proposal, proposal.preview(context)

@@ -14,9 +14,9 @@ from ctxup.engine.changes import Plan
 from ctxup.engine.entry_values import WantedEntry
 from ctxup.engine.goal import Owner
 from ctxup.engine.receipt import Receipt
-from ctxup.parts.base import ENTRY
+from ctxup.parts.base import ENTRY_PART
 from ctxup.parts.hooks import HooksPart
-from ctxup.parts.work import Problem, Work
+from ctxup.parts.proposal import Problem, Proposal
 from ctxup.providers.base import Welcome
 from ctxup.secrets.held import known_keys
 from ctxup.secrets.recognition import fingerprint
@@ -26,7 +26,7 @@ from ctxup.state.editor_files import obstacle_to
 if TYPE_CHECKING:
     from ctxup.doctor.findings import Verified
 
-Build = Callable[[Context], Work]
+Build = Callable[[Context], Proposal]
 SideEffect = Callable[[], list[str]]
 """A change outside the editors' files, such as storing a key. It returns notes for the user."""
 
@@ -66,34 +66,34 @@ def execute(context: Context, build: Build, *, dry_run: bool, side_effects: Sequ
     """
     if not context.is_blank:
         refuse_sudo(context.host)
-    work, notes = build(context), [LOST_RECEIPT] if context.receipt.lost else []
+    proposal, notes = build(context), [LOST_RECEIPT] if context.receipt.lost else []
     side_effect_notes: list[str] = []
-    if work.messages.problems and work.is_empty(context):
-        work.goal.choices.clear()  # The request is refused, so none of its choices is saved.
+    if proposal.messages.problems and proposal.is_empty(context):
+        proposal.goal.choices.clear()  # The request is refused, so none of its choices is saved.
     elif side_effects:
         check_can_record(context.host.state_dir)
         if not dry_run:
             side_effect_notes = [note for side_effect in side_effects for note in side_effect()]
-            work = build(context)
-    if known_keys(context.host.state_dir).find_in(repr(work.goal.choices)):
+            proposal = build(context)
+    if known_keys(context.host.state_dir).find_in(repr(proposal.goal.choices)):
         raise CtxupError(
             "That has a stored key in it, which would end up in a project's files or in ctxup's records.",
             "Refer to a variable as ${NAME} instead.",
             code="secret_in_git",
         )
-    plan = planner.plan(context.host, context.receipt, work.goal, lambda: context.retired_keys, context.track)
+    plan = planner.plan(context.host, context.receipt, proposal.goal, lambda: context.retired_keys, context.track)
 
     def plan_again(receipt: Receipt) -> Plan:
-        nonlocal work
+        nonlocal proposal
         fresh = replace(context, receipt=receipt)
-        work = build(fresh)
-        return planner.plan(fresh.host, receipt, work.goal, lambda: fresh.retired_keys)
+        proposal = build(fresh)
+        return planner.plan(fresh.host, receipt, proposal.goal, lambda: fresh.retired_keys)
 
     if not dry_run:
         plan = apply(plan, plan_again)
     elif plan.touches_anything and not context.is_blank:
         check_can_record(context.host.state_dir)
-    messages, not_loaded = work.messages, _entries_not_loaded(context, work, plan)
+    messages, not_loaded = proposal.messages, _entries_not_loaded(context, proposal, plan)
     return Report(
         plan,
         dry_run,
@@ -114,16 +114,16 @@ def execute_with_keys(
     if dry_run or not written or written.isdisjoint(context.store.retired()):
         return report
 
-    def catch_up(context: Context) -> Work:
+    def catch_up(context: Context) -> Proposal:
         from ctxup.intent.resolve import rekeying
         from ctxup.parts.key_copies import claim_stale_copies
         from ctxup.providers.registry import PROVIDERS
         from ctxup.state.keys import stored_key
 
-        work = Work(report.plan.command)
+        proposal = Proposal(report.plan.command)
         for provider in PROVIDERS.values():
-            claim_stale_copies(context, work, rekeying(context, provider, stored_key(context, provider.server)))
-        return work
+            claim_stale_copies(context, proposal, rekeying(context, provider, stored_key(context, provider.server)))
+        return proposal
 
     report.notes.append("Another ctxup replaced or removed the key meanwhile, and the entries have followed.")
     again = execute(Context.load(context.host), catch_up, dry_run=False)
@@ -131,13 +131,13 @@ def execute_with_keys(
     return report
 
 
-def _entries_not_loaded(context: Context, work: Work, plan: Plan) -> dict[Owner, str]:
+def _entries_not_loaded(context: Context, proposal: Proposal, plan: Plan) -> dict[Owner, str]:
     """A warning for each entry that something in its editor's settings will keep from loading."""
     actions = {owner: action for change in plan.changes for owner, action, _ in change.outcomes}
     projects = {Path(owner.project) for owner in actions if owner.project}
     only_project = next(iter(projects)) if len(projects) == 1 else None
     warnings = {}
-    for owner, artifact in work.goal.claims:
+    for owner, artifact in proposal.goal.claims:
         if not isinstance(artifact.value, WantedEntry) or actions.get(owner) in ("kept", "failed"):
             continue
         # A refresh of many projects would read the same large settings files for each. Doctor does that.
@@ -166,7 +166,7 @@ def _steps_in_editors(context: Context, plan: Plan) -> list[str]:
                 todo.append(editor.unload_step if action == "removed" and editor.unload_step else editor.reload_step)
             if action in ("created", "updated") and owner.part == HooksPart.name and editor.hook_trust_step:
                 todo.append(editor.hook_trust_step)
-            if action == "created" and owner.project and owner.part == ENTRY and editor.trust_step:
+            if action == "created" and owner.project and owner.part == ENTRY_PART and editor.trust_step:
                 todo.append(editor.trust_step)
     editors_by_step: dict[str, list[str]] = {}
     for name, todo in steps.items():

@@ -24,7 +24,7 @@ def export(context: Context) -> tuple[str, list[str]]:
     """Returns the manifest's text, and a warning for each thing that it cannot carry."""
     choices = context.choices
     providers = {
-        each.id: _settings(context, each.id) for each in PROVIDERS.values() if choices.has_place(each.server, None)
+        each.id: _settings(context, each.id) for each in PROVIDERS.values() if choices.has_scope(each.server, None)
     }
     found = all_entries(context, [None])
     warnings = [f"Left out: {each.error.cause}" for each in found.unreadable]
@@ -60,7 +60,7 @@ def export(context: Context) -> tuple[str, list[str]]:
 def _settings(context: Context, provider_id: str) -> Settings:
     provider = PROVIDERS[provider_id]
     settings = settings_at(context.choices, provider, None, Settings())
-    saved = context.choices.place(provider.server, None)
+    saved = context.choices.scope(provider.server, None)
     # A part that was uninstalled everywhere is exported as switched off.
     for setting in (RULES, HOOKS):
         if all(saved.part(editor, setting.name) is False for editor in saved.editors):

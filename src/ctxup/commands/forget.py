@@ -7,9 +7,9 @@ from ctxup.base.errors import CtxupError
 from ctxup.commands.execute import Report, execute
 from ctxup.intent.projects import reachable
 from ctxup.intent.request import Request
-from ctxup.parts.base import ENTRY
-from ctxup.parts.registry import release_place
-from ctxup.parts.work import Work
+from ctxup.parts.base import ENTRY_PART
+from ctxup.parts.proposal import Proposal
+from ctxup.parts.registry import release_scope
 from ctxup.providers.registry import PROVIDERS
 from ctxup.state.context import Context
 
@@ -29,24 +29,24 @@ def forget(context: Context, request: Request, named: list[Path]) -> Report:
             )
             raise CtxupError(f"{project} is not a recorded project that has disappeared.", fix, code="not_gone")
 
-    def build(context: Context) -> Work:
-        work = Work(request.command)
-        work.goal.forgets = True
+    def build(context: Context) -> Proposal:
+        proposal = Proposal(request.command)
+        proposal.goal.forgets = True
         for project in gone:
-            work.note(f"{'Would forget' if request.dry_run else 'Forgot'} {project}.")
-            work.note(*_how_to_set_up_again(context, project))
+            proposal.note(f"{'Would forget' if request.dry_run else 'Forgot'} {project}.")
+            proposal.note(*_how_to_set_up_again(context, project))
             if any(
                 owned.displaced is not None and path.is_relative_to(project) for path, owned in context.owned_slots()
             ):
-                work.note("ctxup had replaced something there, which no uninstall can now put back.")
+                proposal.note("ctxup had replaced something there, which no uninstall can now put back.")
             for server in {*context.choices.servers, *(owner.server for owner in context.receipt.owners | set_aside)}:
-                release_place(context, work, server, project)
+                release_scope(context, proposal, server, project)
         for project in reachable(context, named or list(context.choices.projects_with_consent)):
             if project in context.choices.projects_with_consent and (named or not project.exists()):
-                work.choices.forget_accepted(project)
+                proposal.choices.forget_accepted(project)
         if not (gone or context.unreachable):
-            work.note("Every recorded project still exists.")
-        return work
+            proposal.note("Every recorded project still exists.")
+        return proposal
 
     report = execute(context, build, dry_run=request.dry_run)
     # Files that no longer exist are not worth a line each.
@@ -56,8 +56,8 @@ def forget(context: Context, request: Request, named: list[Path]) -> Report:
 
 def _how_to_set_up_again(context: Context, project: Path) -> Iterator[str]:
     for provider in PROVIDERS.values():
-        saved = context.choices.place(provider.server, project)
-        scope = "project" if any(saved.part(editor, ENTRY) for editor in saved.editors) else "all"
+        saved = context.choices.scope(provider.server, project)
+        scope = "project" if any(saved.part(editor, ENTRY_PART) for editor in saved.editors) else "all"
         command = f"setup --provider {provider.id} --scope {scope} --editors {','.join(saved.editors)}"
         if saved.editors:
             yield f"If it was moved, run there: ctxup {command if saved.manifest_editors is None else 'sync'}"

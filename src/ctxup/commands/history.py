@@ -11,7 +11,7 @@ from ctxup.engine.changes import Plan
 from ctxup.engine.journal import Journal, Run, interrupted_run
 from ctxup.engine.receipt import Receipt
 from ctxup.engine.undo import open_runs, plan_undo
-from ctxup.parts.work import Problem
+from ctxup.parts.proposal import Problem
 from ctxup.state.context import Context
 
 

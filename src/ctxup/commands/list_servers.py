@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ctxup.editors.registry import EDITORS, detected
-from ctxup.intent.projects import places_of
+from ctxup.intent.projects import scopes_of
 from ctxup.intent.request import Request
 from ctxup.parts.pause import set_aside_entries
 from ctxup.secrets.held import known_keys
@@ -13,7 +13,7 @@ from ctxup.servers.copies import real_server, server_behind, versions_of
 from ctxup.servers.definition import secret_settings
 from ctxup.servers.inventory import FoundEntry, UnreadableFile, all_entries
 from ctxup.servers.model import Server, text_of, values_of
-from ctxup.state.choices import in_registry_order, place_name
+from ctxup.state.choices import in_registry_order, scope_key
 from ctxup.state.context import Context
 from ctxup.state.editor_files import obstacle_to
 
@@ -36,19 +36,19 @@ class ServerList(NamedTuple):
 
 
 def list_servers(context: Context, request: Request) -> ServerList:
-    host, places = context.host, places_of(context, request)
-    found = all_entries(context, places, request.editors)
-    set_aside = (each.entry for each in set_aside_entries(context, places))
+    host, scopes = context.host, scopes_of(context, request)
+    found = all_entries(context, scopes, request.editors)
+    set_aside = (each.entry for each in set_aside_entries(context, scopes))
     entries = [*found.entries, *(each for each in set_aside if each.editor.id in (request.editors or EDITORS))]
 
-    here = places[-1] if places and not request.all_projects else None
+    here = scopes[-1] if scopes and not request.all_projects else None
 
-    def place_and_name(entry: FoundEntry) -> tuple[Path, str]:
-        return Path(place_name(entry.project)), entry.name
+    def scope_and_name(entry: FoundEntry) -> tuple[Path, str]:
+        return Path(scope_key(entry.project)), entry.name
 
     copies = [
         Copy(entry, _server_of(context, entry, here), number, _secrets_of(context, entry))
-        for _, same_name in groupby(sorted(entries, key=place_and_name), place_and_name)
+        for _, same_name in groupby(sorted(entries, key=scope_and_name), scope_and_name)
         for number, version in enumerate(versions_of(host, same_name))
         for entry in version
     ]

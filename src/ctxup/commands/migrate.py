@@ -11,12 +11,12 @@ from ctxup.commands.sign_in import SignIn, find_key, with_new_key
 from ctxup.editors.base import ConfigFile, Editor
 from ctxup.editors.registry import EDITORS
 from ctxup.intent.precedence import Chosen, chosen_settings
-from ctxup.intent.projects import places_of
+from ctxup.intent.projects import scopes_of
 from ctxup.intent.request import Request
 from ctxup.net.urls import same_origin
-from ctxup.parts.base import ENTRY, Installation
+from ctxup.parts.base import ENTRY_PART, Installation
 from ctxup.parts.entry import claim_entry
-from ctxup.parts.work import Messages, Work
+from ctxup.parts.proposal import Messages, Proposal
 from ctxup.providers.base import Migration, Provider
 from ctxup.providers.registry import DEFAULT, PROVIDERS
 from ctxup.secrets.recognition import fingerprint, is_reference
@@ -46,7 +46,7 @@ def migrate_remote(context: Context, request: Request) -> Report:
     old = _old_entries(context, request, provider.server)
     if not old:
         note = f"No stdio entry named {provider.server} was found. `ctxup setup` creates remote ones."
-        return execute(context, lambda _: Work(request.command, Messages(notes=[note])), dry_run=True)
+        return execute(context, lambda _: Proposal(request.command, Messages(notes=[note])), dry_run=True)
 
     notes = [migration.note]
     signed_in = find_key(context, provider, chosen.settings, None)
@@ -58,26 +58,26 @@ def migrate_remote(context: Context, request: Request) -> Report:
     if signed_in.account:
         notes.insert(0, f"Signed in to {provider.title} as {signed_in.account}.")
 
-    def build(context: Context) -> Work:
-        work = Work(request.command, Messages(notes=notes))
-        _claim(context, work, provider, migration, old, chosen, signed_in)
-        return work
+    def build(context: Context) -> Proposal:
+        proposal = Proposal(request.command, Messages(notes=notes))
+        _claim(context, proposal, provider, migration, old, chosen, signed_in)
+        return proposal
 
     return execute_with_keys(context, build, dry_run=request.dry_run, side_effects=signed_in.side_effects(context))
 
 
 def _old_entries(context: Context, request: Request, name: str) -> list[_OldEntry]:
-    places = places_of(context, request)
+    scopes = scopes_of(context, request)
     found = [
-        (editor, config, place, entry) for place in places for editor, config, entry in entries_at(context, name, place)
+        (editor, config, scope, entry) for scope in scopes for editor, config, entry in entries_at(context, name, scope)
     ]
     for editor in EDITORS.values():
         for project, config in editor.private_configs(context.host, name).items():
-            if None in places or Path(realpath(project)) in places:
+            if None in scopes or Path(realpath(project)) in scopes:
                 found.append((editor, config, None, read_entry(config, name)))
     return [
-        _OldEntry(editor, config, place, entry if isinstance(entry, Stdio) else None)
-        for editor, config, place, entry in found
+        _OldEntry(editor, config, scope, entry if isinstance(entry, Stdio) else None)
+        for editor, config, scope, entry in found
         if editor.id in (request.editors or EDITORS) and (entry is None or starts_other_program(context.host, entry))
     ]
 
@@ -133,7 +133,7 @@ def _key_from_entries(
 
 def _claim(
     context: Context,
-    work: Work,
+    proposal: Proposal,
     provider: Provider,
     migration: Migration,
     old: list[_OldEntry],
@@ -147,13 +147,13 @@ def _claim(
         installation = Installation(
             provider, entry.project, settings, "migrate", chosen.settings, key=key, replace=True
         )
-        claim_entry(context, work, installation, entry.editor, entry.config, create=False)
-        work.choices.save_parts(provider.server, entry.project, entry.editor.id, {ENTRY: True})
+        claim_entry(context, proposal, installation, entry.editor, entry.config, create=False)
+        proposal.choices.save_parts(provider.server, entry.project, entry.editor.id, {ENTRY_PART: True})
         own_key, path = entry.variable(provider.key_style.variable), context.host.pretty(entry.config.path)
         if own_key and key and fingerprint(own_key) != key.fingerprint:
-            work.note(f"{path} held another key than the stored one, which takes its place.")
+            proposal.note(f"{path} held another key than the stored one, which takes its place.")
         if lost := sorted(set(entry.server.env if entry.server else ()) - migration.carried_variables):
-            work.note(f"{path}: a remote entry has no place for {', '.join(lost)}.")
+            proposal.note(f"{path}: a remote entry has no place for {', '.join(lost)}.")
     # What all the entries agree on is saved, so that the rules and a later setup match them.
     agreed = migration.agreed_settings([entry.server for entry in old if entry.server])
-    work.choices.save_settings(provider.server, chosen.lasting.over(saved, agreed))
+    proposal.choices.save_settings(provider.server, chosen.to_save.over(saved, agreed))

@@ -7,11 +7,11 @@ from ctxup.base.errors import CtxupError
 from ctxup.base.terminal_text import one_line
 from ctxup.commands.execute import Report, execute
 from ctxup.engine.changes import Action
-from ctxup.intent.projects import places_of
+from ctxup.intent.projects import scopes_of
 from ctxup.intent.request import Request
-from ctxup.parts.base import ENTRY
+from ctxup.parts.base import ENTRY_PART
 from ctxup.parts.pause import claim_pause, pause_owner, release_switch, set_aside_entries
-from ctxup.parts.work import Work
+from ctxup.parts.proposal import Proposal
 from ctxup.servers.definition import check_not_a_provider
 from ctxup.servers.inventory import FoundEntry, all_entries, no_such_server
 from ctxup.state.context import Context
@@ -20,27 +20,27 @@ from ctxup.state.editor_files import obstacle_to
 
 def set_enabled(context: Context, request: Request, name: str, *, enabled: bool) -> Report:
     check_not_a_provider(name)
-    places = places_of(context, request)
+    scopes = scopes_of(context, request)
 
-    def build(context: Context) -> Work:
-        work = Work(request.command)
-        found = all_entries(context, places, request.editors)
+    def build(context: Context) -> Proposal:
+        proposal = Proposal(request.command)
+        found = all_entries(context, scopes, request.editors)
         for each in found.unreadable_with(name):
-            work.fail(each.error, pause_owner(name, None, each.editor.id))
+            proposal.fail(each.error, pause_owner(name, None, each.editor.id))
         set_aside = [
             each
-            for each in set_aside_entries(context, places)
+            for each in set_aside_entries(context, scopes)
             if each.entry.name == name and (not request.editors or each.entry.editor.id in request.editors)
         ]
         entries = [entry for entry in found.entries if entry.name == name]
-        if not (entries or set_aside or work.messages.problems):
+        if not (entries or set_aside or proposal.messages.problems):
             raise no_such_server(name, found.entries)
         if enabled:
-            work.goal.covers.update(owner for each in set_aside for owner in each.owners)
-            _enable(context, work, entries, places[-1])
+            proposal.goal.covers.update(owner for each in set_aside for owner in each.owners)
+            _enable(context, proposal, entries, scopes[-1])
         else:
-            _disable(context, work, entries)
-        return work
+            _disable(context, proposal, entries)
+        return proposal
 
     report = execute(context, build, dry_run=request.dry_run)
     _report_as_entries(report, "restored" if enabled else "updated")
@@ -49,33 +49,33 @@ def set_enabled(context: Context, request: Request, name: str, *, enabled: bool)
     return report
 
 
-def _disable(context: Context, work: Work, entries: Sequence[FoundEntry]) -> None:
+def _disable(context: Context, proposal: Proposal, entries: Sequence[FoundEntry]) -> None:
     for entry in entries:
         if not entry.server.enabled and entry.config.dialect.switch:
             continue
         try:
-            claim_pause(context, work, entry)
+            claim_pause(context, proposal, entry)
         except CtxupError as error:
-            work.fail(error, pause_owner(entry.name, entry.project, entry.editor.id))
+            proposal.fail(error, pause_owner(entry.name, entry.project, entry.editor.id))
             continue
         if not entry.config.dialect.switch:
-            work.note("Where an editor has no switch, ctxup keeps the entry until `ctxup enable` puts it back.")
+            proposal.note("Where an editor has no switch, ctxup keeps the entry until `ctxup enable` puts it back.")
         if entry.scope == "project":
-            work.note("If you commit the project's files like this, the server is off for your teammates too.")
+            proposal.note("If you commit the project's files like this, the server is off for your teammates too.")
 
 
-def _enable(context: Context, work: Work, entries: Sequence[FoundEntry], project: Path | None) -> None:
+def _enable(context: Context, proposal: Proposal, entries: Sequence[FoundEntry], project: Path | None) -> None:
     recorded = context.receipt.owners
     for entry in entries:
         # This also drops the record of an entry that the user has enabled, or written again, by hand.
-        work.goal.covers.update(recorded & {pause_owner(entry.name, entry.project, entry.editor.id)})
+        proposal.goal.covers.update(recorded & {pause_owner(entry.name, entry.project, entry.editor.id)})
         if not entry.server.enabled:
-            release_switch(context, work, entry)
+            release_switch(context, proposal, entry)
         obstacle = obstacle_to(
             context, entry.editor, entry.name, entry.config.path, entry.fields, entry.project or project
         )
         if obstacle and obstacle.switched_off:
-            work.ask_user_to(f"{entry.editor.name} has a switch of its own elsewhere. {obstacle.fix}")
+            proposal.ask_user_to(f"{entry.editor.name} has a switch of its own elsewhere. {obstacle.fix}")
 
 
 def _report_as_entries(report: Report, action: Action) -> None:
@@ -85,7 +85,7 @@ def _report_as_entries(report: Report, action: Action) -> None:
             change.notes = [note for note in change.notes if not note.startswith("This replaces")]
         change.outcomes = [
             outcome._replace(
-                owner=outcome.owner._replace(part=ENTRY), action=action if change.touches_file else outcome.action
+                owner=outcome.owner._replace(part=ENTRY_PART), action=action if change.touches_file else outcome.action
             )
             for outcome in change.outcomes
         ]

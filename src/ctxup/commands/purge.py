@@ -9,7 +9,7 @@ from ctxup.commands.execute import Report
 from ctxup.engine.apply import check_can_record, locked
 from ctxup.engine.receipt import FileRecord, Receipt
 from ctxup.memory.layers import personal_layer
-from ctxup.parts.work import Problem
+from ctxup.parts.proposal import Problem
 from ctxup.state.context import Context
 
 

@@ -8,13 +8,13 @@ from ctxup.commands.execute import Report, execute_with_keys
 from ctxup.commands.sign_in import SignIn, find_key, no_key_error
 from ctxup.editors.registry import EDITORS
 from ctxup.intent.check import check_refresh
-from ctxup.intent.drift import work_to_restore
+from ctxup.intent.drift import propose_restore
 from ctxup.intent.request import Request
 from ctxup.intent.resolve import Account, resolve
 from ctxup.parts.added_servers import move_added_servers
-from ctxup.parts.base import ENTRY
+from ctxup.parts.base import ENTRY_PART
+from ctxup.parts.proposal import Proposal
 from ctxup.parts.rules import RulesPart
-from ctxup.parts.work import Work
 from ctxup.providers.base import Provider
 from ctxup.providers.registry import BY_SERVER
 from ctxup.servers.entries import entries_at, remote_of
@@ -28,7 +28,7 @@ NOTHING_TO_DO = "Nothing of that kind is set up here, so there was nothing to do
 def refresh(context: Context, request: Request, parts: tuple[str, ...]) -> Report:
     checked = check_refresh(context, request, parts)
     accounts, side_effects = {}, []
-    for provider, chosen in checked.chosen.items() if ENTRY in parts else ():
+    for provider, chosen in checked.chosen.items() if ENTRY_PART in parts else ():
         signed_in = _sign_in(context, request, provider, chosen.settings)
         checked.messages.notes += signed_in.advice(context)
         side_effects += signed_in.side_effects(context)
@@ -38,20 +38,20 @@ def refresh(context: Context, request: Request, parts: tuple[str, ...]) -> Repor
         )
         accounts[provider] = Account(signed_in.key or stored_key(context, provider.server))
 
-    def build(context: Context) -> Work:
+    def build(context: Context) -> Proposal:
         if request.config_paths:
             context = context.after(_save_config_paths(ChoiceChanges(), request))
-        work = resolve(context, checked, accounts).claim_all(context)
-        if ENTRY in parts and not (request.provider or request.settings):
-            move_added_servers(context, work, checked.places, request.editors)
-        _save_config_paths(work.choices, request)
+        proposal = resolve(context, checked, accounts).claim_all(context)
+        if ENTRY_PART in parts and not (request.provider or request.settings):
+            move_added_servers(context, proposal, checked.scopes, request.editors)
+        _save_config_paths(proposal.choices, request)
         if request.config_paths and (added := sorted(set(context.choices.servers) - set(BY_SERVER))):
-            work.note(f"Added servers do not move by themselves: remove and add {', '.join(added)} again.")
-        return work
+            proposal.note(f"Added servers do not move by themselves: remove and add {', '.join(added)} again.")
+        return proposal
 
     # Every release's `self-update` ends with this run, and none of them rewrites the entries.
     ends_an_upgrade = request.only_existing and RulesPart.name in parts
-    left_to_do = _steps_for_outdated_entries(context, request, checked.places) if ends_an_upgrade else []
+    left_to_do = _steps_for_outdated_entries(context, request, checked.scopes) if ends_an_upgrade else []
     report = execute_with_keys(context, build, dry_run=request.dry_run, side_effects=side_effects)
     report.steps[:0] = left_to_do
     for provider, chosen in checked.chosen.items() if report.ok else ():
@@ -64,12 +64,12 @@ def refresh(context: Context, request: Request, parts: tuple[str, ...]) -> Repor
     return report
 
 
-def _steps_for_outdated_entries(context: Context, request: Request, places: Sequence[Path | None]) -> list[str]:
-    work = work_to_restore(context, request, places, reveal_keys=False)
-    move_added_servers(context, work, places, request.editors)
-    plan = work.preview(context)
+def _steps_for_outdated_entries(context: Context, request: Request, scopes: Sequence[Path | None]) -> list[str]:
+    proposal = propose_restore(context, request, scopes, reveal_keys=False)
+    move_added_servers(context, proposal, scopes, request.editors)
+    plan = proposal.preview(context)
     outdated = {owner for change in plan.changes for owner, _, found in change.outcomes if found == "outdated"}
-    owners = [owner for owner in outdated | plan.moving if owner.part == ENTRY]
+    owners = [owner for owner in outdated | plan.moving if owner.part == ENTRY_PART]
     if not owners:
         return []
     editors = ", ".join(sorted({EDITORS[owner.editor].name for owner in owners}))

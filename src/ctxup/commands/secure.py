@@ -12,10 +12,10 @@ from ctxup.base.terminal_text import one_line
 from ctxup.commands.execute import Report, SideEffect, execute
 from ctxup.engine.entry_values import Leaf
 from ctxup.engine.goal import Owner, Rewrite
-from ctxup.intent.projects import places_of
+from ctxup.intent.projects import scopes_of
 from ctxup.intent.request import Request
-from ctxup.parts.base import ENTRY
-from ctxup.parts.work import Work
+from ctxup.parts.base import ENTRY_PART
+from ctxup.parts.proposal import Proposal
 from ctxup.providers.base import KeyStyle
 from ctxup.providers.registry import BY_SERVER
 from ctxup.servers.connection import Access, Destination, connect, entry_artifact
@@ -34,7 +34,7 @@ from ctxup.servers.secured import (
     with_reference_for,
     with_references_replaced,
 )
-from ctxup.state.choices import place_name
+from ctxup.state.choices import scope_key
 from ctxup.state.context import Context
 from ctxup.state.keys import stored_key
 
@@ -54,22 +54,22 @@ class Securing:
 
 
 def secure(context: Context, request: Request, securing: Securing, ask: AskSecret) -> Report:
-    found = all_entries(context, places_of(context, request), request.editors)
+    found = all_entries(context, scopes_of(context, request), request.editors)
     named = [entry for name in securing.names for entry in _entries_called(context, name, found.entries)]
     entries = _distinct(named or found.entries)
 
-    work, planned = Work(request.command), dict[str, NewSecret]()
+    proposal, planned = Proposal(request.command), dict[str, NewSecret]()
     for editor, _, error in found.unreadable:
-        work.fail(error, Owner("", "", editor.id, ENTRY))
+        proposal.fail(error, Owner("", "", editor.id, ENTRY_PART))
     for entry in entries:
         try:
             if securing.revert:
-                _put_back(context, work, entry)
+                _put_back(context, proposal, entry)
             else:
-                _move_secrets(context, work, entry, planned)
-                _update_stored(context, work, entry, securing, ask if not request.dry_run else None, planned)
+                _move_secrets(context, proposal, entry, planned)
+                _update_stored(context, proposal, entry, securing, ask if not request.dry_run else None, planned)
         except CtxupError as error:
-            work.fail(error, _owner(entry))
+            proposal.fail(error, _owner(entry))
     if unused := set(securing.new_values) - {label_of(name) for name in planned}:
         raise UsageError(
             f"No stored secret is called {one_line(min(unused))}.", "The entry names each one, after `{secret:`."
@@ -77,13 +77,13 @@ def secure(context: Context, request: Request, securing: Securing, ask: AskSecre
 
     if planned:
         listed = ", ".join(sorted({f"{label_of(name)} for {name.partition('/')[0]}" for name in planned}))
-        work.note(f"{'Would store' if request.dry_run else 'Stored'}: {listed}.")
-    elif not (work.goal.rewrites or work.messages.problems or work.messages.steps):
+        proposal.note(f"{'Would store' if request.dry_run else 'Stored'}: {listed}.")
+    elif not (proposal.goal.rewrites or proposal.messages.problems or proposal.messages.steps):
         none = f"No entry of {one_line(', '.join(securing.names))}" if securing.names else "No entry"
-        work.note(f"{none} refers to a stored secret." if securing.revert else f"{none} has a secret in plaintext.")
+        proposal.note(f"{none} refers to a stored secret." if securing.revert else f"{none} has a secret in plaintext.")
     if planned and not request.dry_run:
-        work.note(*store_secrets(context, planned)())
-    return execute(context, lambda _: work, dry_run=request.dry_run)
+        proposal.note(*store_secrets(context, planned)())
+    return execute(context, lambda _: proposal, dry_run=request.dry_run)
 
 
 def _entries_called(context: Context, name: str, entries: list[FoundEntry]) -> list[FoundEntry]:
@@ -109,25 +109,27 @@ def store_secrets(context: Context, planned: Mapping[str, NewSecret]) -> SideEff
 
 def _distinct(entries: list[FoundEntry]) -> list[FoundEntry]:
     """An entry in a file that several editors read is rewritten once, for the first of them."""
-    by_place: dict[tuple[str, str], FoundEntry] = {}
+    by_scope: dict[tuple[str, str], FoundEntry] = {}
     for entry in entries:
-        by_place.setdefault((realpath(entry.config.path), entry.config.dialect.slot(entry.name).name), entry)
-    return list(by_place.values())
+        by_scope.setdefault((realpath(entry.config.path), entry.config.dialect.slot(entry.name).name), entry)
+    return list(by_scope.values())
 
 
 def _owner(entry: FoundEntry) -> Owner:
-    return Owner(entry.name, place_name(entry.project if entry.scope == "project" else None), entry.editor.id, ENTRY)
+    return Owner(
+        entry.name, scope_key(entry.project if entry.scope == "project" else None), entry.editor.id, ENTRY_PART
+    )
 
 
-def _move_secrets(context: Context, work: Work, entry: FoundEntry, planned: dict[str, NewSecret]) -> None:
+def _move_secrets(context: Context, proposal: Proposal, entry: FoundEntry, planned: dict[str, NewSecret]) -> None:
     server, secrets = extract_secrets(context.host, entry.name, real_server(context.host, entry.server))
     if not secrets:
         return
     path = context.host.pretty(entry.config.path)
     if seen := _seen_by_git(context, entry.config.path, secrets):
-        work.ask_user_to(f"Rotate {', '.join(seen)} of {entry.name}: git's history of {path} has it.")
+        proposal.ask_user_to(f"Rotate {', '.join(seen)} of {entry.name}: git's history of {path} has it.")
     if entry.name in BY_SERVER:
-        work.ask_user_to(f"{path} holds the {entry.name} key. `ctxup configure --auth helper` takes it out.")
+        proposal.ask_user_to(f"{path} holds the {entry.name} key. `ctxup configure --auth helper` takes it out.")
         return
     if entry.scope == "project" and git.tracks(context.host, entry.config.path):
         raise CtxupError(
@@ -146,7 +148,7 @@ def _move_secrets(context: Context, work: Work, entry: FoundEntry, planned: dict
             != binding_for(secured)
         ):
             own[name] = NewSecret(context.secrets.reveal(name) or "", binding_for(secured))
-    work.goal.rewrites.append(_rewrite(context, entry, secured)._replace(moved_secrets=moved))
+    proposal.goal.rewrites.append(_rewrite(context, entry, secured)._replace(moved_secrets=moved))
     planned.update(own)
 
 
@@ -157,7 +159,7 @@ def _seen_by_git(context: Context, path: Path, secrets: Mapping[str, str]) -> li
 
 def _update_stored(
     context: Context,
-    work: Work,
+    proposal: Proposal,
     entry: FoundEntry,
     securing: Securing,
     ask: AskSecret | None,
@@ -175,17 +177,17 @@ def _update_stored(
             raise CtxupError(cause, f"If you changed it, run `ctxup secure {entry.name} --trust`.", code="wrong_origin")
         text = securing.new_values.get(label)
         if text is None and bound_to is None and not (ask and (text := ask(label, entry.name))):
-            work.ask_user_to(f"{label} is not stored here. Run `ctxup secure {entry.name} --secret {label}`.")
+            proposal.ask_user_to(f"{label} is not stored here. Run `ctxup secure {entry.name} --secret {label}`.")
         elif text or bound_to != binding:
             planned[name] = NewSecret(text or context.secrets.reveal(name) or "", binding)
 
 
-def _put_back(context: Context, work: Work, entry: FoundEntry) -> None:
+def _put_back(context: Context, proposal: Proposal, entry: FoundEntry) -> None:
     server = real_server(context.host, entry.server)
     if names := references_in(server):
         secrets = {name: context.secrets.require(name, binding_for(server)) for name in names}
         rewrite = _rewrite(context, entry, with_references_replaced(server, secrets.__getitem__))
-        work.goal.rewrites.append(rewrite._replace(artifact=rewrite.artifact._replace(secret=True)))
+        proposal.goal.rewrites.append(rewrite._replace(artifact=rewrite.artifact._replace(secret=True)))
 
 
 def _rewrite(context: Context, entry: FoundEntry, server: Server) -> Rewrite:
@@ -229,7 +231,7 @@ def with_stored_secrets(
     return with_ids(context, server, references, planned), store_secrets(context, planned)
 
 
-def entries_with_stored_secrets(context: Context, places: Sequence[Path | None]) -> list[FoundEntry]:
+def entries_with_stored_secrets(context: Context, scopes: Sequence[Path | None]) -> list[FoundEntry]:
     """The entries that would stop working without ctxup's key store."""
-    stored, entries = set(context.secrets.names()), all_entries(context, places).entries
+    stored, entries = set(context.secrets.names()), all_entries(context, scopes).entries
     return [each for each in entries if not stored.isdisjoint(references_in(real_server(context.host, each.server)))]

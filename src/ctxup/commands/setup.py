@@ -21,8 +21,8 @@ from ctxup.intent.resolve import Account, resolve
 from ctxup.intent.selection import editors_to_set_up
 from ctxup.parts.base import PROJECT_FILES, Installation
 from ctxup.parts.hooks import HooksPart
+from ctxup.parts.proposal import Problem, Proposal
 from ctxup.parts.rules import RulesPart
-from ctxup.parts.work import Problem, Work
 from ctxup.providers.base import Findings, Lookup, Provider
 from ctxup.providers.registry import BUILT_IN
 from ctxup.state.context import Context
@@ -35,15 +35,15 @@ def setup(context: Context, request: Request) -> Report:
     with context.waiting("Preparing"):
         service = _ask_service(context, checked, provider, projects)
 
-    def build(context: Context) -> Work:
+    def build(context: Context) -> Proposal:
         resolution = resolve(context, checked, {provider: service.account()})
-        work = resolution.claim_all(context)
-        if work.is_empty(context) and not work.messages.problems:
+        proposal = resolution.claim_all(context)
+        if proposal.is_empty(context) and not proposal.messages.problems:
             fix = "Some editors take only rules, and some have no project files. Check --editors, --scope and --rules."
             raise CtxupError("That leaves nothing to write for those editors.", fix, code="nothing_to_write")
-        work.messages.notes[:0] = service.notes()
-        _explain(context, work, request, resolution.installations)
-        return work
+        proposal.messages.notes[:0] = service.notes()
+        _explain(context, proposal, request, resolution.installations)
+        return proposal
 
     report = execute_with_keys(context, build, dry_run=request.dry_run, side_effects=service.side_effects(context))
     if request.save_manifest:
@@ -65,12 +65,12 @@ class _ServiceAnswers:
     """What the service has said. Getting it changed nothing, here or on the server."""
 
     signed_in: SignIn
-    learnt: Settings
+    discovered: Settings
     lookup: Lookup
     findings: Findings
 
     def account(self) -> Account:
-        return Account(self.signed_in.key, self.findings.account.over(self.learnt), self.findings.projects)
+        return Account(self.signed_in.key, self.findings.account.over(self.discovered), self.findings.projects)
 
     def notes(self) -> list[str]:
         title, account = self.signed_in.provider.title, self.signed_in.account
@@ -92,13 +92,13 @@ def _read_projects(
 ) -> tuple[CheckedRequest, dict[Path, Settings]]:
     """Reads what is known of each project. One whose link file is damaged is reported and left out."""
     projects = {}
-    for project in filter(None, checked.places):
+    for project in filter(None, checked.scopes):
         try:
             link = known_link(context.choices, provider, project)
             projects[project] = link.over(settings_at(context.choices, provider, project, Settings()))
         except CtxupError as error:
             checked.messages.problems.append(Problem(error, project_owner(provider.server, project)))
-    return replace(checked, places=[place for place in checked.places if place is None or place in projects]), projects
+    return replace(checked, scopes=[scope for scope in checked.scopes if scope is None or scope in projects]), projects
 
 
 def _ask_service(
@@ -106,7 +106,7 @@ def _ask_service(
 ) -> _ServiceAnswers:
     request, choices, server = checked.request, context.choices, provider.server
     chosen, saved = checked.chosen[provider].settings, choices.settings(server)
-    at_user_level = None in checked.places
+    at_user_level = None in checked.scopes
     in_force = chosen.over(Settings() if at_user_level else next(iter(projects.values()), Settings()), saved)
     # The local transport has to be allowed on every run, even if it was saved.
     check_transport(context, provider, in_force)
@@ -114,17 +114,17 @@ def _ask_service(
     signed_in = find_key(context, provider, chosen, request.key)
     if request.without_key:
         signed_in = SignIn(provider, signed_in.addresses)
-    learnt = _authenticate(context, request, signed_in, in_force)
+    discovered = _authenticate(context, request, signed_in, in_force)
     if provider.needs_account:
         # The addresses of a key that was stored earlier are saved like chosen ones, unless they are the usual.
         unusual = [each for each in ADDRESSES if signed_in.addresses[each] != provider.defaults[each]]
-        learnt = learnt.over(signed_in.addresses.only(*unusual))
-    in_force = learnt.over(chosen, signed_in.addresses, in_force)
+        discovered = discovered.over(signed_in.addresses.only(*unusual))
+    in_force = discovered.over(chosen, signed_in.addresses, in_force)
 
     key = signed_in.key.reveal() if signed_in.key and provider.needs_account and not request.offline else None
     if key and request.verify and provider.tool_names_vary and in_force[TRANSPORT] != "local":
         signed_in.refuse_if_assumed(URL)
-        learnt = _tool_names(context, provider, str(in_force[URL]), key).over(learnt)
+        discovered = _tool_names(context, provider, str(in_force[URL]), key).over(discovered)
 
     user_level_editors = editors_to_set_up(context, request, server, None) if at_user_level else ()
     lookup = Lookup(
@@ -135,11 +135,11 @@ def _ask_service(
         settings=in_force,
         projects=projects if request.link else {},
         saved=saved,
-        saved_projects={project: choices.place(server, project).settings for project in context.projects},
-        rewrites_all_user_entries=set(choices.place(server, None).editors) <= set(user_level_editors),
+        saved_projects={project: choices.scope(server, project).settings for project in context.projects},
+        rewrites_all_user_entries=set(choices.scope(server, None).editors) <= set(user_level_editors),
         is_preview=request.dry_run,
     )
-    return _ServiceAnswers(signed_in, learnt, lookup, provider.look_up(lookup))
+    return _ServiceAnswers(signed_in, discovered, lookup, provider.look_up(lookup))
 
 
 def _authenticate(context: Context, request: Request, signed_in: SignIn, settings: Settings) -> Settings:
@@ -182,43 +182,43 @@ def _tool_names(context: Context, provider: Provider, url: str, key: str) -> Set
     return provider.from_tool_list(answer.tools)
 
 
-def _explain(context: Context, work: Work, request: Request, installations: list[Installation]) -> None:
+def _explain(context: Context, proposal: Proposal, request: Request, installations: list[Installation]) -> None:
     if request.scope == "all" and any(each.project for each in installations):
         built_in = not installations[0].provider.needs_account
         sharing = "run `ctxup init`" if built_in else "add --scope project"
-        work.note(f"This setup is for you only. To share it with your team, {sharing}.")
+        proposal.note(f"This setup is for you only. To share it with your team, {sharing}.")
     for project in (each.project for each in installations if each.project and request.save_manifest):
-        _explain_ignored_files(context, work, project)
+        _explain_ignored_files(context, proposal, project)
     for installation in installations if request.save_manifest else ():
-        saved = context.choices.place(installation.server, installation.project).editors
+        saved = context.choices.scope(installation.server, installation.project).editors
         if left_out := [EDITORS[each].name for each in saved if each not in installation.parts]:
-            work.note(
+            proposal.note(
                 f"Set up here, but not in {MANIFEST_NAME}: {', '.join(left_out)}. "
                 "Add them with --editors, or run `ctxup update-rules` so that their rules follow it."
             )
 
     def editors_without(part: str, setting: Setting[str]) -> list[str]:
-        served = {claim.owner.editor for claim in work.goal.claims if claim.owner.part == part}
+        served = {claim.owner.editor for claim in proposal.goal.claims if claim.owner.part == part}
         wanting = (each for each in installations if each.settings[setting] != "off")
         editors = (editor for each in wanting for editor in each.editors_for(part))
         return list(dict.fromkeys(editor.name for editor in editors if editor.id not in served))
 
     without_rules = editors_without(RulesPart.name, RULES)
     if rules_only := [name for name in editors_without(HooksPart.name, HOOKS) if name not in without_rules]:
-        work.note(f"No hooks, rules only: {', '.join(rules_only)}.")
+        proposal.note(f"No hooks, rules only: {', '.join(rules_only)}.")
     if without_rules:
-        work.note(
+        proposal.note(
             f"No rules: {', '.join(without_rules)}. If the editor opens projects, run setup in one. "
             "Otherwise, ask the model to use the memory."
         )
 
 
-def _explain_ignored_files(context: Context, work: Work, project: Path) -> None:
-    claims = (claim for claim in work.goal.claims if claim.owner.project == str(project))
+def _explain_ignored_files(context: Context, proposal: Proposal, project: Path) -> None:
+    claims = (claim for claim in proposal.goal.claims if claim.owner.project == str(project))
     checked = {project / MANIFEST_NAME, *(claim.artifact.path for claim in claims if claim.owner.part != PROJECT_FILES)}
     if ignored := [path for path in sorted(checked) if git.ignores(context.host, path)]:
         names = ", ".join(path.relative_to(project).as_posix() for path in ignored)
-        work.note(f"git ignores {names}, so `ctxup sync --check` fails in a fresh clone. Use `git add -f`.")
+        proposal.note(f"git ignores {names}, so `ctxup sync --check` fails in a fresh clone. Use `git add -f`.")
 
 
 def _verify(context: Context, report: Report, provider: Provider, *, offline: bool) -> None:

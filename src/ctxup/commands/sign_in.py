@@ -56,7 +56,7 @@ class SignIn:
             advice.append(f"{variable} holds another key, which would take this one's place. Unset it.")
         if self.unsaved and context.choices.settings(server)[KEYLESS]:
             advice.append(f"The entries were written without a sign-in: {run_setup} to give them this key.")
-        if before and before.account and self.account not in ("", before.account) and context.choices.places(server):
+        if before and before.account and self.account not in ("", before.account) and context.choices.scopes(server):
             advice.append(f"This is another account than {before.account}: {run_setup} to check the links.")
         return advice
 

@@ -9,13 +9,13 @@ from ctxup.base.errors import CtxupError
 from ctxup.engine.changes import Found, Plan
 from ctxup.engine.goal import Owner
 from ctxup.engine.reading import read_slot
-from ctxup.intent.drift import compare_with_manifest, older_release_note, work_to_restore
-from ctxup.intent.projects import MANIFEST_NAME, gone_note, places_of
+from ctxup.intent.drift import compare_with_manifest, older_release_note, propose_restore
+from ctxup.intent.projects import MANIFEST_NAME, gone_note, scopes_of
 from ctxup.intent.request import Request
 from ctxup.parts.base import PROJECT_FILES
 from ctxup.parts.pause import PAUSE, is_set_aside
 from ctxup.providers.registry import BY_SERVER, PROVIDERS
-from ctxup.state.choices import place_name
+from ctxup.state.choices import scope_key
 from ctxup.state.context import LOST_RECEIPT, Context
 
 # Where a part has several files, the worst state stands for all of them.
@@ -52,37 +52,39 @@ class Status(NamedTuple):
 
 
 def status(context: Context, request: Request) -> Status:
-    places = places_of(context, request)
-    work = work_to_restore(context, request, places, reveal_keys=False)
-    plan = work.preview(context)
+    scopes = scopes_of(context, request)
+    proposal = propose_restore(context, request, scopes, reveal_keys=False)
+    plan = proposal.preview(context)
     states = _states_in(plan)
-    for error, owner in work.messages.problems:
+    for error, owner in proposal.messages.problems:
         if owner:
             states[owner].append("outdated" if error.code in _ERRORS_IN_READABLE_FILES else "unreadable")
-    for owner, found in _added_servers(context, request, places):
+    for owner, found in _added_servers(context, request, scopes):
         states[owner].append(found)
-    errors = [each.error for each in work.messages.problems] + [each.problem for each in plan.changes if each.problem]
+    errors = [each.error for each in proposal.messages.problems] + [
+        each.problem for each in plan.changes if each.problem
+    ]
     errors += context.unreachable.values()
-    gone = [place for place in places if place and not place.is_dir()]
+    gone = [scope for scope in scopes if scope and not scope.is_dir()]
     notes = [*([LOST_RECEIPT] if context.receipt.lost else []), *map(gone_note, gone)]
 
     # A manifest knows better than the receipt, which a clone lacks and a pull outdates.
-    for project in (place for place in places if place and (place / MANIFEST_NAME).exists()):
+    for project in (scope for scope in scopes if scope and (scope / MANIFEST_NAME).exists()):
         comparison = compare_with_manifest(context, project)
-        errors += [problem.error for problem in comparison.work.messages.problems]
+        errors += [problem.error for problem in comparison.proposal.messages.problems]
         by_manifest = _states_in(comparison.plan)
-        for owner in comparison.work.not_compared:
+        for owner in comparison.proposal.not_compared:
             by_manifest[owner].append("outdated")
-        if comparison.work.not_compared:
+        if comparison.proposal.not_compared:
             notes.append(older_release_note(project))
         for owner, found_states in by_manifest.items():
-            was_uninstalled = context.choices.place(owner.server, project).part(owner.editor, owner.part) is False
+            was_uninstalled = context.choices.scope(owner.server, project).part(owner.editor, owner.part) is False
             if _is_asked_about(request, owner) and not was_uninstalled:
                 states[owner] = found_states
 
     for provider in PROVIDERS.values():
         if any(owner.server == provider.server for owner in states):
-            for project in (place for place in places if place and place not in gone):
+            for project in (scope for scope in scopes if scope and scope not in gone):
                 problems, remarks = provider.check_project(project)
                 errors += (error for _, error in problems)
                 notes += remarks
@@ -117,9 +119,9 @@ def _is_asked_about(request: Request, owner: Owner) -> bool:
     return of_provider and owner.editor in (request.editors or (owner.editor,))
 
 
-def _added_servers(context: Context, request: Request, places: list[Path | None]) -> Iterator[tuple[Owner, Found]]:
+def _added_servers(context: Context, request: Request, scopes: list[Path | None]) -> Iterator[tuple[Owner, Found]]:
     """A server from `add` can only be compared with what was written."""
-    names = {place_name(place) for place in places if place is None or place.is_dir()}
+    names = {scope_key(scope) for scope in scopes if scope is None or scope.is_dir()}
     for path, owned in context.owned_slots():
         for owner in sorted(owned.owners):
             if owner.server in BY_SERVER or owner.project not in names or not _is_asked_about(request, owner):

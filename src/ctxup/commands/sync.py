@@ -16,7 +16,7 @@ from ctxup.intent.projects import MANIFEST_NAME, gone_note, projects_of
 from ctxup.intent.request import Request
 from ctxup.intent.resolution import project_owner
 from ctxup.intent.resolve import resolve
-from ctxup.parts.work import Messages, Problem, Work
+from ctxup.parts.proposal import Messages, Problem, Proposal
 from ctxup.providers.registry import PROVIDERS
 from ctxup.state.context import Context
 
@@ -63,11 +63,11 @@ def sync_user_level(context: Context, request: Request, file: Path | None, ask_c
     request = replace(request, editors=manifest.editors, settings=asked)
     checked = CheckedRequest(request, "set up", [None], chosen, messages=messages)
 
-    def build(context: Context) -> Work:
-        work = resolve_user_manifest(context, checked, manifest).claim_all(context)
+    def build(context: Context) -> Proposal:
+        proposal = resolve_user_manifest(context, checked, manifest).claim_all(context)
         if needs_asking and (items := needs_consent(manifest)):
-            work.choices.save_accepted(path, items)
-        return work
+            proposal.choices.save_accepted(path, items)
+        return proposal
 
     return execute_with_keys(context, build, dry_run=request.dry_run)
 

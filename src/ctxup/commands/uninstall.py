@@ -19,18 +19,18 @@ from ctxup.engine.goal import Artifact, Cleanup, Owner
 from ctxup.engine.slots import EntrySlot
 from ctxup.intent.drift import compare_with_manifest
 from ctxup.intent.manifest import names_provider
-from ctxup.intent.projects import MANIFEST_NAME, places_of, projects_of, reachable
+from ctxup.intent.projects import MANIFEST_NAME, projects_of, reachable, scopes_of
 from ctxup.intent.request import Request
 from ctxup.intent.resolution import project_owner
-from ctxup.parts.base import ENTRY
+from ctxup.parts.base import ENTRY_PART
 from ctxup.parts.pause import PAUSE
-from ctxup.parts.registry import ALL_PARTS, PARTS, release_place
-from ctxup.parts.work import Work
+from ctxup.parts.proposal import Proposal
+from ctxup.parts.registry import ALL_PARTS, PARTS, release_scope
 from ctxup.providers.base import Provider
 from ctxup.providers.registry import BY_SERVER, PROVIDERS, title_of
 from ctxup.servers.entries import entries_at, is_ours, read_entry
 from ctxup.servers.model import Remote
-from ctxup.state.choices import place_name, place_named
+from ctxup.state.choices import scope_from_key, scope_key
 from ctxup.state.context import Context
 from ctxup.state.editor_files import config_files
 
@@ -48,7 +48,7 @@ class Removal:
 def uninstall(context: Context, request: Request, removal: Removal, confirm: Callable[[str], bool]) -> Report:
     """`confirm` is told what --purge would delete, and says whether to go on."""
 
-    def build(context: Context) -> Work:
+    def build(context: Context) -> Proposal:
         return _build(context, request, removal)
 
     if removal.purge and (left := context.receipt.owners - build(context).goal.covers):
@@ -72,7 +72,7 @@ def uninstall(context: Context, request: Request, removal: Removal, confirm: Cal
     if not report.plan.changes:
         has_others = secured or context.receipt.owners
         report.notes.append("Nothing was removed." if has_others else "Nothing of ctxup's was found here.")
-    if removal.committed and ENTRY in removal.parts:
+    if removal.committed and ENTRY_PART in removal.parts:
         report.notes += _unrecognised_entries(context, request, report)
     if removal.purge:
         report.problems += originals_newly_owed(report)
@@ -92,45 +92,47 @@ def _servers_with_stored_secrets(context: Context, request: Request) -> str:
         return ""
     from ctxup.commands.secure import entries_with_stored_secrets
 
-    places = [None, *context.projects, *projects_of(context, replace(request, all_projects=False))]
-    return ", ".join(sorted({entry.name for entry in entries_with_stored_secrets(context, places)}))
+    scopes = [None, *context.projects, *projects_of(context, replace(request, all_projects=False))]
+    return ", ".join(sorted({entry.name for entry in entries_with_stored_secrets(context, scopes)}))
 
 
-def _build(context: Context, request: Request, removal: Removal) -> Work:
-    work = Work(request.command)
-    work.goal.keep_committed, work.goal.is_final = not removal.committed, removal.purge
-    places = places_of(context, request)
+def _build(context: Context, request: Request, removal: Removal) -> Proposal:
+    proposal = Proposal(request.command)
+    proposal.goal.keep_committed, proposal.goal.is_final = not removal.committed, removal.purge
+    scopes = scopes_of(context, request)
     # An earlier uninstall may have missed something that was stashed, or on another branch.
     missed = {owner for _, each in context.receipt.set_aside if not each.is_settled for owner in each.owned.owners}
     if request.all_projects:
         earlier = sorted({Path(owner.project) for owner in missed if owner.project and os.path.isdir(owner.project)})
-        places = list(dict.fromkeys((*places, *reachable(context, earlier))))
+        scopes = list(dict.fromkeys((*scopes, *reachable(context, earlier))))
     if context.receipt.lost and request.all_projects:  # The current project is the only one that can still be found.
-        places = list(dict.fromkeys((*places, *projects_of(context, replace(request, all_projects=False)))))
+        scopes = list(dict.fromkeys((*scopes, *projects_of(context, replace(request, all_projects=False)))))
 
     for provider in [PROVIDERS[request.provider]] if request.provider else PROVIDERS.values():
-        _release_provider(context, work, request, removal, provider, places)
+        _release_provider(context, proposal, request, removal, provider, scopes)
     if not request.provider:
         for server in set(context.choices.servers) - set(BY_SERVER):
-            _release_added_server(context, work, request, removal, server, places)
-        work.goal.covers.update(
+            _release_added_server(context, proposal, request, removal, server, scopes)
+        proposal.goal.covers.update(
             owner
             for owner in missed - context.receipt.owners
-            if place_named(owner.project) in places
+            if scope_from_key(owner.project) in scopes
             and owner.part in removal.parts
             and owner.editor in (request.editors or (owner.editor,))
         )
 
     if removal.purge or removal.dependents:  # Without ctxup's records, a disabled entry could never come back.
-        here = {place_name(place) for place in places}
+        here = {scope_key(scope) for scope in scopes}
         paused = {owner for owner in context.receipt.owners if owner.part == PAUSE and owner.project in here}
-        work.goal.covers |= paused
-        work.note(*(f"{name} was disabled, and is enabled again." for name in sorted({each.server for each in paused})))
+        proposal.goal.covers |= paused
+        proposal.note(
+            *(f"{name} was disabled, and is enabled again." for name in sorted({each.server for each in paused}))
+        )
 
-    projects = [place for place in places if place]
+    projects = [scope for scope in scopes if scope]
     for project in projects:
-        _release_manifest(context, work, request, removal, project)
-    work.note(
+        _release_manifest(context, proposal, request, removal, project)
+    proposal.note(
         *(
             f"{each} was moved or deleted. If it was moved, run this there too."
             for each in projects
@@ -140,44 +142,51 @@ def _build(context: Context, request: Request, removal: Removal) -> Work:
     if removal.parts == ALL_PARTS and not (request.provider or request.editors):
         # Whatever is cloned to the same path later has to ask again.
         for project in set(projects).intersection(context.choices.projects_with_consent):
-            work.choices.forget_accepted(project)
-    if left := context.receipt.owners - work.goal.covers:
-        is_added = any(owner.server not in BY_SERVER and owner.part == ENTRY for owner in left)
+            proposal.choices.forget_accepted(project)
+    if left := context.receipt.owners - proposal.goal.covers:
+        is_added = any(owner.server not in BY_SERVER and owner.part == ENTRY_PART for owner in left)
         advice = " `ctxup remove NAME` removes an added server." if is_added else ""
-        work.note(f"Still installed: {_describe(left)}.{advice}")
-    work.note(
+        proposal.note(f"Still installed: {_describe(left)}.{advice}")
+    proposal.note(
         *(note for each in projects for provider in PROVIDERS.values() for note in provider.uninstall_notes(each))
     )
-    return work
+    return proposal
 
 
 def _release_provider(
-    context: Context, work: Work, request: Request, removal: Removal, provider: Provider, places: list[Path | None]
+    context: Context,
+    proposal: Proposal,
+    request: Request,
+    removal: Removal,
+    provider: Provider,
+    scopes: list[Path | None],
 ) -> None:
     server = provider.server
     is_known = context.choices.knows(server)
-    emptied = {place for place in places if release_place(context, work, server, place, request.editors, removal.parts)}
-    if is_known and emptied.issuperset(context.choices.places(server)):
-        work.choices.forget_settings(server)
+    emptied = {
+        scope for scope in scopes if release_scope(context, proposal, server, scope, request.editors, removal.parts)
+    }
+    if is_known and emptied.issuperset(context.choices.scopes(server)):
+        proposal.choices.forget_settings(server)
     # What is evidently ours goes too, in case the receipt has lost track of it.
-    for place in places:
-        found = _possible_leftovers(context, request, removal, provider, place, is_emptied=place in emptied)
+    for scope in scopes:
+        found = _possible_leftovers(context, request, removal, provider, scope, is_emptied=scope in emptied)
         # With no record and no manifest, a committed value may well be this user's own.
-        may_be_own = not (is_known or (place and names_provider(place, provider.id)))
-        work.goal.cleanups += [Cleanup(*each, removal.committed or may_be_own) for each in found]
+        may_be_own = not (is_known or (scope and names_provider(scope, provider.id)))
+        proposal.goal.cleanups += [Cleanup(*each, removal.committed or may_be_own) for each in found]
 
 
-def _release_manifest(context: Context, work: Work, request: Request, removal: Removal, project: Path) -> None:
+def _release_manifest(context: Context, proposal: Proposal, request: Request, removal: Removal, project: Path) -> None:
     """Marks what the project's manifest manages as the team's, and lets it say what is ours without a record."""
     if not os.path.exists(project / MANIFEST_NAME):
         return
-    for owner, artifact in compare_with_manifest(context, project).work.goal.claims:
-        work.goal.team_servers.add((owner.server, owner.project))
+    for owner, artifact in compare_with_manifest(context, project).proposal.goal.claims:
+        proposal.goal.team_servers.add((owner.server, owner.project))
         is_asked_for = owner.part in removal.parts and owner.editor in (request.editors or (owner.editor,))
         if is_asked_for and (not request.provider or owner.server == PROVIDERS[request.provider].server):
-            is_own = owner in context.receipt.owners and owner not in work.goal.covers
+            is_own = owner in context.receipt.owners and owner not in proposal.goal.covers
             if not is_own:
-                work.goal.cleanups.append(Cleanup(owner, _recognising_itself(artifact), "", removal.committed))
+                proposal.goal.cleanups.append(Cleanup(owner, _recognising_itself(artifact), "", removal.committed))
 
 
 def _recognising_itself(artifact: Artifact) -> Artifact:
@@ -190,38 +199,38 @@ def _recognising_itself(artifact: Artifact) -> Artifact:
 
 
 def _possible_leftovers(
-    context: Context, request: Request, removal: Removal, provider: Provider, place: Path | None, *, is_emptied: bool
+    context: Context, request: Request, removal: Removal, provider: Provider, scope: Path | None, *, is_emptied: bool
 ) -> Iterator[tuple[Owner, Artifact, str]]:
     editors = request.editors or tuple(EDITORS)
     for editor in editors:
         for part in removal.parts:
-            for artifact, hint in PARTS[part].cleanups(context, provider, place, EDITORS[editor]):
-                yield Owner(provider.server, place_name(place), editor, part), artifact, hint
-    if place and is_emptied and editors == tuple(EDITORS):
+            for artifact, hint in PARTS[part].cleanups(context, provider, scope, EDITORS[editor]):
+                yield Owner(provider.server, scope_key(scope), editor, part), artifact, hint
+    if scope and is_emptied and editors == tuple(EDITORS):
         with contextlib.suppress(CtxupError):  # If the memory's config is broken, these are not as we wrote them.
-            for starter in provider.starter_files(place):
-                yield project_owner(provider.server, place), starter, starter.value
+            for starter in provider.starter_files(scope):
+                yield project_owner(provider.server, scope), starter, starter.value
 
 
 def _release_added_server(
-    context: Context, work: Work, request: Request, removal: Removal, server: str, places: list[Path | None]
+    context: Context, proposal: Proposal, request: Request, removal: Removal, server: str, scopes: list[Path | None]
 ) -> None:
     """A server from `sync` goes. One from `add` stays, unless --dependents was given and it runs ctxup."""
-    for place in places:
-        saved = context.choices.place(server, place)
+    for scope in scopes:
+        saved = context.choices.scope(server, scope)
         leaving = [
             editor
             for editor in request.editors or saved.editors
             if editor in (saved.manifest_editors or ())
-            or (removal.dependents and _runs_ctxup(context, EDITORS[editor], server, place))
+            or (removal.dependents and _runs_ctxup(context, EDITORS[editor], server, scope))
         ]
         if leaving:
-            release_place(context, work, server, place, leaving, removal.parts)
+            release_scope(context, proposal, server, scope, leaving, removal.parts)
 
 
-def _runs_ctxup(context: Context, editor: Editor, server: str, place: Path | None) -> bool:
+def _runs_ctxup(context: Context, editor: Editor, server: str, scope: Path | None) -> bool:
     with contextlib.suppress(CtxupError):
-        for config in config_files(context, editor, server, place):
+        for config in config_files(context, editor, server, scope):
             entry = read_entry(config, server)
             # Our header only marks an entry. It does not make the entry run anything.
             if is_ours(context.host, entry._replace(headers={}) if isinstance(entry, Remote) else entry):
@@ -230,11 +239,11 @@ def _runs_ctxup(context: Context, editor: Editor, server: str, place: Path | Non
 
 
 def _describe(owners: set[Owner]) -> str:
-    places = {(owner.server, owner.project) for owner in owners}
-    project_counts = Counter(server for server, project in places if project)
+    scopes = {(owner.server, owner.project) for owner in owners}
+    project_counts = Counter(server for server, project in scopes if project)
     descriptions = []
     for server in sorted({owner.server for owner in owners}):
-        where = ["at user level"] if (server, "") in places else []
+        where = ["at user level"] if (server, "") in scopes else []
         if project_counts[server]:
             where.append(f"in {plural(project_counts[server], 'project')}")
         descriptions.append(f"{title_of(server)}{'' if server in BY_SERVER else ' (added)'} {' and '.join(where)}")
@@ -247,7 +256,7 @@ def _unrecognised_entries(context: Context, request: Request, report: Report) ->
         (change.path, each.owner.server)
         for change in report.plan.changes
         for each in change.outcomes
-        if each.owner.part == ENTRY
+        if each.owner.part == ENTRY_PART
     }
     for project in projects_of(context, request):
         for server in [PROVIDERS[request.provider].server] if request.provider else BY_SERVER:

@@ -64,7 +64,7 @@ def _known_urls(context: Context, inventory: Inventory, entry: CheckedEntry) -> 
         provider.defaults[URL] if provider else None,
         stored.mcp_url if stored else None,
         choices.settings(name)[URL],
-        choices.place(name, entry.project).settings[URL],
+        choices.scope(name, entry.project).settings[URL],
         *(each.remote.url for each in inventory.user_level if each.name == name and each.remote),
     ]
     return [url for url in urls if url]

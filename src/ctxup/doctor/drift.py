@@ -11,8 +11,8 @@ from ctxup.intent.projects import MANIFEST_NAME
 from ctxup.intent.request import Request
 from ctxup.parts.base import PROJECT_FILES
 from ctxup.parts.pause import PAUSE, is_set_aside
+from ctxup.parts.proposal import Proposal
 from ctxup.parts.registry import PARTS
-from ctxup.parts.work import Work
 from ctxup.providers.registry import BY_SERVER, PROVIDERS
 from ctxup.state.context import Context
 
@@ -24,9 +24,9 @@ _STATES: dict[Code, str] = {
 }
 
 
-def check_drift(found: Diagnosis, work: Work, plan: Plan, repairs: Repairs) -> None:
+def check_drift(found: Diagnosis, proposal: Proposal, plan: Plan, repairs: Repairs) -> None:
     """Runs after the checks that can say more exactly what is wrong with a file."""
-    for error, owner in work.messages.problems:
+    for error, owner in proposal.messages.problems:
         found.find("cannot_update", error.cause, error.fix, owner.server if owner else "", where_of(owner))
     moving = plan.moving
     for change in plan.changes:
@@ -54,10 +54,10 @@ def check_added(found: Diagnosis, context: Context, request: Request, inventory:
     for path, owned in context.owned_slots():
         for owner in sorted(owned.owners):
             name, where = owner.server, where_of(owner, path)
-            is_asked_about = name in inventory.names and where.project in inventory.places
+            is_asked_about = name in inventory.names and where.project in inventory.scopes
             if not is_asked_about or name in BY_SERVER or owner.editor not in (request.editors or (owner.editor,)):
                 continue
-            synced = context.choices.place(name, where.project).manifest_editors is not None
+            synced = context.choices.scope(name, where.project).manifest_editors is not None
             if is_set_aside(context, path, name):
                 if owner.part == PAUSE:
                     found.skip(f"It is disabled. `ctxup enable {name}` puts it back.", name, where)
@@ -66,20 +66,20 @@ def check_added(found: Diagnosis, context: Context, request: Request, inventory:
                 found.find("missing", "The entry is missing.", fix, name, where)
 
 
-def check_projects(found: Diagnosis, context: Context, places: list[Path | None]) -> None:
+def check_projects(found: Diagnosis, context: Context, scopes: list[Path | None]) -> None:
     for project, error in context.unreachable.items():
         found.find("unreadable_file", error.cause, error.fix, "", Where(project=project))
-    for place in places:
-        if place and not place.is_dir():
+    for scope in scopes:
+        if scope and not scope.is_dir():
             fix = "Run `ctxup forget`, which drops it and says how to set it up where it is now."
-            found.find("project_gone", "A project was moved or deleted.", fix, "", Where(project=place))
+            found.find("project_gone", "A project was moved or deleted.", fix, "", Where(project=scope))
 
 
 def check_memories(found: Diagnosis, inventory: Inventory) -> None:
     """Lets each provider in use check its own files in the projects. Its server may connect in spite of them."""
     in_use = {entry.name for entry in (*inventory.entries, *inventory.user_level)}
     for provider in (each for each in PROVIDERS.values() if each.server in in_use):
-        for project in filter(None, inventory.places):
+        for project in filter(None, inventory.scopes):
             problems, notes = provider.check_project(project)
             for path, error in problems:
                 found.find("bad_memory", error.cause, error.fix, provider.server, Where("", project, path))
@@ -92,12 +92,12 @@ def check_machine(found: Diagnosis, context: Context) -> None:
 
 
 def check_manifests(found: Diagnosis, context: Context, inventory: Inventory, repairs: Repairs) -> None:
-    for project in (each for each in inventory.places if each and (each / MANIFEST_NAME).exists()):
-        work, plan = compare_with_manifest(context, project)
-        for error, _ in work.messages.problems:
+    for project in (each for each in inventory.scopes if each and (each / MANIFEST_NAME).exists()):
+        proposal, plan = compare_with_manifest(context, project)
+        for error, _ in proposal.messages.problems:
             code: Code = "manifest_unsynced" if error.code == "foreign_entry" else "bad_manifest"
             found.find(code, error.cause, error.fix, "", Where("", project, project / MANIFEST_NAME))
-        if work.not_compared:
+        if proposal.not_compared:
             found.note(older_release_note(project))
         for change in plan.changes:
             if (change.touches_file or change.problem) and str(change.before.path) not in repairs.files:

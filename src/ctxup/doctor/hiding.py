@@ -23,7 +23,7 @@ def by_strength(inventory: Inventory) -> dict[tuple[str, str, Path | None], list
     for entry in sorted(inventory.entries, key=lambda entry: not entry.private):
         own[entry.name, entry.editor.id, entry.project].append(entry)
     for entry in inventory.user_level:
-        for project in filter(None, inventory.places):
+        for project in filter(None, inventory.scopes):
             own[entry.name, entry.editor.id, project].append(entry)
     return dict(own)
 
@@ -83,7 +83,7 @@ def check_hidden_rules(
         real, marker = str(path), owned.slot.name
         for owner in sorted(owned.owners) if isinstance(owned.slot, BlockSlot) else ():
             where, editor = where_of(owner, Path(real)), EDITORS.get(owner.editor)
-            asked = owner.server in inventory.names and where.project in inventory.places
+            asked = owner.server in inventory.names and where.project in inventory.scopes
             if not (asked and editor and editor.id in (request.editors or EDITORS) and os.path.exists(real)):
                 continue
             winner = _winner_over(context, editor, where.project, real)

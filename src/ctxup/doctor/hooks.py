@@ -105,8 +105,8 @@ def _installed(context: Context, request: Request, inventory: Inventory) -> tupl
     for name in (each for each in inventory.names if each in BY_SERVER):
         for editor in (EDITORS[each] for each in request.editors or EDITORS):
             is_set_up = (name, editor.id) in set_up
-            for place in (each for each in inventory.places if is_set_up or each is None):
-                (in_use if is_set_up else others).extend(_hooks_at(context, name, editor, place))
+            for scope in (each for each in inventory.scopes if is_set_up or each is None):
+                (in_use if is_set_up else others).extend(_hooks_at(context, name, editor, scope))
     # One hook can serve several editors or providers, and it is a stray only if it serves none.
     served = (
         each
@@ -119,12 +119,12 @@ def _installed(context: Context, request: Request, inventory: Inventory) -> tupl
     return in_use, [each for key, each in strays.items() if key not in seen]
 
 
-def _hooks_at(context: Context, name: str, editor: Editor, place: Path | None) -> Iterator[_Hook]:
+def _hooks_at(context: Context, name: str, editor: Editor, scope: Path | None) -> Iterator[_Hook]:
     provider = BY_SERVER[name]
-    for profile in profiles_of(context, editor, name, place):
+    for profile in profiles_of(context, editor, name, scope):
         is_duplicate = partial(provider.is_vendor_hook, profile)
-        for hook in installed_hooks(profile, editor, place, provider=provider.id, is_duplicate=is_duplicate):
-            yield _Hook(name, editor, place, profile, hook)
+        for hook in installed_hooks(profile, editor, scope, provider=provider.id, is_duplicate=is_duplicate):
+            yield _Hook(name, editor, scope, profile, hook)
 
 
 def _report_strays(found: Diagnosis, host: Host, strays: list[_Hook]) -> None:

@@ -74,7 +74,7 @@ class Unreadable(NamedTuple):
 
 class Inventory(NamedTuple):
     names: list[str]
-    places: list[Path | None]
+    scopes: list[Path | None]
     """The places to check, without projects that are gone."""
     entries: list[CheckedEntry]
     unreadable: list[Unreadable]
@@ -82,30 +82,30 @@ class Inventory(NamedTuple):
     """The user-level entries, even if only projects are checked. They show which URLs the user knows."""
 
 
-def take_inventory(context: Context, request: Request, places: list[Path | None]) -> Inventory:
+def take_inventory(context: Context, request: Request, scopes: list[Path | None]) -> Inventory:
     added = sorted({owner.server for owner in context.receipt.owners} - {*BY_SERVER, ""})
     names = [PROVIDERS[request.provider].server] if request.provider else [*BY_SERVER, *added]
     editors = [EDITORS[each] for each in request.editors or EDITORS]
-    places = [place for place in places if place is None or place.is_dir()]
-    inventory = Inventory(names, places, [], [], [])
+    scopes = [scope for scope in scopes if scope is None or scope.is_dir()]
+    inventory = Inventory(names, scopes, [], [], [])
     for name in names:
-        private = {editor.id: editor.private_configs(context.host, name) for editor in editors if any(places)}
-        for place in dict.fromkeys((None, *places)):
-            files = [(each, file) for each in editors for file in config_files(context, each, name, place)]
-            own = [(each, private[each.id][place]) for each in editors if place and place in private[each.id]]
-            for found in (*_read(context, name, place, files, False), *_read(context, name, place, own, True)):
+        private = {editor.id: editor.private_configs(context.host, name) for editor in editors if any(scopes)}
+        for scope in dict.fromkeys((None, *scopes)):
+            files = [(each, file) for each in editors for file in config_files(context, each, name, scope)]
+            own = [(each, private[each.id][scope]) for each in editors if scope and scope in private[each.id]]
+            for found in (*_read(context, name, scope, files, False), *_read(context, name, scope, own, True)):
                 if isinstance(found, CheckedEntry):
-                    if place is None:
+                    if scope is None:
                         inventory.user_level.append(found)
-                    if place in places:
+                    if scope in scopes:
                         inventory.entries.append(found)
-                elif place in places:
+                elif scope in scopes:
                     inventory.unreadable.append(found)
     return inventory
 
 
 def _read(
-    context: Context, name: str, place: Path | None, files: list[tuple[Editor, ConfigFile]], private: bool
+    context: Context, name: str, scope: Path | None, files: list[tuple[Editor, ConfigFile]], private: bool
 ) -> Iterator[CheckedEntry | Unreadable]:
     seen: set[Path] = set()
     for editor, config in files:
@@ -123,10 +123,10 @@ def _read(
             if (fields := read_slot(config.path, slot)) is not None:
                 server = read_entry(config, name)
                 yield CheckedEntry(
-                    name, editor, place, config, fields, server, owned, is_ours(context.host, server), private
+                    name, editor, scope, config, fields, server, owned, is_ours(context.host, server), private
                 )
         except CtxupError as error:
-            yield Unreadable(name, Where(editor.id, place, config.path), error)
+            yield Unreadable(name, Where(editor.id, scope, config.path), error)
 
 
 def headers_or_variables(server: Server) -> Mapping[str, Value]:

@@ -55,7 +55,7 @@ def ask_editors(
         if (
             entry.switched_off
             or (entry, project) in blocked
-            or project not in _places_to_ask(context, inventory, editor)
+            or project not in _scopes_to_ask(context, inventory, editor)
         ):
             continue
         if listing is None:
@@ -72,10 +72,10 @@ def ask_editors(
             _report(found, question, entry, answer)
 
 
-def _places_to_ask(context: Context, inventory: Inventory, editor: Editor) -> list[Path | None]:
+def _scopes_to_ask(context: Context, inventory: Inventory, editor: Editor) -> list[Path | None]:
     """The projects if there are any, since user-level entries load there too, and else the home folder."""
     # An editor without a trust step would start whatever a stranger's repository names.
-    safe = [each for each in inventory.places if each and (editor.trust_step or each in context.projects)]
+    safe = [each for each in inventory.scopes if each and (editor.trust_step or each in context.projects)]
     return [*safe] or [None]
 
 

@@ -45,12 +45,12 @@ def as_started(host: Host, editor: Editor) -> Host:
 
 
 class ProgramFinder:
-    def __init__(self, found: Diagnosis, context: Context, places: list[Path | None], repairs: Repairs) -> None:
+    def __init__(self, found: Diagnosis, context: Context, scopes: list[Path | None], repairs: Repairs) -> None:
         self._found = found
         self._launcher = context.launcher.command[0]
         self._repairs = repairs
         self._whole_path = context.host
-        self.host = with_path(context.host, shell_folders(context.host, places))
+        self.host = with_path(context.host, shell_folders(context.host, scopes))
         """A host whose PATH has no folder inside a project."""
 
     def check(self, program: str, editor: Editor, server: str, part: str, where: Where, *, ours: bool) -> bool:

@@ -7,36 +7,36 @@ from ctxup.doctor.findings import Where
 from ctxup.doctor.inventory import Inventory
 from ctxup.engine.changes import Plan
 from ctxup.engine.goal import Owner
-from ctxup.intent.drift import work_to_restore
+from ctxup.intent.drift import propose_restore
 from ctxup.intent.request import Request
 from ctxup.parts.added_servers import move_added_servers
-from ctxup.parts.base import ENTRY
-from ctxup.parts.work import Messages, Work
+from ctxup.parts.base import ENTRY_PART
+from ctxup.parts.proposal import Messages, Proposal
 from ctxup.state.choices import ChoiceChanges
 from ctxup.state.context import Context
 
 
-def repair_work(
-    context: Context, request: Request, inventory: Inventory, learnt: ChoiceChanges, *, reveal_keys: bool
-) -> Work:
-    """Restores what is ours. The only choices that it saves are those `learnt` from the servers."""
-    restoring = work_to_restore(context.after(learnt), request, inventory.places, reveal_keys=reveal_keys)
+def propose_repair(
+    context: Context, request: Request, inventory: Inventory, discovered: ChoiceChanges, *, reveal_keys: bool
+) -> Proposal:
+    """Restores what is ours. The only choices that it saves are those `discovered` from the servers."""
+    restoring = propose_restore(context.after(discovered), request, inventory.scopes, reveal_keys=reveal_keys)
     if not request.provider:
-        move_added_servers(context, restoring, inventory.places, request.editors)
+        move_added_servers(context, restoring, inventory.scopes, request.editors)
     not_ours = {
         (each.config.path, each.config.dialect.slot(each.name).name) for each in inventory.entries if not each.ours
     }
     # Entries have checks of their own, and the advice that goes with a first setup is not repeated.
-    problems = [each for each in restoring.messages.problems if not (each.owner and each.owner.part == ENTRY)]
+    problems = [each for each in restoring.messages.problems if not (each.owner and each.owner.part == ENTRY_PART)]
 
-    work = Work(request.command, Messages(problems))
-    work.goal.claims = [
+    proposal = Proposal(request.command, Messages(problems))
+    proposal.goal.claims = [
         claim for claim in restoring.goal.claims if (claim.artifact.path, claim.artifact.slot.name) not in not_ours
     ]
-    work.goal.covers = restoring.goal.covers
-    work.goal.cleanups = restoring.goal.cleanups
-    work.goal.choices.update(learnt.patch)
-    return work
+    proposal.goal.covers = restoring.goal.covers
+    proposal.goal.cleanups = restoring.goal.cleanups
+    proposal.goal.choices.update(discovered.patch)
+    return proposal
 
 
 class Repairs:

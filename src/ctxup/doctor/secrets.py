@@ -16,7 +16,7 @@ from ctxup.state.context import Context
 
 def check_secrets(found: Diagnosis, context: Context, request: Request, inventory: Inventory) -> None:
     in_plaintext = []
-    for entry in () if request.provider else all_entries(context, inventory.places, request.editors).entries:
+    for entry in () if request.provider else all_entries(context, inventory.scopes, request.editors).entries:
         name, server = one_line(entry.name), real_server(context.host, entry.server)
         where = Where(entry.editor.id, entry.project, entry.config.path)
         # Anybody can commit an entry that names a secret, so only the user's own files are checked for missing ones.

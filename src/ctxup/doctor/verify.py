@@ -17,12 +17,12 @@ from ctxup.engine.changes import Plan
 from ctxup.engine.goal import Owner
 from ctxup.engine.reading import read_slot
 from ctxup.net.handshake import Endpoint, Handshake, handshake_all
-from ctxup.parts.base import ENTRY
-from ctxup.parts.work import Messages, Problem
+from ctxup.parts.base import ENTRY_PART
+from ctxup.parts.proposal import Messages, Problem
 from ctxup.providers.base import Provider
 from ctxup.servers.entries import is_ours, read_entry, remote_of
 from ctxup.servers.model import Remote, Server, Stdio
-from ctxup.state.choices import place_named
+from ctxup.state.choices import scope_from_key
 from ctxup.state.context import Context
 from ctxup.state.editor_files import config_files
 
@@ -83,12 +83,12 @@ def _written_entries(
     for change in plan.changes:
         for owner, action, _ in change.outcomes:
             if (
-                (owner.part, owner.server) != (ENTRY, name)
+                (owner.part, owner.server) != (ENTRY_PART, name)
                 or action in ("kept", "failed", "removed")
                 or owner in not_loaded
             ):
                 continue
-            editor, project = EDITORS[owner.editor], place_named(owner.project)
+            editor, project = EDITORS[owner.editor], scope_from_key(owner.project)
             for config in config_files(context, editor, name, project):
                 if config.path != change.path or not (server := read_entry(config, name)):
                     continue
@@ -123,7 +123,7 @@ def _with_launcher_on_path(context: Context, plan: Plan, messages: Messages) -> 
     """Project entries name bare `ctxup`. That must find this one, and not a file that came with the repository."""
     host, folder = context.host, os.path.dirname(context.launcher.command[0])
     owners = (outcome.owner for change in plan.changes for outcome in change.outcomes)
-    if any(owner.project and owner.part == ENTRY for owner in owners) and host.which(PROGRAM) is None:
+    if any(owner.project and owner.part == ENTRY_PART for owner in owners) and host.which(PROGRAM) is None:
         messages.steps.append(f"Put {folder} on your PATH: this project's files start `ctxup` by name.")
     return replace(host, env={**host.env, "PATH": os.pathsep.join((folder, host.env.get("PATH", "")))})
 

@@ -10,7 +10,7 @@ from ctxup.engine.slots import Slot
 OnForeign = Literal["displace", "keep if tracked", "keep", "refuse"]
 """What to do with a value that is not ours. `ownership.classify` has the exact conditions."""
 
-GivesWay = Callable[[Any, tuple[str | int, ...], Any, Any], bool]
+KeepsUserValue = Callable[[Any, tuple[str | int, ...], Any, Any], bool]
 """Says whether something that the user wrote stays, although we want something else there.
 
 It is given the whole present value, the keys that lead to the piece, the user's piece, and ours or None.
@@ -57,7 +57,7 @@ class Artifact(NamedTuple):
     """The permissions for the file, if we create it."""
     rejects: frozenset[str] = frozenset()
     """What the editor cannot load in this file, such as `comments` or `a BOM`."""
-    gives_way: GivesWay | None = None
+    keeps_user_value: KeepsUserValue | None = None
 
 
 class Claim(NamedTuple):

@@ -82,14 +82,14 @@ def lost_pieces(slot: Slot, pieces: Collection[Piece], present: Any, value: Any)
 
 def keep_pieces(artifact: Artifact, pieces: Collection[Piece], present: Any, value: Any) -> tuple[Any, list[Piece]]:
     """Puts back the user's pieces that the artifact gives way to. Returns the new value and those pieces."""
-    if artifact.gives_way is None:
+    if artifact.keeps_user_value is None:
         return value, []
     theirs, kept = dict(_pieces(present)), []
     for piece in filter(None, lost_pieces(artifact.slot, pieces, present, value)):
         # A header may be spelt in another case.
         wanted = {str(name).casefold(): (name, item) for name, item in _pieces(value)}
         name, ours = wanted.get(str(piece).casefold(), (piece, None))
-        if (ours is not None or len(piece) == 1) and artifact.gives_way(present, piece, theirs[piece], ours):
+        if (ours is not None or len(piece) == 1) and artifact.keeps_user_value(present, piece, theirs[piece], ours):
             value = _with_piece(value, name, theirs[piece])
             kept.append(piece)
     return value, kept

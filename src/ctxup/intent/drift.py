@@ -11,21 +11,23 @@ from ctxup.intent.manifest import read_manifest
 from ctxup.intent.request import Request
 from ctxup.intent.resolution import project_owner
 from ctxup.intent.resolve import Account, resolve
-from ctxup.parts.base import ENTRY
-from ctxup.parts.work import Problem, Work
+from ctxup.parts.base import ENTRY_PART
+from ctxup.parts.proposal import Problem, Proposal
 from ctxup.state.context import Context
 from ctxup.state.keys import stored_key
 
 
 class Comparison(NamedTuple):
-    work: Work
+    proposal: Proposal
     plan: Plan
     """What would bring the files up to date. It has placeholders for keys, so it must never be applied."""
 
 
-def work_to_restore(context: Context, request: Request, places: Sequence[Path | None], *, reveal_keys: bool) -> Work:
+def propose_restore(
+    context: Context, request: Request, scopes: Sequence[Path | None], *, reveal_keys: bool
+) -> Proposal:
     """The work that brings everything installed up to date, and brings back what has gone missing."""
-    checked = check_inspection(context, request, places)
+    checked = check_inspection(context, request, scopes)
     keys = {provider: stored_key(context, provider.server) for provider in checked.chosen}
     accounts = {provider: Account(key if reveal_keys else key.masked()) for provider, key in keys.items() if key}
     return resolve(context, checked, accounts).claim_all(context)
@@ -37,13 +39,13 @@ def compare_with_manifest(context: Context, project: Path) -> Comparison:
     try:
         manifest = read_manifest(project)
         checked = CheckedRequest(request, "check", manifests={project: manifest} if manifest else {})
-        work = resolve(context, checked).claim_all(context)
+        proposal = resolve(context, checked).claim_all(context)
     except CtxupError as error:
-        work = Work(request.command)
-        work.fail(error, project_owner("", project))
-    plan = work.preview(context)
-    work.messages.problems += foreign_entries(plan)
-    return Comparison(work, plan)
+        proposal = Proposal(request.command)
+        proposal.fail(error, project_owner("", project))
+    plan = proposal.preview(context)
+    proposal.messages.problems += foreign_entries(plan)
+    return Comparison(proposal, plan)
 
 
 def older_release_note(project: Path) -> str:
@@ -59,5 +61,5 @@ def foreign_entries(plan: Plan) -> list[Problem]:
         )
         for change in plan.changes
         for owner, action, found in change.outcomes
-        if (owner.part, action, found) == (ENTRY, "kept", "foreign")
+        if (owner.part, action, found) == (ENTRY_PART, "kept", "foreign")
     ]

@@ -22,7 +22,7 @@ from ctxup.providers.rule_text import RULES_VERSION
 from ctxup.secrets.recognition import is_secret_setting
 from ctxup.servers.definition import check_name, definition_of, holds_secret, server_from_definition
 from ctxup.servers.model import Server, values_of
-from ctxup.state.choices import Choices, SavedPlace
+from ctxup.state.choices import Choices, SavedScope
 
 VERSION = 1
 _HEADER = "# This project's AI editor setup. Apply it with `ctxup sync`. Never put a secret here.\n"
@@ -92,7 +92,7 @@ def names_provider(project: Path, provider: str) -> bool:
     return manifest is not None and provider in manifest.providers
 
 
-def was_applied(project: Path, provider: str, saved: SavedPlace) -> bool:
+def was_applied(project: Path, provider: str, saved: SavedScope) -> bool:
     """Whether the last `sync` applied the manifest as it is now. A `git pull` can change that."""
     try:
         manifest = read_manifest(project) or Manifest()

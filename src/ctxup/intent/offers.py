@@ -7,8 +7,8 @@ from typing import Any
 from ctxup.base.errors import CtxupError
 from ctxup.base.settings import AUTH, HOOKS, URL, Setting, Settings
 from ctxup.intent.precedence import known_link, settings_at
-from ctxup.intent.projects import current_project, places_of
-from ctxup.intent.request import Request, Scope
+from ctxup.intent.projects import current_project, scopes_of
+from ctxup.intent.request import Request, ScopeOption
 from ctxup.intent.selection import editors_to_set_up
 from ctxup.providers.base import Provider
 from ctxup.providers.registry import ALL_SETTINGS, owners_of, settings_of
@@ -29,7 +29,7 @@ def menu_settings(provider: Provider) -> list[Setting[Any]]:
 
 def preselected(context: Context, provider: Provider, request: Request) -> Settings:
     """What the wizard proposes beyond the defaults. Only a first setup of the built-in memory proposes to allow it."""
-    is_first = not provider.needs_account and None not in context.choices.places(provider.server)
+    is_first = not provider.needs_account and None not in context.choices.scopes(provider.server)
     is_open = request.scope != "project" and not request.settings[URL]
     return Settings(allow_tools="all") if is_first and is_open else Settings()
 
@@ -54,11 +54,11 @@ def settings_in_force(context: Context, provider: Provider, request: Request) ->
     return settings.over(Settings(**{each.name: each.menu.when_unset(settings) for each in ALL_SETTINGS if each.menu}))
 
 
-def scopes(context: Context, request: Request) -> dict[Scope, Path | None]:
+def scopes(context: Context, request: Request) -> dict[ScopeOption, Path | None]:
     """The scopes that differ from each other here, each with its project."""
     if request.has_many_projects:
         return {"all": None, "project": None}
-    found: dict[Scope, Path | None] = {"all": single_project(context, replace(request, scope="all"))}
+    found: dict[ScopeOption, Path | None] = {"all": single_project(context, replace(request, scope="all"))}
     try:
         found["project"] = single_project(context, replace(request, scope="project"))
     except CtxupError as error:
@@ -71,23 +71,23 @@ def scopes(context: Context, request: Request) -> dict[Scope, Path | None]:
     return found
 
 
-def saved_scope(context: Context, provider: Provider, request: Request) -> Scope:
+def saved_scope(context: Context, provider: Provider, request: Request) -> ScopeOption:
     """A project that was set up by itself stays that way."""
-    project, places = single_project(context, request), context.choices.places(provider.server)
-    return "project" if project and project in places and None not in places else request.scope
+    project, scopes = single_project(context, request), context.choices.scopes(provider.server)
+    return "project" if project and project in scopes and None not in scopes else request.scope
 
 
 def starting_editors(context: Context, provider: Provider, request: Request) -> set[str]:
-    places = places_of(context, request)
-    return {editor for place in places for editor in editors_to_set_up(context, request, provider.server, place)}
+    scopes = scopes_of(context, request)
+    return {editor for scope in scopes for editor in editors_to_set_up(context, request, provider.server, scope)}
 
 
 def saved_editors(context: Context, provider: Provider, request: Request) -> set[str]:
-    places = places_of(context, request)
-    return {editor for place in places for editor in context.choices.place(provider.server, place).editors}
+    scopes = scopes_of(context, request)
+    return {editor for scope in scopes for editor in context.choices.scope(provider.server, scope).editors}
 
 
 def saved_link(context: Context, provider: Provider, project: Path) -> Settings | None:
     """The folder's own link. It is empty if the folder was set up without one, and None if that is undecided."""
     link = known_link(context.choices, provider, project)
-    return link if link or context.choices.has_place(provider.server, project) else None
+    return link if link or context.choices.has_scope(provider.server, project) else None

@@ -24,7 +24,7 @@ class Chosen(NamedTuple):
     """The settings that one run asks for."""
 
     settings: Settings
-    lasting: Settings
+    to_save: Settings
     """The same without what only a variable says, unless that is an address, which goes with the key."""
 
 
@@ -49,27 +49,27 @@ def check_transport(context: Context, provider: Provider, settings: Settings) ->
 
 def settings_at(choices: Choices, provider: Provider, project: Path | None, chosen: Settings) -> Settings:
     """The final settings at one place. Raises if the project's link file is damaged."""
-    for_place, for_user = choices.place(provider.server, project).settings, choices.settings(provider.server)
+    for_scope, for_user = choices.scope(provider.server, project).settings, choices.settings(provider.server)
     if project is None:
-        return chosen.over(for_place, for_user, DEFAULTS)
+        return chosen.over(for_scope, for_user, DEFAULTS)
     if not provider.needs_account:
         for_user = for_user.without(URL)  # The user's own memory server is no address for teammates.
-    inherited = for_place.over(for_user).without(*provider.link_settings)
-    return provider.link_at(project, chosen, for_place).over(chosen, inherited, DEFAULTS)
+    inherited = for_scope.over(for_user).without(*provider.link_settings)
+    return provider.link_at(project, chosen, for_scope).over(chosen, inherited, DEFAULTS)
 
 
-def first_setup_settings(choices: Choices, provider: Provider, places: list[Path | None]) -> Settings:
+def first_setup_settings(choices: Choices, provider: Provider, scopes: list[Path | None]) -> Settings:
     """What a run starts from if nothing is set up at its places yet, and the user has not chosen otherwise."""
-    if any(choices.has_place(provider.server, place) for place in places if place is None or None not in places):
+    if any(choices.has_scope(provider.server, scope) for scope in scopes if scope is None or None not in scopes):
         return Settings()
     saved = choices.settings(provider.server)
     return Settings(**{each.name: each.first_setup for each in settings_of(provider) if saved[each] is None})
 
 
-def for_user_level(provider: Provider, chosen: Settings, places: list[Path | None]) -> Settings:
+def for_user_level(provider: Provider, chosen: Settings, scopes: list[Path | None]) -> Settings:
     """Leaves out what describes a project. A --rules-file belongs to the project, if the run has one."""
     general = chosen.without(*(each for each in settings_of(provider) if each.saved_for == "project"))
-    return general if any(places) else chosen.only(RULES_FILES).over(general)
+    return general if any(scopes) else chosen.only(RULES_FILES).over(general)
 
 
 def with_earlier_lists(provider: Provider, chosen: Settings, earlier: Settings) -> Settings:
@@ -80,13 +80,13 @@ def with_earlier_lists(provider: Provider, chosen: Settings, earlier: Settings) 
     return chosen
 
 
-def earlier_lists(choices: Choices, provider: Provider, places: list[Path | None]) -> Settings:
+def earlier_lists(choices: Choices, provider: Provider, scopes: list[Path | None]) -> Settings:
     """The lists that are saved for the run's one place, else those in the rules that a teammate committed."""
-    if not places or sum(map(bool, places)) > 1:
+    if not scopes or sum(map(bool, scopes)) > 1:
         return Settings()
-    project = places[-1]
+    project = scopes[-1]
     in_rules = settings_in_rules(provider, project) if project else Settings()
-    return choices.place(provider.server, project).settings.over(in_rules)
+    return choices.scope(provider.server, project).settings.over(in_rules)
 
 
 def settings_in_rules(provider: Provider, project: Path) -> Settings:
@@ -101,28 +101,28 @@ def settings_in_rules(provider: Provider, project: Path) -> Settings:
 
 def known_link(choices: Choices, provider: Provider, project: Path) -> Settings:
     """The project's link on this machine, else the one in its rules. Raises if the link file is damaged."""
-    link = provider.link_at(project, Settings(), choices.place(provider.server, project).settings)
+    link = provider.link_at(project, Settings(), choices.scope(provider.server, project).settings)
     return link or settings_in_rules(provider, project).only(*provider.link_settings)
 
 
-def save_settings(changes: ChoiceChanges, provider: Provider, places: list[Path | None], chosen: Settings) -> None:
+def save_settings(changes: ChoiceChanges, provider: Provider, scopes: list[Path | None], chosen: Settings) -> None:
     """A run at user level saves what every project inherits. A run in projects alone saves only theirs."""
-    reach = ("account", "everywhere") if None in places else ("account",) if provider.needs_account else ()
+    reach = ("account", "everywhere") if None in scopes else ("account",) if provider.needs_account else ()
     inherited = [setting for setting in settings_of(provider) if setting.saved_for in reach]
     changes.save_settings(provider.server, chosen.only(*inherited))
 
     unlinked = chosen.without(*provider.link_settings)
-    projects = [place for place in places if place]
+    projects = [scope for scope in scopes if scope]
     for project in projects:
         # The project's own value would otherwise go on hiding the one that was just chosen for everywhere.
         overridden = unlinked.only(*inherited).values
-        changes.save_place_settings(provider.server, project, unlinked.without(*inherited), forget=overridden)
+        changes.save_scope_settings(provider.server, project, unlinked.without(*inherited), forget=overridden)
     if not projects:
-        changes.save_place_settings(provider.server, None, chosen.only(RULES_FILES))
+        changes.save_scope_settings(provider.server, None, chosen.only(RULES_FILES))
 
 
 def save_link(changes: ChoiceChanges, provider: Provider, project: Path, settings: Settings) -> None:
     link = settings.only(*provider.link_settings)
     if any(link.values.values()):
         names = [setting.name for setting in provider.link_settings]
-        changes.save_place_settings(provider.server, project, link, forget=names)
+        changes.save_scope_settings(provider.server, project, link, forget=names)

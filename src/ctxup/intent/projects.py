@@ -66,7 +66,7 @@ def reachable(context: Context, projects: list[Path]) -> list[Path]:
     return [project for project in projects if project not in context.unreachable]
 
 
-def places_of(context: Context, request: Request) -> list[Path | None]:
+def scopes_of(context: Context, request: Request) -> list[Path | None]:
     """The projects, preceded by None for user level if that is in scope."""
     return [*([] if request.scope == "project" else [None]), *projects_of(context, request)]
 

@@ -8,13 +8,13 @@ from typing import Literal
 from ctxup.base.frozen import frozen
 from ctxup.base.settings import ALLOW_TOOLS, Settings
 
-Scope = Literal["global", "project", "all"]
+ScopeOption = Literal["global", "project", "all"]
 
 
 @frozen
 class Request:
     command: str
-    scope: Scope = "all"
+    scope: ScopeOption = "all"
     provider: str | None = None
     editors: tuple[str, ...] | None = None
     only_configured: bool = False
@@ -43,8 +43,8 @@ class Request:
         return bool(self.scan or self.all_projects)
 
 
-def misplaced_flags(request: Request, places: Sequence[Path | None]) -> list[str]:
+def misplaced_flags(request: Request, scopes: Sequence[Path | None]) -> list[str]:
     """A warning if the run is about projects alone and has a flag that is for user level."""
-    if None in places or request.settings[ALLOW_TOOLS] in (None, "none"):
+    if None in scopes or request.settings[ALLOW_TOOLS] in (None, "none"):
         return []
     return [f"{ALLOW_TOOLS.flag} only changes user-level files, so it was ignored. Use it with --scope global."]

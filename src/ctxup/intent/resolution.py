@@ -11,10 +11,10 @@ from ctxup.intent.precedence import save_settings
 from ctxup.parts.added_servers import AddedServer, claim_added_server
 from ctxup.parts.base import NO_EDITOR, PROJECT_FILES, Installation
 from ctxup.parts.key_copies import claim_stale_copies
+from ctxup.parts.proposal import Proposal
 from ctxup.parts.registry import claim_installation
-from ctxup.parts.work import Work
 from ctxup.providers.base import Provider
-from ctxup.state.choices import place_name
+from ctxup.state.choices import scope_key
 from ctxup.state.context import Context
 
 
@@ -22,37 +22,37 @@ class SettingsToSave(NamedTuple):
     """A refresh's settings. They are saved only if the provider turns out to be installed."""
 
     provider: Provider
-    places: list[Path | None]
+    scopes: list[Path | None]
     settings: Settings
 
 
 @dataclass
 class Resolution:
-    work: Work
+    proposal: Proposal
     """What resolving has decided already: choices to save, things to give up, and messages."""
     installations: list[Installation] = field(default_factory=list)
     added_servers: list[AddedServer] = field(default_factory=list)
     rekeyings: list[Installation] = field(default_factory=list)
     settings_to_save: list[SettingsToSave] = field(default_factory=list)
 
-    def claim_all(self, context: Context) -> Work:
+    def claim_all(self, context: Context) -> Proposal:
         """Asks every part what it wants for each installation, and returns the finished work."""
-        work = self.work
-        work.nested_rule_files.expect(each.project for each in self.installations if each.project)
-        with closing(work.nested_rule_files):
+        proposal = self.proposal
+        proposal.nested_rule_files.expect(each.project for each in self.installations if each.project)
+        with closing(proposal.nested_rule_files):
             for installation in self.installations:
-                claim_installation(context, work, installation)
+                claim_installation(context, proposal, installation)
         for added in self.added_servers:
-            claim_added_server(context, work, added)
+            claim_added_server(context, proposal, added)
         for rekeying in self.rekeyings:
-            claim_stale_copies(context, work, rekeying)
-        installed = {*context.choices.servers, *(claim.owner.server for claim in work.goal.claims)}
-        for provider, places, settings in self.settings_to_save:
+            claim_stale_copies(context, proposal, rekeying)
+        installed = {*context.choices.servers, *(claim.owner.server for claim in proposal.goal.claims)}
+        for provider, scopes, settings in self.settings_to_save:
             if provider.server in installed:
-                save_settings(work.choices, provider, places, settings)
-        return work
+                save_settings(proposal.choices, provider, scopes, settings)
+        return proposal
 
 
 def project_owner(server: str, project: Path | None) -> Owner:
     """The owner of what belongs to a project as a whole."""
-    return Owner(server, place_name(project), NO_EDITOR, PROJECT_FILES)
+    return Owner(server, scope_key(project), NO_EDITOR, PROJECT_FILES)

@@ -18,11 +18,11 @@ from ctxup.intent.resolution import Resolution, SettingsToSave, project_owner
 from ctxup.intent.resolve_manifest import resolve_manifest, save_in_manifest
 from ctxup.intent.selection import Selection, select_for_refresh, select_for_setup, unrecorded_editors
 from ctxup.parts.base import Installation
+from ctxup.parts.proposal import Proposal
 from ctxup.parts.rules import RulesPart
-from ctxup.parts.work import Work
 from ctxup.providers.base import Provider
 from ctxup.providers.registry import settings_of
-from ctxup.state.choices import SavedPlace, in_registry_order
+from ctxup.state.choices import SavedScope, in_registry_order
 from ctxup.state.context import Context
 from ctxup.state.keys import PLACEHOLDER_KEY, Key
 
@@ -38,7 +38,7 @@ class Account(NamedTuple):
 
 def resolve(context: Context, checked: CheckedRequest, accounts: Mapping[Provider, Account] = {}) -> Resolution:
     """Decides what is to be installed where. It reads files, but changes nothing and calls nothing."""
-    resolution = Resolution(Work(checked.request.command, checked.messages))
+    resolution = Resolution(Proposal(checked.request.command, checked.messages))
     for project, manifest in checked.manifests.items():
         is_check = checked.purpose == "check"
         resolve_manifest(context, resolution, project, manifest, replace=checked.request.replace, is_check=is_check)
@@ -48,7 +48,7 @@ def resolve(context: Context, checked: CheckedRequest, accounts: Mapping[Provide
         if checked.purpose == "set up":
             _resolve_setup(context, resolution, checked, provider, account, settings)
         else:
-            passing = [each for each in settings_of(provider) if chosen.lasting[each] != chosen.settings[each]]
+            passing = [each for each in settings_of(provider) if chosen.to_save[each] != chosen.settings[each]]
             _resolve_refresh(context, resolution, checked, provider, account, settings, settings.without(*passing))
         if account.key and checked.purpose != "restore":
             resolution.rekeyings.append(rekeying(context, provider, account.key))
@@ -64,8 +64,8 @@ def rekeying(context: Context, provider: Provider, key: Key | None) -> Installat
 def _with_earlier_lists(context: Context, checked: CheckedRequest, provider: Provider, chosen: Settings) -> Settings:
     if not any(setting.kind.add_to and chosen[setting] for setting in settings_of(provider)):
         return chosen
-    earlier = precedence.earlier_lists(context.choices, provider, checked.places)
-    if checked.request.save_manifest and (project := checked.places[-1]):
+    earlier = precedence.earlier_lists(context.choices, provider, checked.scopes)
+    if checked.request.save_manifest and (project := checked.scopes[-1]):
         with contextlib.suppress(CtxupError):  # Saving the manifest reports a damaged one.
             manifest = read_manifest(project)
             earlier = manifest.providers.get(provider.id, earlier) if manifest else earlier
@@ -80,38 +80,38 @@ def _resolve_setup(
     account: Account,
     chosen: Settings,
 ) -> None:
-    request, work, server = checked.request, resolution.work, provider.server
-    asked_for, chosen = chosen, chosen.over(precedence.first_setup_settings(context.choices, provider, checked.places))
-    precedence.save_settings(work.choices, provider, checked.places, chosen)
-    for place in checked.places:
-        if place:
-            own = account.links.get(place, Settings()).over(chosen.without(*provider.link_settings))
+    request, proposal, server = checked.request, resolution.proposal, provider.server
+    asked_for, chosen = chosen, chosen.over(precedence.first_setup_settings(context.choices, provider, checked.scopes))
+    precedence.save_settings(proposal.choices, provider, checked.scopes, chosen)
+    for scope in checked.scopes:
+        if scope:
+            own = account.links.get(scope, Settings()).over(chosen.without(*provider.link_settings))
         else:
-            own = precedence.for_user_level(provider, chosen, checked.places)
-        settings = precedence.settings_at(context.choices, provider, place, own)
-        selection = select_for_setup(context, request, server, place)
+            own = precedence.for_user_level(provider, chosen, checked.scopes)
+        settings = precedence.settings_at(context.choices, provider, scope, own)
+        selection = select_for_setup(context, request, server, scope)
         getting_rules = (editor for editor, parts in selection.items() if RulesPart.name in parts)
         needs_placeholder = request.dry_run and provider.needs_account and settings[AUTH] != "oauth"
         installation = Installation(
             provider,
-            place,
+            scope,
             settings,
-            "create" if place is None or request.scope == "project" else "restore",
+            "create" if scope is None or request.scope == "project" else "restore",
             asked_for,
             selection,
-            _editors_with_rules(context.choices.place(server, place), *getting_rules),
+            _editors_with_rules(context.choices.scope(server, scope), *getting_rules),
             key=account.key or (PLACEHOLDER_KEY if needs_placeholder else None),
             project_files="all" if request.scope == "project" else "link",
             selects_editors=True,
             replace=request.replace,
         )
-        if place and request.save_manifest:
-            save_in_manifest(context, resolution, installation, place)
+        if scope and request.save_manifest:
+            save_in_manifest(context, resolution, installation, scope)
             continue
         resolution.installations.append(installation)
-        work.choices.save_place(server, place)
-        if place:
-            precedence.save_link(work.choices, provider, place, settings)
+        proposal.choices.save_scope(server, scope)
+        if scope:
+            precedence.save_link(proposal.choices, provider, scope, settings)
 
 
 def _resolve_refresh(
@@ -123,93 +123,93 @@ def _resolve_refresh(
     chosen: Settings,
     to_save: Settings,
 ) -> None:
-    request, work = checked.request, resolution.work
-    work.choices.save_settings(provider.server, to_save.only(*provider.machine_settings))
+    request, proposal = checked.request, resolution.proposal
+    proposal.choices.save_settings(provider.server, to_save.only(*provider.machine_settings))
     to_save = to_save.without(*provider.machine_settings)
-    unrecorded = unrecorded_editors(context, request, provider.server, checked.places)
+    unrecorded = unrecorded_editors(context, request, provider.server, checked.scopes)
     installations = []
-    for place in checked.places:
-        selection = select_for_refresh(context, request, provider, place, checked.parts, unrecorded)
+    for scope in checked.scopes:
+        selection = select_for_refresh(context, request, provider, scope, checked.parts, unrecorded)
         try:
-            if selection and (found := _refreshed(context, work, checked, provider, place, selection, chosen)):
+            if selection and (found := _refreshed(context, proposal, checked, provider, scope, selection, chosen)):
                 installations.append(replace(found, key=account.key))
         except CtxupError as error:
-            work.fail(error, project_owner(provider.server, place))
+            proposal.fail(error, project_owner(provider.server, scope))
 
     asked_for = request.settings.only(*settings_of(provider)).without(*provider.machine_settings)
     if checked.purpose == "refresh" and asked_for:
-        installations = _without_manifests(work, checked, provider, installations)
+        installations = _without_manifests(proposal, checked, provider, installations)
     if request.only_existing:
         installations = _only_existing(context, installations)
     for each in installations:
         if each.project and each.project_files == "link":
-            precedence.save_link(work.choices, provider, each.project, each.settings)
-            work.note(*provider.unchecked_link_notes(each.project, each.settings))
+            precedence.save_link(proposal.choices, provider, each.project, each.settings)
+            proposal.note(*provider.unchecked_link_notes(each.project, each.settings))
     resolution.installations += installations
 
     if installations and to_save:
-        places = [each.project for each in installations if not each.reproducible]
-        if any(checked.places) and not any(places):  # The file was meant for a project that the run left out.
+        scopes = [each.project for each in installations if not each.reproducible]
+        if any(checked.scopes) and not any(scopes):  # The file was meant for a project that the run left out.
             to_save = to_save.without(RULES_FILES)
-        resolution.settings_to_save.append(SettingsToSave(provider, places, to_save))
+        resolution.settings_to_save.append(SettingsToSave(provider, scopes, to_save))
 
 
 def _refreshed(
     context: Context,
-    work: Work,
+    proposal: Proposal,
     checked: CheckedRequest,
     provider: Provider,
-    place: Path | None,
+    scope: Path | None,
     selection: Selection,
     chosen: Settings,
 ) -> Installation | None:
-    request, saved = checked.request, context.choices.place(provider.server, place)
-    follows_manifest = place is not None and names_provider(place, provider.id)
-    was_synced = place is not None and saved.manifest_editors is not None and (place / MANIFEST_NAME).exists()
+    request, saved = checked.request, context.choices.scope(provider.server, scope)
+    follows_manifest = scope is not None and names_provider(scope, provider.id)
+    was_synced = scope is not None and saved.manifest_editors is not None and (scope / MANIFEST_NAME).exists()
     # A refresh goes by the last `sync`, so it would undo what a teammate has changed since.
-    if place and (follows_manifest or was_synced) and not was_applied(place, provider.id, saved):
+    if scope and (follows_manifest or was_synced) and not was_applied(scope, provider.id, saved):
         cause = f"its {MANIFEST_NAME} is from another version of ctxup or has changed since the last sync"
-        work.note(f"{place} was left as it is, because {cause}. Run `ctxup sync` there.")
+        proposal.note(f"{scope} was left as it is, because {cause}. Run `ctxup sync` there.")
         return None
 
-    own = chosen if place else precedence.for_user_level(provider, chosen, checked.places)
-    settings = precedence.settings_at(context.choices, provider, place, own)
+    own = chosen if scope else precedence.for_user_level(provider, chosen, checked.scopes)
+    settings = precedence.settings_at(context.choices, provider, scope, own)
     getting_rules = (editor for editor, parts in selection.items() if RulesPart.name in parts)
     editors_with_rules = _editors_with_rules(saved, *getting_rules)
     if follows_manifest:
         settings, editors_with_rules = saved.settings.over(DEFAULTS), saved.manifest_editors or editors_with_rules
     return Installation(
         provider,
-        place,
+        scope,
         settings,
         "restore" if checked.purpose == "restore" else "refresh",
         chosen,
         selection,
         editors_with_rules,
         project_files="link" if chosen.only(*provider.link_settings) and not follows_manifest else "none",
-        moved_editors=() if place else tuple(request.config_paths),
+        moved_editors=() if scope else tuple(request.config_paths),
         replace=request.replace,
         reproducible=follows_manifest,
     )
 
 
-def _editors_with_rules(saved: SavedPlace, *in_this_run: str) -> tuple[str, ...]:
+def _editors_with_rules(saved: SavedScope, *in_this_run: str) -> tuple[str, ...]:
     return in_registry_order((*in_this_run, *(each for each in saved.editors if saved.part(each, RulesPart.name))))
 
 
 def _without_manifests(
-    work: Work, checked: CheckedRequest, provider: Provider, installations: list[Installation]
+    proposal: Proposal, checked: CheckedRequest, provider: Provider, installations: list[Installation]
 ) -> list[Installation]:
     """No flag changes a project that follows a manifest. That is an error if the run has nothing else to do."""
     others = [each for each in installations if not each.reproducible]
-    for project in checked.places:
+    for project in checked.scopes:
         if project and names_provider(project, provider.id):
             cause = f"{project / MANIFEST_NAME} decides that setting."
             error = CtxupError(cause, "Change it there and run `ctxup sync`.", code="has_manifest")
             if others:
-                work.note(str(error))
+                proposal.note(str(error))
             else:
-                work.fail(error)
+                proposal.fail(error)
     return others
 
 

@@ -19,15 +19,15 @@ from ctxup.intent.projects import MANIFEST_NAME
 from ctxup.intent.resolution import Resolution, project_owner
 from ctxup.net.urls import origin_of, same_origin
 from ctxup.parts.added_servers import AddedServer
-from ctxup.parts.base import ENTRY, NO_EDITOR, Installation
-from ctxup.parts.registry import ALL_PARTS, PARTS, release_place
+from ctxup.parts.base import ENTRY_PART, NO_EDITOR, Installation
+from ctxup.parts.proposal import Proposal
+from ctxup.parts.registry import ALL_PARTS, PARTS, release_scope
 from ctxup.parts.rules import RulesPart
-from ctxup.parts.work import Work
 from ctxup.providers.registry import BY_SERVER, PROVIDERS, settings_of
 from ctxup.providers.rule_text import RULES_VERSION
 from ctxup.servers.definition import definition_of, server_from_definition
 from ctxup.servers.model import Remote, Server
-from ctxup.state.choices import in_registry_order, place_name
+from ctxup.state.choices import in_registry_order, scope_key
 from ctxup.state.context import Context
 from ctxup.state.keys import stored_key
 
@@ -43,17 +43,19 @@ def resolve_manifest(
     own_url: str | None = None,
 ) -> None:
     """`own_url` is an address that the user has typed in this run."""
-    work = resolution.work
+    proposal = resolution.proposal
     if not is_check and (refusal := _key_sent_elsewhere(context, manifest, own_url)):
-        work.fail(refusal, project_owner("", project))
+        proposal.fail(refusal, project_owner("", project))
         return
     if not is_check and manifest.rules_version < RULES_VERSION:
         manifest = manifest._replace(editors=manifest.editors_once_current)
     if not replace and (taken := [name for name in manifest.servers if _is_taken(context, project, manifest, name)]):
         cause = f"You added a server of your own to {project} as {', '.join(taken)}, and {MANIFEST_NAME} has another."
-        work.fail(CtxupError(cause, "Remove yours, or pass --replace.", code="name_taken"), project_owner("", project))
+        proposal.fail(
+            CtxupError(cause, "Remove yours, or pass --replace.", code="name_taken"), project_owner("", project)
+        )
         return
-    parts, changed_parts = _parts_for_version(work, project, manifest, is_check=is_check)
+    parts, changed_parts = _parts_for_version(proposal, project, manifest, is_check=is_check)
 
     for provider_id, settings in manifest.providers.items():
         provider = PROVIDERS[provider_id]
@@ -71,13 +73,13 @@ def resolve_manifest(
             selects_editors=True,
             replace=replace,
             reproducible=True,
-            addresses_only=ENTRY in changed_parts,
+            addresses_only=ENTRY_PART in changed_parts,
         )
         resolution.installations.append(installation)
         if RulesPart.name in changed_parts and settings[RULES] != "off":
-            work.not_compared.update(installation.owner(editor, RulesPart.name) for editor in manifest.editors)
-        earlier = context.choices.place(provider.server, project).settings
-        work.choices.save_place_settings(provider.server, project, settings, forget=earlier.values)
+            proposal.not_compared.update(installation.owner(editor, RulesPart.name) for editor in manifest.editors)
+        earlier = context.choices.scope(provider.server, project).settings
+        proposal.choices.save_scope_settings(provider.server, project, settings, forget=earlier.values)
 
     for name, server in manifest.servers.items():
         added = AddedServer(
@@ -90,15 +92,15 @@ def resolve_manifest(
             as_in_version_1=is_check and manifest.rules_version == 1,
         )
         resolution.added_servers.append(added)
-        work.choices.save_definition(name, project, None)
+        proposal.choices.save_definition(name, project, None)
 
-    release_what_was_dropped(context, work, project, manifest)
+    release_what_was_dropped(context, proposal, project, manifest)
     if items := needs_consent(manifest):
-        work.choices.save_accepted(project, items)
+        proposal.choices.save_accepted(project, items)
 
 
 def _parts_for_version(
-    work: Work, project: Path, manifest: Manifest, *, is_check: bool
+    proposal: Proposal, project: Path, manifest: Manifest, *, is_check: bool
 ) -> tuple[tuple[str, ...], list[str]]:
     """Returns the parts to write or compare, and those that a check cannot compare in full."""
     path, version = project / MANIFEST_NAME, manifest.rules_version
@@ -109,7 +111,7 @@ def _parts_for_version(
             "Run `ctxup self-update`.",
             code="rules_version",
         )
-        work.fail(error, Owner("", str(project), NO_EDITOR, RulesPart.name))
+        proposal.fail(error, Owner("", str(project), NO_EDITOR, RulesPart.name))
         return tuple(part for part in ALL_PARTS if part != RulesPart.name), []
     if version == RULES_VERSION:
         return ALL_PARTS, []
@@ -118,19 +120,22 @@ def _parts_for_version(
         servers = [*(PROVIDERS[each].server for each in manifest.providers), *manifest.servers]
         for server in servers[:1]:
             text = with_current_rules_version(project)
-            work.claim(project_owner(server, project), Artifact(path, FileSlot(), text, shared=True))
-        work.ask_user_to(f"Commit {MANIFEST_NAME} and the files that changed. Teammates then need this ctxup or newer.")
+            proposal.claim(project_owner(server, project), Artifact(path, FileSlot(), text, shared=True))
+        proposal.ask_user_to(
+            f"Commit {MANIFEST_NAME} and the files that changed. Teammates then need this ctxup or newer."
+        )
         return ALL_PARTS, []
     changed = [part.name for part in PARTS.values() if part.changed_in > version]
     left_out = [
-        "anything in the entries but their URLs and commands" if each == ENTRY else f"the {each}" for each in changed
+        "anything in the entries but their URLs and commands" if each == ENTRY_PART else f"the {each}"
+        for each in changed
     ]
-    work.note(
+    proposal.note(
         f"{path} is for rules version {version}, and a newer version exists ({RULES_VERSION}). "
         + (f"This check did not compare {', or '.join(left_out)}. " if left_out else "")
         + "Run `ctxup sync` and commit the result to bring the project up to date."
     )
-    return tuple(part for part in ALL_PARTS if part == ENTRY or part not in changed), changed
+    return tuple(part for part in ALL_PARTS if part == ENTRY_PART or part not in changed), changed
 
 
 def _key_sent_elsewhere(context: Context, manifest: Manifest, own_url: str | None) -> CtxupError | None:
@@ -158,37 +163,37 @@ def _key_sent_elsewhere(context: Context, manifest: Manifest, own_url: str | Non
 
 def _is_taken(context: Context, project: Path, manifest: Manifest, name: str) -> bool:
     """Whether `add` put another server under this name into the files that the manifest manages."""
-    saved = context.choices.place(name, project)
+    saved = context.choices.scope(name, project)
     came_from_manifest = saved.definition is None and saved.manifest_editors is not None
     if came_from_manifest or set(saved.editors).isdisjoint(manifest.editors):
         return False
     return saved.definition != definition_of(manifest.servers[name])
 
 
-def release_what_was_dropped(context: Context, work: Work, project: Path | None, manifest: Manifest) -> None:
+def release_what_was_dropped(context: Context, proposal: Proposal, project: Path | None, manifest: Manifest) -> None:
     """Gives up what an earlier manifest had and this one has not. What the user added by themselves stays."""
     listed = {*(PROVIDERS[each].server for each in manifest.providers), *manifest.servers}
     for server in sorted({*listed, *context.choices.servers}):
-        earlier = context.choices.place(server, project).manifest_editors or ()
+        earlier = context.choices.scope(server, project).manifest_editors or ()
         if server in listed:
-            work.choices.save_manifest_editors(server, project, manifest.editors)
+            proposal.choices.save_manifest_editors(server, project, manifest.editors)
             for editor in set(earlier) - set(manifest.editors):
-                work.goal.covers.update(Owner(server, place_name(project), editor, part) for part in ALL_PARTS)
-                work.choices.forget_editor(server, project, editor)
-        elif earlier and not release_place(context, work, server, project, earlier):
-            work.choices.save_manifest_editors(server, project, None)
+                proposal.goal.covers.update(Owner(server, scope_key(project), editor, part) for part in ALL_PARTS)
+                proposal.choices.forget_editor(server, project, editor)
+        elif earlier and not release_scope(context, proposal, server, project, earlier):
+            proposal.choices.save_manifest_editors(server, project, None)
 
 
 def save_in_manifest(context: Context, resolution: Resolution, setup: Installation, project: Path) -> None:
     """Writes the setup's choices into the manifest, and resolves the project from that, as a teammate will."""
-    work, owner = resolution.work, project_owner(setup.server, project)
+    proposal, owner = resolution.proposal, project_owner(setup.server, project)
     try:
         earlier = read_manifest(project) or Manifest()
         text, manifest = updated_manifest(
             project,
             in_registry_order((*setup.parts, *earlier.editors)),
             setup.provider,
-            _shared_settings(work, setup, earlier.providers.get(setup.provider.id, Settings())),
+            _shared_settings(proposal, setup, earlier.providers.get(setup.provider.id, Settings())),
             _added_servers(context, project),
         )
         if set(unaccepted(context.choices, project, earlier)) & set(needs_consent(manifest)):
@@ -198,16 +203,16 @@ def save_in_manifest(context: Context, resolution: Resolution, setup: Installati
                 code="untrusted",
             )
     except CtxupError as error:
-        work.fail(error, owner)
+        proposal.fail(error, owner)
         return
-    work.claim(owner, Artifact(project / MANIFEST_NAME, FileSlot(), text, shared=True))
+    proposal.claim(owner, Artifact(project / MANIFEST_NAME, FileSlot(), text, shared=True))
     resolve_manifest(
         context, resolution, project, manifest, replace=setup.replace, is_check=False, own_url=setup.chosen[URL]
     )
-    work.ask_user_to(f"Commit {MANIFEST_NAME} and the files beside it. Teammates then run `ctxup sync`.")
+    proposal.ask_user_to(f"Commit {MANIFEST_NAME} and the files beside it. Teammates then run `ctxup sync`.")
 
 
-def _shared_settings(work: Work, setup: Installation, in_manifest: Settings) -> Settings:
+def _shared_settings(proposal: Proposal, setup: Installation, in_manifest: Settings) -> Settings:
     """This run's flags and the link, over what the manifest says, over the user's saved settings."""
     provider = setup.provider
     flags = setup.chosen.only(*(each for each in settings_of(provider) if each.commands and not each.is_link))
@@ -218,7 +223,7 @@ def _shared_settings(work: Work, setup: Installation, in_manifest: Settings) -> 
         settings = settings.changed(KEYLESS, setup.key is None)
     files = settings[RULES_FILES] or []
     if outside := [name for name in files if not is_rules_file_in_project(name)]:
-        work.messages.warnings.append(
+        proposal.messages.warnings.append(
             f"{', '.join(outside)} is outside the project, so {MANIFEST_NAME} cannot list it."
         )
     return settings.changed(RULES_FILES, [name for name in files if name not in outside] or None)
@@ -226,5 +231,5 @@ def _shared_settings(work: Work, setup: Installation, in_manifest: Settings) -> 
 
 def _added_servers(context: Context, project: Path) -> dict[str, Server]:
     choices = context.choices
-    definitions = {name: choices.place(name, project).definition for name in choices.servers if name not in BY_SERVER}
+    definitions = {name: choices.scope(name, project).definition for name in choices.servers if name not in BY_SERVER}
     return {name: server_from_definition(definition) for name, definition in definitions.items() if definition}

@@ -5,49 +5,49 @@ from pathlib import Path
 
 from ctxup.editors.registry import detected
 from ctxup.intent.request import Request
-from ctxup.parts.base import ENTRY, Part
+from ctxup.parts.base import ENTRY_PART, Part
 from ctxup.parts.registry import ALL_PARTS, PARTS
 from ctxup.providers.base import Provider
 from ctxup.providers.registry import DEFAULT, PROVIDERS
 from ctxup.servers.entries import editors_with_entry, names_with_entry
-from ctxup.state.choices import SavedPlace, in_registry_order
+from ctxup.state.choices import SavedScope, in_registry_order
 from ctxup.state.context import Context
 
 Selection = dict[str, tuple[str, ...]]
 """For each editor, the names of the parts to write."""
 
 
-def provider_to_set_up(context: Context, request: Request, places: Sequence[Path | None]) -> Provider:
+def provider_to_set_up(context: Context, request: Request, scopes: Sequence[Path | None]) -> Provider:
     """The provider that was named, else the one in use here, else one in use anywhere, else the default."""
     if request.provider:
         return PROVIDERS[request.provider]
     choices = context.choices
-    here = (each for place in reversed(places) for each in PROVIDERS.values() if choices.has_place(each.server, place))
+    here = (each for scope in reversed(scopes) for each in PROVIDERS.values() if choices.has_scope(each.server, scope))
     anywhere = (each for each in PROVIDERS.values() if each.server in choices.servers)
     return next(here, None) or next(anywhere, DEFAULT)
 
 
-def installed_providers(context: Context, request: Request, places: Sequence[Path | None]) -> list[Provider]:
+def installed_providers(context: Context, request: Request, scopes: Sequence[Path | None]) -> list[Provider]:
     """The provider that was named, else all that are set up, whether by ctxup or by another installer."""
     if request.provider:
         return [PROVIDERS[request.provider]]
     choices = context.choices
     unknown = [provider.server for provider in PROVIDERS.values() if not choices.knows(provider.server)]
-    servers = {*choices.servers, *names_with_entry(context, unknown, places)}
+    servers = {*choices.servers, *names_with_entry(context, unknown, scopes)}
     found = [provider for provider in PROVIDERS.values() if provider.server in servers]
     is_first_use = not any(choices.knows(provider.server) for provider in PROVIDERS.values())
     return found or ([DEFAULT] if request.editors and is_first_use else [])
 
 
-def editors_to_set_up(context: Context, request: Request, server: str, place: Path | None) -> tuple[str, ...]:
+def editors_to_set_up(context: Context, request: Request, server: str, scope: Path | None) -> tuple[str, ...]:
     """The editors that were named, else the saved selection, else those that are installed."""
     if request.editors is not None:
         return request.editors
-    choices, saved = context.choices, context.choices.place(server, place)
+    choices, saved = context.choices, context.choices.scope(server, scope)
     if not saved.editors:
         editors = choices.usual_editors(server) or choices.usual_editors(*choices.servers)
     elif request.scope == "all":
-        editors = in_registry_order((*saved.editors, *choices.place(server, None).editors))
+        editors = in_registry_order((*saved.editors, *choices.scope(server, None).editors))
     else:
         editors = saved.editors
     if not editors and not request.only_configured:
@@ -55,28 +55,28 @@ def editors_to_set_up(context: Context, request: Request, server: str, place: Pa
     return tuple(editor for editor in editors if not saved.was_uninstalled(editor))
 
 
-def select_for_setup(context: Context, request: Request, server: str, place: Path | None) -> Selection:
-    saved = context.choices.place(server, place)
+def select_for_setup(context: Context, request: Request, server: str, scope: Path | None) -> Selection:
+    saved = context.choices.scope(server, scope)
 
     def is_wanted(editor: str, part: Part) -> bool:
         # A part that the user uninstalled comes back only when its flag asks for it.
         was_removed = saved.part(editor, part.name) is False and not saved.was_uninstalled(editor)
-        is_asked_for = part.name == ENTRY or request.settings.only(*part.settings)
-        return bool(is_asked_for or not was_removed) and _suits_place(request, saved, place, editor, part)
+        is_asked_for = part.name == ENTRY_PART or request.settings.only(*part.settings)
+        return bool(is_asked_for or not was_removed) and _suits_scope(request, saved, scope, editor, part)
 
     return {
         editor: tuple(part.name for part in PARTS.values() if is_wanted(editor, part))
-        for editor in editors_to_set_up(context, request, server, place)
+        for editor in editors_to_set_up(context, request, server, scope)
     }
 
 
 def unrecorded_editors(
-    context: Context, request: Request, server: str, places: Sequence[Path | None]
+    context: Context, request: Request, server: str, scopes: Sequence[Path | None]
 ) -> tuple[str, ...]:
     """The editors to refresh for a server that the receipt does not know."""
     if context.choices.knows(server):
         return ()
-    found = editors_with_entry(context, server, places)
+    found = editors_with_entry(context, server, scopes)
     return found or (detected(context.host) if request.provider and not request.only_configured else ())
 
 
@@ -84,36 +84,36 @@ def select_for_refresh(
     context: Context,
     request: Request,
     provider: Provider,
-    place: Path | None,
+    scope: Path | None,
     parts: tuple[str, ...],
     unrecorded: tuple[str, ...],
 ) -> Selection:
-    saved = context.choices.place(provider.server, place)
+    saved = context.choices.scope(provider.server, scope)
     saved_editors = saved.editors
     if request.all_projects and not saved_editors:
         editors = unrecorded
     else:
         editors = request.editors or saved_editors or unrecorded
-        editors = editors or (context.choices.usual_editors(provider.server) if place else ())
+        editors = editors or (context.choices.usual_editors(provider.server) if scope else ())
     # A place that was never set up gets more than its existing entries only if it is asked for by name.
     account_link = request.settings.only(*(each for each in provider.link_settings if each.saved_for != "project"))
     is_named = request.editors or request.project_path or request.scope == "project" or account_link
     if not (saved_editors or unrecorded or is_named):
-        parts = (ENTRY,) if ENTRY in parts else ()
+        parts = (ENTRY_PART,) if ENTRY_PART in parts else ()
 
     def is_wanted(editor: str, part: Part) -> bool:
         state, is_asked_for = saved.part(editor, part.name), bool(request.settings.only(*part.settings))
-        if not _suits_place(request, saved, place, editor, part):
+        if not _suits_scope(request, saved, scope, editor, part):
             return False
         if parts == ALL_PARTS:  # Changing one setting installs nothing else.
-            return state or is_asked_for or (part.name == ENTRY and state is None)
+            return state or is_asked_for or (part.name == ENTRY_PART and state is None)
         return state is not False or is_asked_for or bool(request.editors)
 
     selection = {editor: tuple(name for name in parts if is_wanted(editor, PARTS[name])) for editor in editors}
     return {editor: wanted for editor, wanted in selection.items() if wanted}
 
 
-def _suits_place(request: Request, saved: SavedPlace, place: Path | None, editor: str, part: Part) -> bool:
-    if place is None or part.in_projects == "always":
+def _suits_scope(request: Request, saved: SavedScope, scope: Path | None, editor: str, part: Part) -> bool:
+    if scope is None or part.in_projects == "always":
         return True
     return part.in_projects == "on request" and (request.scope == "project" or bool(saved.part(editor, part.name)))

@@ -48,11 +48,13 @@ def resolve_user_manifest(context: Context, checked: CheckedRequest, manifest: M
         editors = tuple(each for each in manifest.editors if each not in {entry.editor.id for entry in same})
         server = _with_this_machines_secrets(context, server, same)
         for missing in (each for each in references_in(server) if editors and not context.secrets.binding_of(each)):
-            resolution.work.ask_user_to(f"Give {name} its secret: `ctxup secure {name} --secret {label_of(missing)}`.")
+            resolution.proposal.ask_user_to(
+                f"Give {name} its secret: `ctxup secure {name} --secret {label_of(missing)}`."
+            )
         key = stored_key(context, name)
         on_foreign: OnForeign = "displace" if checked.request.replace else "refuse"
         resolution.added_servers.append(AddedServer(name, server, None, editors, key, on_foreign=on_foreign))
-    release_what_was_dropped(context, resolution.work, None, manifest)
+    release_what_was_dropped(context, resolution.proposal, None, manifest)
     return resolution
 
 

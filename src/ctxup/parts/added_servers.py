@@ -11,11 +11,11 @@ from ctxup.editors.base import ConfigFile, Editor
 from ctxup.editors.registry import EDITORS
 from ctxup.engine.goal import Artifact, OnForeign, Owner
 from ctxup.net.urls import origin_of, same_origin
-from ctxup.parts.base import ENTRY
+from ctxup.parts.base import ENTRY_PART
 from ctxup.parts.moves import destination_of, move_as_written, move_entry
 from ctxup.parts.pause import is_set_aside
+from ctxup.parts.proposal import Proposal
 from ctxup.parts.users_keys import keeps_users_keys
-from ctxup.parts.work import Work
 from ctxup.providers.base import KeyStyle
 from ctxup.providers.registry import BY_SERVER
 from ctxup.secrets.recognition import names_a_secret
@@ -24,7 +24,7 @@ from ctxup.servers.definition import as_in_rules_version_1, holds_secret
 from ctxup.servers.entries import is_ours, read_entry, remote_of
 from ctxup.servers.fitting import DoesNotFit, fit, fit_bridge
 from ctxup.servers.model import Placeholder, Remote, Server, Stdio, Variable, placeholders_in, values_of
-from ctxup.state.choices import place_name, place_named
+from ctxup.state.choices import scope_from_key, scope_key
 from ctxup.state.context import Context
 from ctxup.state.editor_files import config_files, location_of
 from ctxup.state.keys import Key
@@ -49,15 +49,15 @@ class AddedServer:
     """Whether the user named the transport, so that it replaces one that they have set in an entry."""
 
 
-def claim_added_server(context: Context, work: Work, added: AddedServer) -> None:
+def claim_added_server(context: Context, proposal: Proposal, added: AddedServer) -> None:
     if added.reproducible:
         context = context.on_any_machine()
     left_out: dict[str, dict[str, None]] = {}
     for editor in (EDITORS[each] for each in added.editors):
-        owner = Owner(added.name, place_name(added.project), editor.id, ENTRY)
+        owner = Owner(added.name, scope_key(added.project), editor.id, ENTRY_PART)
         files = config_files(context, editor, added.name, added.project)
         if not files:
-            work.note(
+            proposal.note(
                 f"{editor.name} has no {'project config' if added.project else 'MCP support'}, so it was left out."
             )
         for config in files:
@@ -66,40 +66,40 @@ def claim_added_server(context: Context, work: Work, added: AddedServer) -> None
             try:
                 if is_set_aside(context, config.path, added.name):
                     raise DoesNotFit(f"has it disabled until you run `ctxup enable {added.name}`")
-                artifact = _artifact(context, work, added, editor, file)
-                work.claim(owner, move_entry(context, work, owner, config, artifact))
+                artifact = _artifact(context, proposal, added, editor, file)
+                proposal.claim(owner, move_entry(context, proposal, owner, config, artifact))
             except DoesNotFit as reason:
                 left_out.setdefault(reason.cause, {})[editor.name] = None
                 continue
             except CtxupError as error:
-                work.fail(error, owner)
+                proposal.fail(error, owner)
                 continue
-            work.choices.save_parts(added.name, added.project, editor.id, {ENTRY: True})
+            proposal.choices.save_parts(added.name, added.project, editor.id, {ENTRY_PART: True})
             if added.project is None:
-                work.choices.save_location(editor.id, location_of(context.host, editor))
+                proposal.choices.save_location(editor.id, location_of(context.host, editor))
     for cause, (first, *others) in left_out.items():
         likewise = f" The same goes for {', '.join(others)}." if others else ""
-        work.messages.warnings.append(f"{first} did not get {added.name}, because it {cause}.{likewise}")
+        proposal.messages.warnings.append(f"{first} did not get {added.name}, because it {cause}.{likewise}")
 
 
 def move_added_servers(
-    context: Context, work: Work, places: Sequence[Path | None], editors: Collection[str] | None
+    context: Context, proposal: Proposal, scopes: Sequence[Path | None], editors: Collection[str] | None
 ) -> None:
     """Moves the entries that are still in a former file. It is all that a refresh does to added servers."""
     for owner in sorted(context.receipt.owners):
-        if owner.server in BY_SERVER or owner.part != ENTRY or owner.editor not in (editors or EDITORS):
+        if owner.server in BY_SERVER or owner.part != ENTRY_PART or owner.editor not in (editors or EDITORS):
             continue
-        project = place_named(owner.project)
-        if project not in places or context.choices.place(owner.server, project).manifest_editors is not None:
+        project = scope_from_key(owner.project)
+        if project not in scopes or context.choices.scope(owner.server, project).manifest_editors is not None:
             continue
         files = config_files(context, EDITORS[owner.editor], owner.server, project)
         # A move decides for all of the owner's files, so it would remove the entry from one that stays.
         if all(destination_of(context, config, owner.server) is not config for config in files):
             for config in files:
-                move_as_written(context, work, owner, config)
+                move_as_written(context, proposal, owner, config)
 
 
-def _artifact(context: Context, work: Work, added: AddedServer, editor: Editor, config: ConfigFile) -> Artifact:
+def _artifact(context: Context, proposal: Proposal, added: AddedServer, editor: Editor, config: ConfigFile) -> Artifact:
     access = Access(added.name, KeyStyle(), added.key, keyless=added.key is None)
     destination = Destination(context.host, config, added.project, context.launcher_for(config.path, added.project))
     if not editor.has_projects and Placeholder("workspaceFolder") in placeholders_in(*values_of(added.server)):
@@ -111,18 +111,18 @@ def _artifact(context: Context, work: Work, added: AddedServer, editor: Editor, 
     connection = connect(server, access, added.auth, destination)
     if isinstance(server, Remote) and isinstance(connection.server, Stdio):
         connection = connection._replace(server=fit_bridge(server, connection.server))
-    work.note(*(f"For {added.name}, {editor.name} {loss}." for loss in losses))
-    work.note(*fallback_notes(editor.name, added.auth, connection))
+    proposal.note(*(f"For {added.name}, {editor.name} {loss}." for loss in losses))
+    proposal.note(*fallback_notes(editor.name, added.auth, connection))
     if added.project and is_ours(context.host, connection.server):
-        work.note(ON_PATH_NOTE)
+        proposal.note(ON_PATH_NOTE)
     artifact = entry_artifact(access, connection, destination)
-    if context.choices.place(added.name, added.project).part(editor.id, ENTRY):
-        artifact = _without_old_secrets(work, artifact, config, added)
+    if context.choices.scope(added.name, added.project).part(editor.id, ENTRY_PART):
+        artifact = _without_old_secrets(proposal, artifact, config, added)
     if added.is_exact:
         artifact = _without_other_settings(artifact, config)
     elif not added.reproducible:
-        gives_way = keeps_users_keys(added.server, states_transport=added.states_transport)
-        artifact = artifact._replace(gives_way=gives_way)
+        keeps_user_value = keeps_users_keys(added.server, states_transport=added.states_transport)
+        artifact = artifact._replace(keeps_user_value=keeps_user_value)
     secret = artifact.secret or holds_secret(added.server)
     if isinstance(added.server, Stdio):
         artifact = artifact._replace(secret_advice="Refer to a variable instead, as in --env 'NAME=${NAME}'.")
@@ -141,7 +141,7 @@ def _without_other_settings(artifact: Artifact, config: ConfigFile) -> Artifact:
     return artifact._replace(value=artifact.value._replace(drop=(*artifact.value.drop, *drop)))
 
 
-def _without_old_secrets(work: Work, artifact: Artifact, config: ConfigFile, added: AddedServer) -> Artifact:
+def _without_old_secrets(proposal: Proposal, artifact: Artifact, config: ConfigFile, added: AddedServer) -> Artifact:
     """Drops the secret headers that the user added for the server that the entry named before."""
     try:
         old, new = read_entry(config, added.name), added.server
@@ -151,12 +151,14 @@ def _without_old_secrets(work: Work, artifact: Artifact, config: ConfigFile, add
         return artifact
     stale = [header for header in old.headers if names_a_secret(header) and header not in new.headers]
     if stale:
-        work.note(f"The old server's {', '.join(stale)} header is not carried over to {origin_of(new.url)}.")
+        proposal.note(f"The old server's {', '.join(stale)} header is not carried over to {origin_of(new.url)}.")
     drop = config.dialect.header_leaves(stale)
     return artifact._replace(value=artifact.value._replace(drop=(*artifact.value.drop, *drop)))
 
 
-def rekey_other_editors(context: Context, work: Work, added: AddedServer, key: Key, done: Collection[str]) -> None:
+def rekey_other_editors(
+    context: Context, proposal: Proposal, added: AddedServer, key: Key, done: Collection[str]
+) -> None:
     """Gives the new key to the other user-level entries that used the old one, and the new URL if they need it."""
     name = added.name
     inline_copies = {
@@ -165,11 +167,11 @@ def rekey_other_editors(context: Context, work: Work, added: AddedServer, key: K
         for owner in owned.owners
         if owned.secret and (owner.server, owner.project) == (name, "")
     }
-    for editor in (EDITORS[each] for each in context.choices.place(name, None).editors if each not in done):
+    for editor in (EDITORS[each] for each in context.choices.scope(name, None).editors if each not in done):
         try:
             entries = [read_entry(config, name) for config in config_files(context, editor, name, None)]
         except CtxupError as error:
-            work.fail(error, Owner(name, "", editor.id, ENTRY))
+            proposal.fail(error, Owner(name, "", editor.id, ENTRY_PART))
             continue
         entry = next(filter(None, entries), None)
         remote = remote_of(entry)
@@ -177,11 +179,11 @@ def rekey_other_editors(context: Context, work: Work, added: AddedServer, key: K
             continue
         for_editor = replace(added, project=None, editors=(editor.id,))
         if not key.covers(remote.url):
-            work.note(f"{editor.name}'s {name} entry moves too: the key for its old address is replaced.")
-            claim_added_server(context, work, for_editor)
+            proposal.note(f"{editor.name}'s {name} entry moves too: the key for its old address is replaced.")
+            claim_added_server(context, proposal, for_editor)
         elif owned := inline_copies.get(editor.id):
             ours = {leaf[-1] for leaf in owned.written} - {"Authorization"}
             headers = {header: value for header, value in remote.headers.items() if header in ours}
             claim_added_server(
-                context, work, replace(for_editor, server=remote._replace(headers=headers), auth="inline")
+                context, proposal, replace(for_editor, server=remote._replace(headers=headers), auth="inline")
             )

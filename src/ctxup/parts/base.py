@@ -14,13 +14,13 @@ from ctxup.editors.base import Editor
 from ctxup.editors.registry import EDITORS
 from ctxup.engine.goal import Artifact, Owner
 from ctxup.engine.reading import read_slot
-from ctxup.parts.work import Work
+from ctxup.parts.proposal import Proposal
 from ctxup.providers.base import Provider
-from ctxup.state.choices import place_name
+from ctxup.state.choices import scope_key
 from ctxup.state.context import Context
 from ctxup.state.keys import Key
 
-ENTRY = "configs"
+ENTRY_PART = "configs"
 """In an owner, the part that is the server's entry."""
 PROJECT_FILES = "project"
 """In an owner, the part that stands for a provider's own files in a project: its link and starter files."""
@@ -28,7 +28,7 @@ NO_EDITOR = ""
 """In an owner, the editor of project files and of the files that --rules-file names."""
 
 LABELS = {
-    ENTRY: "entry",
+    ENTRY_PART: "entry",
     "rules": "rules",
     "hooks": "hooks",
     "skills": "skills",
@@ -78,7 +78,7 @@ class Installation:
         return self.provider.server
 
     def owner(self, editor: str, part: str) -> Owner:
-        return Owner(self.server, place_name(self.project), editor, part)
+        return Owner(self.server, scope_key(self.project), editor, part)
 
     def editors_for(self, part: str) -> list[Editor]:
         return [EDITORS[editor] for editor, parts in self.parts.items() if part in parts]
@@ -102,7 +102,7 @@ class Part(ABC):
     """The last rules version that changed what a manifest produces for this part."""
 
     @abstractmethod
-    def claim(self, context: Context, work: Work, installation: Installation) -> None:
+    def claim(self, context: Context, proposal: Proposal, installation: Installation) -> None:
         """Adds what the installation's editors should have."""
 
     @abstractmethod
@@ -112,21 +112,23 @@ class Part(ABC):
         """Every place where the part could be, each with a text that the file then contains."""
 
 
-def at_user_level(context: Context, work: Work, owner: Owner, find_places: Callable[[], list[Artifact]]) -> list[Any]:
+def at_user_level(
+    context: Context, proposal: Proposal, owner: Owner, find_artifacts: Callable[[], list[Artifact]]
+) -> list[Any]:
     """The values that the owner's part will have in its user-level places once the run is over."""
     owner = owner._replace(project="")
-    key = owner, owner in work.goal.covers, len(work.claimed_by(owner))
-    if key not in work.user_level_values:
-        work.user_level_values[key] = _values_in(context, work, owner, find_places())
-    return work.user_level_values[key]
+    key = owner, owner in proposal.goal.covers, len(proposal.claimed_by(owner))
+    if key not in proposal.user_level_values:
+        proposal.user_level_values[key] = _values_in(context, proposal, owner, find_artifacts())
+    return proposal.user_level_values[key]
 
 
-def _values_in(context: Context, work: Work, owner: Owner, places: list[Artifact]) -> list[Any]:
-    paths = {place.path for place in places}
-    if paths and owner in work.goal.covers:
-        return [artifact.value for artifact in work.claimed_by(owner) if artifact.path in paths]
+def _values_in(context: Context, proposal: Proposal, owner: Owner, artifacts: list[Artifact]) -> list[Any]:
+    paths = {artifact.path for artifact in artifacts}
+    if paths and owner in proposal.goal.covers:
+        return [artifact.value for artifact in proposal.claimed_by(owner) if artifact.path in paths]
     values = []
-    for place in places if context.choices.place(owner.server, None).part(owner.editor, owner.part) else ():
+    for artifact in artifacts if context.choices.scope(owner.server, None).part(owner.editor, owner.part) else ():
         with contextlib.suppress(CtxupError):
-            values.append(read_slot(place.path, place.slot))
+            values.append(read_slot(artifact.path, artifact.slot))
     return list(filter(None, values))

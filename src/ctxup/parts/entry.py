@@ -9,9 +9,9 @@ from ctxup.base.settings import ADDRESSES, AUTH, KEYLESS, TRANSPORT, URL, AuthMo
 from ctxup.editors.base import ConfigFile, Editor
 from ctxup.engine.goal import Artifact
 from ctxup.net.urls import same_origin
-from ctxup.parts.base import ENTRY, Installation, Part
+from ctxup.parts.base import ENTRY_PART, Installation, Part
 from ctxup.parts.moves import destination_of, move_entry
-from ctxup.parts.work import Work
+from ctxup.parts.proposal import Proposal
 from ctxup.providers.base import EntryContext, KeyStyle, Provider
 from ctxup.providers.registry import DEFAULT
 from ctxup.secrets.recognition import fingerprint, is_reference, is_secret_setting
@@ -33,16 +33,16 @@ from ctxup.state.editor_files import config_files, files_to_write, other_recorde
 
 
 class EntryPart(Part):
-    name = ENTRY
+    name = ENTRY_PART
     subject = "The entry is"
     changed_in = 2
 
-    def claim(self, context: Context, work: Work, installation: Installation) -> None:
-        saved = context.choices.place(installation.server, installation.project)
-        for editor in installation.editors_for(ENTRY):
-            found_some = _claim_for_editor(context, work, installation, editor)
-            if installation.mode == "restore" and not found_some and saved.part(editor.id, ENTRY):
-                _claim_for_editor(context, work, replace(installation, mode="create"), editor)
+    def claim(self, context: Context, proposal: Proposal, installation: Installation) -> None:
+        saved = context.choices.scope(installation.server, installation.project)
+        for editor in installation.editors_for(ENTRY_PART):
+            found_some = _claim_for_editor(context, proposal, installation, editor)
+            if installation.mode == "restore" and not found_some and saved.part(editor.id, ENTRY_PART):
+                _claim_for_editor(context, proposal, replace(installation, mode="create"), editor)
 
     def cleanups(
         self, context: Context, provider: Provider, project: Path | None, editor: Editor
@@ -51,33 +51,39 @@ class EntryPart(Part):
         return [(entry_slot(context.host, config, provider.server), provider.server) for config in files]
 
 
-def _claim_for_editor(context: Context, work: Work, installation: Installation, editor: Editor) -> bool:
+def _claim_for_editor(context: Context, proposal: Proposal, installation: Installation, editor: Editor) -> bool:
     """Returns whether that claimed an entry or met a problem."""
     server, project = installation.server, installation.project
-    before = len(work.goal.claims), len(work.messages.problems)
+    before = len(proposal.goal.claims), len(proposal.messages.problems)
     creating, moving = installation.mode == "create", editor.id in installation.moved_editors
     files = files_to_write(context, editor, server, project, only_in_use=not creating)
     for config in files:
-        claim_entry(context, work, installation, editor, config, create=creating or moving)
+        claim_entry(context, proposal, installation, editor, config, create=creating or moving)
     if moving:
-        work.goal.covers.add(installation.owner(editor.id, ENTRY))
+        proposal.goal.covers.add(installation.owner(editor.id, ENTRY_PART))
     elif project is None and not context.choices.config_path(editor.id):
         for config in other_recorded_files(context, editor, server, files):
-            claim_entry(context, work, installation, editor, config, create=False)
+            claim_entry(context, proposal, installation, editor, config, create=False)
     if creating and not files and editor.configs(context.host, None, server):
-        work.note(f"{editor.name} has no project config. It gets its entry with --scope global.")
-    return before != (len(work.goal.claims), len(work.messages.problems))
+        proposal.note(f"{editor.name} has no project config. It gets its entry with --scope global.")
+    return before != (len(proposal.goal.claims), len(proposal.messages.problems))
 
 
 def claim_entry(
-    context: Context, work: Work, installation: Installation, editor: Editor, config: ConfigFile, *, create: bool
+    context: Context,
+    proposal: Proposal,
+    installation: Installation,
+    editor: Editor,
+    config: ConfigFile,
+    *,
+    create: bool,
 ) -> None:
-    owner = installation.owner(editor.id, ENTRY)
+    owner = installation.owner(editor.id, ENTRY_PART)
     try:
         existing = read_entry(config, installation.server)
     except CtxupError as error:
         if not create:
-            work.fail(error, owner)
+            proposal.fail(error, owner)
             return
         existing = None  # The engine will refuse the file, and offer a snippet to paste.
     if existing is None and not create:
@@ -89,14 +95,14 @@ def claim_entry(
     if isinstance(key_in_file, str) and not is_reference(key_in_file):
         if git.tracks(context.host, config.path):
             path = context.host.pretty(config.path)
-            work.ask_user_to(f"Rotate the key in {path}: git's history has it. Then run `ctxup login`.")
+            proposal.ask_user_to(f"Rotate the key in {path}: git's history has it. Then run `ctxup login`.")
         if installation.mode in ("refresh", "restore") and not (installation.key or installation.settings[AUTH]):
             cause = f"The entry in {config.path} holds a key and ctxup has none, so it was left."
             left = CtxupError(cause, "Run `ctxup login` first.", code="no_key")
             if installation.chosen:
-                work.fail(left, owner)
+                proposal.fail(left, owner)
             else:
-                work.note(str(left))
+                proposal.note(str(left))
             return
     # A check of an older manifest compares the entry where it is, and a new key changes nothing but the key.
     stays = installation.addresses_only or installation.mode in ("rekey", "migrate")
@@ -104,19 +110,19 @@ def claim_entry(
         config if stays else destination_of(context, config, installation.server, is_teams=installation.reproducible)
     )
     try:
-        server, artifact = _wanted_entry(context, work, installation, editor, destination, existing)
+        server, artifact = _wanted_entry(context, proposal, installation, editor, destination, existing)
     except CtxupError as error:
-        work.fail(error, owner)
+        proposal.fail(error, owner)
         return
     if installation.addresses_only and has_same_address(existing, server):
-        work.not_compared.add(owner)
+        proposal.not_compared.add(owner)
     else:
-        work.claim(owner, move_entry(context, work, owner, config, artifact))
+        proposal.claim(owner, move_entry(context, proposal, owner, config, artifact))
 
 
 def _wanted_entry(
     context: Context,
-    work: Work,
+    proposal: Proposal,
     installation: Installation,
     editor: Editor,
     config: ConfigFile,
@@ -139,7 +145,7 @@ def _wanted_entry(
         access = access._replace(style=style._replace(variable=variable.name))
 
     destination = Destination(context.host, config, project, launcher)
-    work.note(*provider.entry_notes(server, installation.settings))
+    proposal.note(*provider.entry_notes(server, installation.settings))
     if isinstance(server, Remote) and not project and (own := provider.machine_headers(context.host)):
         server = server._replace(headers={**server.headers, **own}) if destination.can_hold_key else server
     connection = connect(server, access, asked, destination)
@@ -149,7 +155,7 @@ def _wanted_entry(
         # The engine keeps the user's headers within an entry, but not on their way into or out of a bridge entry.
         users_headers = _users_headers(access, server, inherited)
         connection = connect(server._replace(headers={**server.headers, **users_headers}), access, asked, destination)
-    _explain(context, work, installation, editor, access, asked, connection)
+    _explain(context, proposal, installation, editor, access, asked, connection)
 
     artifact = entry_artifact(access, connection, destination, users_headers)._replace(shared=installation.reproducible)
     if provider.loads_up_front and isinstance(server, Stdio):
@@ -240,7 +246,7 @@ def _users_headers(access: Access, server: Remote, existing: Remote) -> dict[str
 
 def _explain(
     context: Context,
-    work: Work,
+    proposal: Proposal,
     installation: Installation,
     editor: Editor,
     access: Access,
@@ -250,15 +256,15 @@ def _explain(
     provider, mode, server = installation.provider, connection.mode, connection.server
     is_new = installation.mode in ("create", "migrate")
     starts_vendor = starts_other_program(context.host, server)
-    work.note(*fallback_notes(editor.name, asked, connection))
+    proposal.note(*fallback_notes(editor.name, asked, connection))
     if mode in ("helper", "inline", "bridge") and installation.key is None:
         flag = "" if provider is DEFAULT else f" --provider {provider.id}"
-        work.ask_user_to(f"Run `ctxup login{flag}`: some entries need a key, and none is stored.")
+        proposal.ask_user_to(f"Run `ctxup login{flag}`: some entries need a key, and none is stored.")
     if mode == "oauth" and is_new:
-        work.ask_user_to(f"{editor.name}: sign in to {provider.server} when it asks, or from its list of servers.")
+        proposal.ask_user_to(f"{editor.name}: sign in to {provider.server} when it asks, or from its list of servers.")
     if mode == "env" and is_new:
-        work.ask_user_to(f"Set {access.style.variable} in the environment that your editors start in.")
+        proposal.ask_user_to(f"Set {access.style.variable} in the environment that your editors start in.")
     if mode is None and provider.needs_account and starts_vendor:
-        work.note(f"{editor.name}'s entry holds no key, so the vendor's server must find its own.")
+        proposal.note(f"{editor.name}'s entry holds no key, so the vendor's server must find its own.")
     if installation.project and (mode == "helper" or (isinstance(server, Stdio) and not starts_vendor)):
-        work.note(ON_PATH_NOTE)
+        proposal.note(ON_PATH_NOTE)

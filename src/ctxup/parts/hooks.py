@@ -10,7 +10,7 @@ from ctxup.base.settings import HOOKS
 from ctxup.editors.base import Editor
 from ctxup.engine.goal import Artifact
 from ctxup.parts.base import Installation, Part
-from ctxup.parts.work import Work
+from ctxup.parts.proposal import Proposal
 from ctxup.providers.base import Provider
 from ctxup.state.context import Context
 from ctxup.state.editor_files import profiles_of
@@ -26,14 +26,14 @@ class HooksPart(Part):
     # A project's hooks would run beside the user-level ones.
     in_projects = "on request"
 
-    def claim(self, context: Context, work: Work, installation: Installation) -> None:
+    def claim(self, context: Context, proposal: Proposal, installation: Installation) -> None:
         for editor in installation.editors_for(self.name):
             owner = installation.owner(editor.id, self.name)
             try:
-                work.claim(owner, *_wanted_hooks(context, work, installation, editor))
-                work.goal.covers.add(owner)
+                proposal.claim(owner, *_wanted_hooks(context, proposal, installation, editor))
+                proposal.goal.covers.add(owner)
             except CtxupError as error:
-                work.fail(error, owner)
+                proposal.fail(error, owner)
 
     def cleanups(
         self, context: Context, provider: Provider, project: Path | None, editor: Editor
@@ -47,7 +47,7 @@ def _locations(host: Host, editor: Editor, project: Path | None, provider: Provi
     return list(hook_locations(host, editor, project, provider.id))
 
 
-def _wanted_hooks(context: Context, work: Work, installation: Installation, editor: Editor) -> list[Artifact]:
+def _wanted_hooks(context: Context, proposal: Proposal, installation: Installation, editor: Editor) -> list[Artifact]:
     provider, project, mode = installation.provider, installation.project, installation.settings[HOOKS]
     if mode is None or mode == "off":
         return []
@@ -60,17 +60,19 @@ def _wanted_hooks(context: Context, work: Work, installation: Installation, edit
             if vendor_handles(host, provider, editor, location):
                 left_to_vendor.append(location.name)
             elif location.is_script and (script := location.script_text()) and not location.is_our_script(script):
-                work.note(f"{host.pretty(location.path)} is your own script or has your edits, so it gets no hook.")
+                proposal.note(f"{host.pretty(location.path)} is your own script or has your edits, so it gets no hook.")
             else:
                 launcher = context.launcher_for(location.path, project)
                 artifact = location.artifact(location.value(provider.server, mode, launcher))
                 # Under a manifest, a command that does more than ours has drifted.
-                wanted.append(artifact if installation.reproducible else artifact._replace(gives_way=_wraps_ours))
+                wanted.append(
+                    artifact if installation.reproducible else artifact._replace(keeps_user_value=_wraps_ours)
+                )
         if left_to_vendor:
             events = ", ".join(left_to_vendor)
-            work.note(f"{provider.title}'s own hooks stay in {editor.name}, so ctxup adds none for {events}.")
+            proposal.note(f"{provider.title}'s own hooks stay in {editor.name}, so ctxup adds none for {events}.")
         if wanted:
-            work.note(*editor.hook_notes(host, project))
+            proposal.note(*editor.hook_notes(host, project))
         artifacts += wanted
     return artifacts
 

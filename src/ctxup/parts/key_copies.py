@@ -4,9 +4,9 @@ from dataclasses import replace
 
 from ctxup.base.errors import CtxupError
 from ctxup.base.settings import Settings
-from ctxup.parts.base import ENTRY, Installation
+from ctxup.parts.base import ENTRY_PART, Installation
 from ctxup.parts.entry import claim_entry
-from ctxup.parts.work import Work
+from ctxup.parts.proposal import Proposal
 from ctxup.providers.base import Provider
 from ctxup.secrets.recognition import fingerprint
 from ctxup.servers.entries import MARK_HEADER, is_ours, read_entry, remote_of
@@ -16,15 +16,15 @@ from ctxup.state.editor_files import all_user_level_files
 from ctxup.state.keys import Key
 
 
-def claim_stale_copies(context: Context, work: Work, rekeying: Installation) -> None:
+def claim_stale_copies(context: Context, proposal: Proposal, rekeying: Installation) -> None:
     """Rewrites every user-level entry that holds a replaced key, or that has waited for one since a logout."""
     server, key = rekeying.server, rekeying.key
     stored = context.store.describe(server)
     stale = {*context.retired_keys, *([stored.fingerprint] if stored else [])} - {key.fingerprint if key else ""}
     # After a logout the files are searched even if the records are gone.
-    if key and not stale and not context.choices.has_place(server, None):
+    if key and not stale and not context.choices.has_scope(server, None):
         return
-    claimed = {(claim.artifact.path, claim.artifact.slot.name) for claim in work.goal.claims}
+    claimed = {(claim.artifact.path, claim.artifact.slot.name) for claim in proposal.goal.claims}
     for editor, config in all_user_level_files(context, server):
         if (config.path, config.dialect.slot(server).name) in claimed:
             continue
@@ -32,17 +32,21 @@ def claim_stale_copies(context: Context, work: Work, rekeying: Installation) -> 
             entry = read_entry(config, server)
         except CtxupError as error:
             if stale:
-                work.fail(error, rekeying.owner(editor.id, ENTRY))
+                proposal.fail(error, rekeying.owner(editor.id, ENTRY_PART))
             continue
         if entry is None:
             continue
         if key and _relies_on_key_for_other_server(context, entry, key):
-            claim_entry(context, work, replace(rekeying, chosen=Settings(url=key.url)), editor, config, create=False)
-            work.ask_user_to("The server is another one now: run `ctxup setup` in each project, to link it there.")
+            claim_entry(
+                context, proposal, replace(rekeying, chosen=Settings(url=key.url)), editor, config, create=False
+            )
+            proposal.ask_user_to("The server is another one now: run `ctxup setup` in each project, to link it there.")
         elif not stale.isdisjoint(fingerprints_in(entry)) or _has_wrong_key(rekeying.provider, entry, key):
             # A key for another address cannot take the old one's place, so the old one is only removed.
             fits = key and (not isinstance(entry, Remote) or key.covers(entry.url))
-            claim_entry(context, work, rekeying if fits else replace(rekeying, key=None), editor, config, create=False)
+            claim_entry(
+                context, proposal, rekeying if fits else replace(rekeying, key=None), editor, config, create=False
+            )
 
 
 def fingerprints_in(server: Server) -> set[str]:

@@ -13,7 +13,7 @@ from ctxup.editors.base import ConfigFile, RuleFile
 from ctxup.engine import entry_values
 from ctxup.engine.goal import Artifact, Cleanup, Owner, always
 from ctxup.engine.reading import read_slot
-from ctxup.parts.work import Work
+from ctxup.parts.proposal import Proposal
 from ctxup.servers.connection import entry_slot
 from ctxup.state.context import Context
 
@@ -32,13 +32,13 @@ def destination_of(context: Context, config: ConfigFile, name: str, *, is_teams:
     return new if is_ours and _can_be_edited(entry_slot(context.host, new, name)) else config
 
 
-def move_entry(context: Context, work: Work, owner: Owner, former: ConfigFile, artifact: Artifact) -> Artifact:
+def move_entry(context: Context, proposal: Proposal, owner: Owner, former: ConfigFile, artifact: Artifact) -> Artifact:
     """Gives up the entry in `former`. Returns the artifact for the new file, with the fields that the user added."""
     if artifact.path == former.path:
         return artifact
     old = entry_slot(context.host, former, owner.server)
-    work.goal.covers.add(owner)
-    work.goal.cleanups.append(Cleanup(owner, old._replace(recognises=always), owner.server))
+    proposal.goal.covers.add(owner)
+    proposal.goal.cleanups.append(Cleanup(owner, old._replace(recognises=always), owner.server))
 
     wanted, fields = artifact.value, read_slot(old.path, old.slot)
     owned = context.owned_slots_in(former.path).get(old.slot.name)
@@ -50,7 +50,7 @@ def move_entry(context: Context, work: Work, owner: Owner, former: ConfigFile, a
     return artifact._replace(value=wanted._replace(fields=entry_values.overlay(wanted.fields, users), carried=carried))
 
 
-def move_as_written(context: Context, work: Work, owner: Owner, former: ConfigFile) -> None:
+def move_as_written(context: Context, proposal: Proposal, owner: Owner, former: ConfigFile) -> None:
     """Moves an entry that ctxup cannot produce again, because only its file says what it is."""
     name, new = owner.server, destination_of(context, former, owner.server)
     if new is former:
@@ -64,7 +64,7 @@ def move_as_written(context: Context, work: Work, owner: Owner, former: ConfigFi
     artifact = entry_slot(context.host, new, name)._replace(
         value=wanted._replace(carried=tuple(users)), secret=owned.secret
     )
-    work.claim(owner, move_entry(context, work, owner, former, artifact))
+    proposal.claim(owner, move_entry(context, proposal, owner, former, artifact))
 
 
 def rules_destination(context: Context, file: RuleFile, block: Artifact) -> RuleFile:

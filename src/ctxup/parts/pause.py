@@ -16,11 +16,11 @@ from ctxup.editors.registry import EDITORS
 from ctxup.engine.goal import Artifact, Cleanup, Owner, always
 from ctxup.engine.reading import opened, read_slot
 from ctxup.engine.slots import SET_ASIDE, SetAsideSlot, SwitchSlot
-from ctxup.parts.work import Work
+from ctxup.parts.proposal import Proposal
 from ctxup.servers.definition import holds_secret
 from ctxup.servers.entries import server_in
 from ctxup.servers.inventory import EntryScope, FoundEntry
-from ctxup.state.choices import place_name, place_named
+from ctxup.state.choices import scope_from_key, scope_key
 from ctxup.state.context import Context
 from ctxup.state.editor_files import config_files
 
@@ -33,13 +33,13 @@ class PausedEntry(NamedTuple):
 
 
 def pause_owner(name: str, project: Path | None, editor: str) -> Owner:
-    return Owner(name, place_name(project), editor, PAUSE)
+    return Owner(name, scope_key(project), editor, PAUSE)
 
 
-def claim_pause(context: Context, work: Work, entry: FoundEntry) -> None:
+def claim_pause(context: Context, proposal: Proposal, entry: FoundEntry) -> None:
     owner, path = pause_owner(entry.name, entry.project, entry.editor.id), entry.config.path
     if switch := _switch_of(entry):
-        work.claim(owner, Artifact(path, switch, True))
+        proposal.claim(owner, Artifact(path, switch, True))
         return
     if holds_secret(entry.server) and (entry.scope == "project" or git.would_pick_up(context.host, path)):
         raise CtxupError(
@@ -48,18 +48,20 @@ def claim_pause(context: Context, work: Work, entry: FoundEntry) -> None:
             code="secret_in_git",
         )
     with opened(path) as file:
-        work.claim(owner, Artifact(path, SetAsideSlot.around(entry.config.dialect.slot(entry.name), file), SET_ASIDE))
+        proposal.claim(
+            owner, Artifact(path, SetAsideSlot.around(entry.config.dialect.slot(entry.name), file), SET_ASIDE)
+        )
 
 
-def release_switch(context: Context, work: Work, entry: FoundEntry) -> None:
+def release_switch(context: Context, proposal: Proposal, entry: FoundEntry) -> None:
     """Turns the entry on, whoever turned it off."""
     owner = pause_owner(entry.name, entry.project, entry.editor.id)
     for key in ("enabled", "disabled"):
         switch = _switch_of(entry, key)
         if switch and (owned := context.owned_slots_in(entry.config.path).get(switch.name)):
-            work.goal.covers.update(owned.owners)
+            proposal.goal.covers.update(owned.owners)
         elif switch and key in entry.fields:
-            work.goal.cleanups.append(Cleanup(owner, Artifact(entry.config.path, switch, recognises=always), key))
+            proposal.goal.cleanups.append(Cleanup(owner, Artifact(entry.config.path, switch, recognises=always), key))
 
 
 def _switch_of(entry: FoundEntry, key: str = "") -> SwitchSlot | None:
@@ -69,15 +71,15 @@ def _switch_of(entry: FoundEntry, key: str = "") -> SwitchSlot | None:
     return SwitchSlot.inside(dialect.slot(entry.name), key, off=key == "disabled", keeps_key=key in entry.fields)
 
 
-def set_aside_entries(context: Context, places: list[Path | None]) -> Iterator[PausedEntry]:
+def set_aside_entries(context: Context, scopes: list[Path | None]) -> Iterator[PausedEntry]:
     """Yields the entries that are out of their files, as they were when they were disabled."""
     for path, owned in context.owned_slots():
         slot = owned.slot
         if not (isinstance(slot, SetAsideSlot) and owned.displaced and _is_absent(path, slot)):
             continue
         for owner in sorted(owned.owners):
-            project, editor = place_named(owner.project), EDITORS.get(owner.editor)
-            if editor is None or project not in places:
+            project, editor = scope_from_key(owner.project), EDITORS.get(owner.editor)
+            if editor is None or project not in scopes:
                 continue
             files = config_files(context, editor, owner.server, project)
             known = next((each for each in files if each.path.resolve() == path), None)

@@ -15,8 +15,8 @@ from ctxup.editors.permissions import Grant
 from ctxup.editors.registry import EDITORS
 from ctxup.engine.goal import Artifact, Owner
 from ctxup.engine.reading import read_slot
-from ctxup.parts.base import ENTRY, Installation, Part
-from ctxup.parts.work import Work
+from ctxup.parts.base import ENTRY_PART, Installation, Part
+from ctxup.parts.proposal import Proposal
 from ctxup.providers.base import Provider
 from ctxup.servers.entries import read_entry
 from ctxup.state.context import Context
@@ -54,23 +54,23 @@ class PermissionsPart(Part):
     settings = (ALLOW_TOOLS,)
     in_projects = "never"
 
-    def claim(self, context: Context, work: Work, installation: Installation) -> None:
+    def claim(self, context: Context, proposal: Proposal, installation: Installation) -> None:
         if installation.project:
-            _extend_to_project(context, work, installation, installation.project)
+            _extend_to_project(context, proposal, installation, installation.project)
             return
         server, level = installation.server, installation.settings[ALLOW_TOOLS]
         editors = installation.editors_for(self.name)
         allowance = Allowance(server, level, ())
         if level in ("read", "all"):
-            choices = context.after(work.choices).choices
+            choices = context.after(proposal.choices).choices
             # `sync` writes only what every teammate gets, so a project that follows a manifest is left out.
-            places = (each for each in choices.places(server) if choices.place(server, each).manifest_editors is None)
-            allowance = Allowance(server, level, list(filter(None, places)), installation.provider.tools())
-        _replace_grants(context, work, allowance, editors)
+            scopes = (each for each in choices.scopes(server) if choices.scope(server, each).manifest_editors is None)
+            allowance = Allowance(server, level, list(filter(None, scopes)), installation.provider.tools())
+        _replace_grants(context, proposal, allowance, editors)
         if installation.mode == "create" or installation.chosen.has(ALLOW_TOOLS):
-            work.note(*_notes(context, allowance, editors))
+            proposal.note(*_notes(context, allowance, editors))
         if installation.mode == "create" and level is None and any(_can_allow(each) for each in editors):
-            work.note("Editors ask before they use the memory. To allow it: `ctxup configure --allow-tools all`.")
+            proposal.note("Editors ask before they use the memory. To allow it: `ctxup configure --allow-tools all`.")
 
     def cleanups(
         self, context: Context, provider: Provider, project: Path | None, editor: Editor
@@ -82,56 +82,58 @@ def _can_allow(editor: Editor) -> bool:
     return bool(editor.permissions.every_tool or editor.permissions.one_tool)
 
 
-def _extend_to_project(context: Context, work: Work, installation: Installation, project: Path) -> None:
+def _extend_to_project(context: Context, proposal: Proposal, installation: Installation, project: Path) -> None:
     """Gives a project that is being set up by itself what the user has allowed for all projects."""
     server = installation.server
-    level, saved = context.choices.settings(server)[ALLOW_TOOLS], context.choices.place(server, None)
+    level, saved = context.choices.settings(server)[ALLOW_TOOLS], context.choices.scope(server, None)
     if level not in ("read", "all") or installation.reproducible or not installation.selects_editors:
         return
     allowance = Allowance(server, level, [project], installation.provider.tools())
     for editor in (EDITORS[each] for each in saved.editors if saved.part(each, PERMISSIONS) is not False):
-        is_decided = Owner(server, "", editor.id, PERMISSIONS) in work.goal.covers
+        is_decided = Owner(server, "", editor.id, PERMISSIONS) in proposal.goal.covers
         if not is_decided and any(grant.is_per_project for grant, _ in allowance.grants(editor)):
-            _claim_grants(context, work, allowance, editor)
+            _claim_grants(context, proposal, allowance, editor)
 
 
-def allow_added_server(context: Context, work: Work, name: str, level: str | None, editor_ids: Sequence[str]) -> None:
+def allow_added_server(
+    context: Context, proposal: Proposal, name: str, level: str | None, editor_ids: Sequence[str]
+) -> None:
     """The permissions of a server from `add`. Without a new `level`, the saved one holds."""
     allowance = Allowance(name, level or context.choices.settings(name)[ALLOW_TOOLS], context.choices.projects)
     editors = [EDITORS[each] for each in editor_ids]
     if allowance.level is None:
         if name not in context.choices.servers and any(each.permissions.every_tool for each in editors):
-            work.note("Editors ask before they use a server's tools, unless you add it with --allow-tools all.")
+            proposal.note("Editors ask before they use a server's tools, unless you add it with --allow-tools all.")
         return
-    _replace_grants(context, work, allowance, editors)
-    work.choices.save_settings(name, Settings(allow_tools=level))
-    work.note(*_notes(context, allowance, editors))
+    _replace_grants(context, proposal, allowance, editors)
+    proposal.choices.save_settings(name, Settings(allow_tools=level))
+    proposal.note(*_notes(context, allowance, editors))
 
 
-def _replace_grants(context: Context, work: Work, allowance: Allowance, editors: Sequence[Editor]) -> None:
+def _replace_grants(context: Context, proposal: Proposal, allowance: Allowance, editors: Sequence[Editor]) -> None:
     """Claims the grants, and gives up those of an earlier level."""
     for editor in editors:
-        if _claim_grants(context, work, allowance, editor):
-            work.goal.covers.add(Owner(allowance.server, "", editor.id, PERMISSIONS))
+        if _claim_grants(context, proposal, allowance, editor):
+            proposal.goal.covers.add(Owner(allowance.server, "", editor.id, PERMISSIONS))
 
 
-def _claim_grants(context: Context, work: Work, allowance: Allowance, editor: Editor) -> bool:
+def _claim_grants(context: Context, proposal: Proposal, allowance: Allowance, editor: Editor) -> bool:
     """Returns False if one of the editor's files could not be read."""
     owner, grants = Owner(allowance.server, "", editor.id, PERMISSIONS), allowance.grants(editor)
     try:
-        files = _files(context, work, editor, allowance.server, in_entry=grants[0][0].in_entry) if grants else []
-        wanted = [each for file in files for each in _artifacts(context, work, editor, file, grants)]
+        files = _files(context, proposal, editor, allowance.server, in_entry=grants[0][0].in_entry) if grants else []
+        wanted = [each for file in files for each in _artifacts(context, proposal, editor, file, grants)]
     except CtxupError as error:
-        work.fail(error, owner)
+        proposal.fail(error, owner)
         return False
-    work.claim(owner, *wanted)
+    proposal.claim(owner, *wanted)
     return True
 
 
-def _files(context: Context, work: Work, editor: Editor, server: str, *, in_entry: bool) -> list[ConfigFile]:
+def _files(context: Context, proposal: Proposal, editor: Editor, server: str, *, in_entry: bool) -> list[ConfigFile]:
     """The files for a grant, in each of the editor's profiles. Without an entry there is nothing to allow."""
-    entry_owner = Owner(server, "", editor.id, ENTRY)
-    getting_entry = {artifact.path for owner, artifact in work.goal.claims if owner == entry_owner}
+    entry_owner = Owner(server, "", editor.id, ENTRY_PART)
+    getting_entry = {artifact.path for owner, artifact in proposal.goal.claims if owner == entry_owner}
     configs = config_files(context, editor, server, None)
     configs = [config for config in configs if config.path in getting_entry or read_entry(config, server)]
     if in_entry or not configs:
@@ -141,7 +143,11 @@ def _files(context: Context, work: Work, editor: Editor, server: str, *, in_entr
 
 
 def _artifacts(
-    context: Context, work: Work, editor: Editor, file: ConfigFile, grants: Sequence[tuple[Grant, dict[str, str]]]
+    context: Context,
+    proposal: Proposal,
+    editor: Editor,
+    file: ConfigFile,
+    grants: Sequence[tuple[Grant, dict[str, str]]],
 ) -> Iterator[Artifact]:
     """The grants whose places in the file are empty, or hold what we wrote."""
     dialect, owned = file.dialect, context.owned_slots_in(file.path)
@@ -151,7 +157,7 @@ def _artifacts(
         if present is None or (present == value and slot.name in owned):
             yield Artifact(file.path, slot, value, rejects=dialect.rejects)
         elif present != value:
-            work.note(f"{editor.name} has a permission of your own for these tools, which stays as it is.")
+            proposal.note(f"{editor.name} has a permission of your own for these tools, which stays as it is.")
 
 
 def _notes(context: Context, allowance: Allowance, editors: Sequence[Editor]) -> Iterator[str]:

@@ -12,10 +12,10 @@ from ctxup.parts.entry import EntryPart
 from ctxup.parts.hooks import HooksPart
 from ctxup.parts.pause import PAUSE
 from ctxup.parts.permissions import PermissionsPart
+from ctxup.parts.proposal import Proposal
 from ctxup.parts.rules import RulesPart
 from ctxup.parts.skills import SkillsPart
-from ctxup.parts.work import Work
-from ctxup.state.choices import BASIC_PARTS, place_name
+from ctxup.state.choices import BASIC_PARTS, scope_key
 from ctxup.state.context import Context
 from ctxup.state.editor_files import location_of
 
@@ -25,73 +25,73 @@ PARTS: dict[str, Part] = {
 ALL_PARTS = tuple(PARTS)
 
 
-def claim_installation(context: Context, work: Work, installation: Installation) -> None:
+def claim_installation(context: Context, proposal: Proposal, installation: Installation) -> None:
     if installation.reproducible:
         context = context.on_any_machine()
-    first = len(work.goal.claims)
+    first = len(proposal.goal.claims)
     for part in PARTS.values():
-        part.claim(context, work, installation)
-    claimed = {claim.owner for claim in work.goal.claims[first:]} | work.unfulfilled
-    _save_parts(context, work, installation, claimed)
-    _claim_project_files(context, work, installation)
+        part.claim(context, proposal, installation)
+    claimed = {claim.owner for claim in proposal.goal.claims[first:]} | proposal.unfulfilled
+    _save_parts(context, proposal, installation, claimed)
+    _claim_project_files(context, proposal, installation)
     if installation.project is None and claimed and is_temporary(context.host, context.launcher):
-        work.note("This ctxup runs from a cache, which may be emptied. Install it, then run setup again.")
+        proposal.note("This ctxup runs from a cache, which may be emptied. Install it, then run setup again.")
 
 
-def _save_parts(context: Context, work: Work, installation: Installation, claimed: set[Owner]) -> None:
+def _save_parts(context: Context, proposal: Proposal, installation: Installation, claimed: set[Owner]) -> None:
     server, project = installation.server, installation.project
-    saved_editors = context.choices.place(server, project).editors
+    saved_editors = context.choices.scope(server, project).editors
     for editor, parts in installation.parts.items():
         installed = {part: True for part in parts if installation.owner(editor, part) in claimed}
         # An editor that the user selected is remembered even if there is nothing to write for it here.
         if not (installed or installation.selects_editors or editor in saved_editors):
             continue
         # Rules or hooks that were switched off are no longer expected. A missing entry still is.
-        switched_off = {part: None for part in parts if installation.owner(editor, part) in work.goal.covers}
-        work.choices.save_parts(server, project, editor, switched_off | installed)
+        switched_off = {part: None for part in parts if installation.owner(editor, part) in proposal.goal.covers}
+        proposal.choices.save_parts(server, project, editor, switched_off | installed)
         if project is None and installed:
-            work.choices.save_location(editor, location_of(context.host, EDITORS[editor]))
+            proposal.choices.save_location(editor, location_of(context.host, EDITORS[editor]))
 
 
-def _claim_project_files(context: Context, work: Work, installation: Installation) -> None:
+def _claim_project_files(context: Context, proposal: Proposal, installation: Installation) -> None:
     provider, project = installation.provider, installation.project
     if project is None or installation.project_files == "none":
         return
     owner = installation.owner(NO_EDITOR, PROJECT_FILES)
     try:
-        work.claim(owner, *provider.link_files(context.host, project, installation.settings))
+        proposal.claim(owner, *provider.link_files(context.host, project, installation.settings))
         if installation.project_files == "all":
-            work.claim(owner, *provider.starter_files(project))
+            proposal.claim(owner, *provider.starter_files(project))
     except CtxupError as error:
-        work.fail(error, owner)
+        proposal.fail(error, owner)
 
 
-def release_place(
+def release_scope(
     context: Context,
-    work: Work,
+    proposal: Proposal,
     server: str,
-    place: Path | None,
+    scope: Path | None,
     editors: Collection[str] | None = None,
     parts: Collection[str] = ALL_PARTS,
 ) -> bool:
     """Gives up these editors' parts at one place, and saves that. Returns whether nothing is left there."""
-    saved, name = context.choices.place(server, place), place_name(place)
+    saved, name = context.choices.scope(server, scope), scope_key(scope)
     named = set(editors or EDITORS)
-    work.goal.covers.update(Owner(server, name, editor, part) for editor in named for part in parts)
+    proposal.goal.covers.update(Owner(server, name, editor, part) for editor in named for part in parts)
     if EntryPart.name in parts:  # A disabled entry first comes back, and then goes like any other.
-        work.goal.covers.update(Owner(server, name, editor, PAUSE) for editor in named)
+        proposal.goal.covers.update(Owner(server, name, editor, PAUSE) for editor in named)
     staying = (part for part in PARTS if part not in parts)
     is_emptied = named.issuperset(saved.editors) and not any(
         part in BASIC_PARTS or any(saved.part(editor, part) for editor in saved.editors) for part in staying
     )
     if is_emptied or (editors is None and RulesPart.name in parts):
-        work.goal.covers.add(Owner(server, name, NO_EDITOR, RulesPart.name))
+        proposal.goal.covers.add(Owner(server, name, NO_EDITOR, RulesPart.name))
     if is_emptied:
-        work.goal.covers.add(Owner(server, name, NO_EDITOR, PROJECT_FILES))
+        proposal.goal.covers.add(Owner(server, name, NO_EDITOR, PROJECT_FILES))
 
-    if is_emptied and context.choices.has_place(server, place):
-        work.choices.forget_place(server, place)
+    if is_emptied and context.choices.has_scope(server, scope):
+        proposal.choices.forget_scope(server, scope)
     elif not is_emptied:
         for editor in named.intersection(saved.editors):
-            work.choices.save_parts(server, place, editor, dict.fromkeys(parts, False))
+            proposal.choices.save_parts(server, scope, editor, dict.fromkeys(parts, False))
     return is_emptied

@@ -12,7 +12,7 @@ from ctxup.engine.reading import read_slot
 from ctxup.engine.slots import FileSlot
 from ctxup.formats.blocks import same_wording
 from ctxup.parts.base import Installation, Part, at_user_level
-from ctxup.parts.work import Work
+from ctxup.parts.proposal import Proposal
 from ctxup.providers.base import Provider
 from ctxup.providers.rule_text import SKILL_STAMP_START, is_unedited_skill, render_skill
 from ctxup.state.context import Context
@@ -24,15 +24,15 @@ class SkillsPart(Part):
     subject = "The skill is"
     settings = (SKILLS,)
 
-    def claim(self, context: Context, work: Work, installation: Installation) -> None:
+    def claim(self, context: Context, proposal: Proposal, installation: Installation) -> None:
         editors = installation.editors_for(self.name)
         if editors and installation.settings.has(SKILLS):
             try:
-                _claim_copies(context, work, installation, editors)
+                _claim_copies(context, proposal, installation, editors)
             except CtxupError as error:
-                work.fail(error, installation.owner(editors[0].id, self.name))
+                proposal.fail(error, installation.owner(editors[0].id, self.name))
                 return
-        work.goal.covers.update(installation.owner(editor.id, self.name) for editor in editors)
+        proposal.goal.covers.update(installation.owner(editor.id, self.name) for editor in editors)
 
     def cleanups(
         self, context: Context, provider: Provider, project: Path | None, editor: Editor
@@ -49,7 +49,7 @@ def _artifact(path: Path, text: str | None = None) -> Artifact:
     return Artifact(path, FileSlot(), text, recognises=is_unedited_skill, on_foreign="keep")
 
 
-def _claim_copies(context: Context, work: Work, installation: Installation, editors: list[Editor]) -> None:
+def _claim_copies(context: Context, proposal: Proposal, installation: Installation, editors: list[Editor]) -> None:
     """Gives each editor one copy, and shares a copy between all editors that read its folder."""
     provider, project = installation.provider, installation.project
     own_templates = None if installation.reproducible else context.host.config_dir / "templates"
@@ -59,13 +59,15 @@ def _claim_copies(context: Context, work: Work, installation: Installation, edit
     claimed: set[Path] = set()
     # Editors with no choice of folder go first, so that the others can use the copies that those need anyway.
     for editor in sorted(editors, key=lambda each: _common_folders(each, project)):
-        if project and _is_served_at_user_level(context, work, installation, editor):
+        if project and _is_served_at_user_level(context, proposal, installation, editor):
             continue
         for host in profiles_of(context, editor, provider.server, project, only_in_use=installation.mode != "create"):
             files = [_skill_file(folder, provider) for folder in editor.skill_folders(host, project)]
-            if path := _choose(context, work, installation, editor, files, claimed):
+            if path := _choose(context, proposal, installation, editor, files, claimed):
                 claimed.add(path)
-                work.claim(installation.owner(editor.id, SkillsPart.name), _artifact(path, _as_formatted(path, text)))
+                proposal.claim(
+                    installation.owner(editor.id, SkillsPart.name), _artifact(path, _as_formatted(path, text))
+                )
 
 
 def _as_formatted(path: Path, text: str) -> str:
@@ -78,13 +80,13 @@ def _common_folders(editor: Editor, project: Path | None) -> int:
     return sum(name in COMMON_SKILL_FOLDERS for name in (editor.skills.project if project else editor.skills.user))
 
 
-def _is_served_at_user_level(context: Context, work: Work, installation: Installation, editor: Editor) -> bool:
+def _is_served_at_user_level(context: Context, proposal: Proposal, installation: Installation, editor: Editor) -> bool:
     """Whether a copy in the project would only repeat the user's. A team's copy is written regardless."""
     server, part = installation.server, SkillsPart.name
     is_asked_for = installation.mode == "create" and installation.chosen[SKILLS]
     if installation.reproducible or is_asked_for:
         return False
-    if context.choices.place(server, installation.project).part(editor.id, part):
+    if context.choices.scope(server, installation.project).part(editor.id, part):
         return False
 
     def copies() -> list[Artifact]:
@@ -92,14 +94,19 @@ def _is_served_at_user_level(context: Context, work: Work, installation: Install
             _artifact(_skill_file(each, installation.provider)) for each in editor.skill_folders(context.host, None)
         ]
 
-    if at_user_level(context, work, installation.owner(editor.id, part), copies):
+    if at_user_level(context, proposal, installation.owner(editor.id, part), copies):
         return True
     # In some editors, a project's skill would hide the user's own.
     return any(os.path.lexists(each.path) and not is_unedited_skill(_text_of(each.path)) for each in copies())
 
 
 def _choose(
-    context: Context, work: Work, installation: Installation, editor: Editor, files: list[Path], claimed: set[Path]
+    context: Context,
+    proposal: Proposal,
+    installation: Installation,
+    editor: Editor,
+    files: list[Path],
+    claimed: set[Path],
 ) -> Path | None:
     """The editor's copy among `files`, or None if it should have none."""
     host, owner = context.host, installation.owner(editor.id, SkillsPart.name)
@@ -107,11 +114,11 @@ def _choose(
     for path, text in existing.items():
         # A file that teammates lack must not decide what a manifest produces.
         if not is_unedited_skill(text) and not (installation.reproducible and git.ignores(host, path)):
-            work.note(f"{host.pretty(path)} is your own skill or has your edits, so it stays as it is.")
+            proposal.note(f"{host.pretty(path)} is your own skill or has your edits, so it stays as it is.")
             return None
     usable = [path for path in files if _can_hold_skill(path, installation.project)]
     if files and not usable:
-        work.note(
+        proposal.note(
             f"{editor.name} gets no skill: {host.pretty(files[0].parents[1])} is not a folder that ctxup can use."
         )
     if installation.reproducible:

@@ -4,17 +4,17 @@ import re
 from typing import Any
 
 from ctxup.engine.entry_values import host_of
-from ctxup.engine.goal import GivesWay
+from ctxup.engine.goal import KeepsUserValue
 from ctxup.secrets.recognition import is_secret_setting
 from ctxup.servers.model import Remote, Server
 
 _REFERENCE = r"\$\{[^}]+\}|\{(?:env|file):[^}]+\}|^(?:\w+ )?\$[A-Z_][A-Z0-9_]*$"
 
 
-def keeps_users_keys(server: Server, *, states_transport: bool = False) -> GivesWay:
+def keeps_users_keys(server: Server, *, states_transport: bool = False) -> KeepsUserValue:
     """A reference stays where we would write a secret in plaintext, and so does a type that `add` only assumed."""
 
-    def gives_way(entry: Any, keys: tuple[str | int, ...], users: Any, ours: Any) -> bool:
+    def keeps_user_value(entry: Any, keys: tuple[str | int, ...], users: Any, ours: Any) -> bool:
         if isinstance(server, Remote) and keys in (("type",), ("transport",)):
             return users == "sse" and not states_transport and server.url in entry.values()
         if isinstance(server, Remote):
@@ -23,7 +23,7 @@ def keeps_users_keys(server: Server, *, states_transport: bool = False) -> Gives
             is_same_server = any(server.command in _words(value)[:1] for value in entry.values())
         return is_same_server and _is_safer(str(keys[-1]), _words(users), _words(ours))
 
-    return gives_way
+    return keeps_user_value
 
 
 def _words(value: Any) -> list[str]:

@@ -41,11 +41,11 @@ def server_in(config: ConfigFile, fields: Entry) -> Server | None:
     return server
 
 
-def entries_at(context: Context, name: str, place: Path | None) -> Iterator[tuple[Editor, ConfigFile, Server | None]]:
+def entries_at(context: Context, name: str, scope: Path | None) -> Iterator[tuple[Editor, ConfigFile, Server | None]]:
     """Each file that has the entry, whoever wrote it. The server is None if the file cannot be read."""
     seen: set[Path] = set()
     for editor in EDITORS.values():
-        for config in config_files(context, editor, name, place):
+        for config in config_files(context, editor, name, scope):
             if config.path in seen:  # A shared file counts for the first editor that reads it.
                 continue
             seen.add(config.path)
@@ -56,17 +56,17 @@ def entries_at(context: Context, name: str, place: Path | None) -> Iterator[tupl
                 yield editor, config, None
 
 
-def editors_with_entry(context: Context, name: str, places: Iterable[Path | None]) -> tuple[str, ...]:
+def editors_with_entry(context: Context, name: str, scopes: Iterable[Path | None]) -> tuple[str, ...]:
     """The editors that have the entry at user level or in one of these places."""
     return in_registry_order(
-        editor.id for place in {None, *places} for editor, _, _ in entries_at(context, name, place)
+        editor.id for scope in {None, *scopes} for editor, _, _ in entries_at(context, name, scope)
     )
 
 
-def names_with_entry(context: Context, names: Collection[str], places: Iterable[Path | None]) -> set[str]:
+def names_with_entry(context: Context, names: Collection[str], scopes: Iterable[Path | None]) -> set[str]:
     """Those of the names that some editor has an entry for, at user level or in one of these places."""
     found = {name for name in names if any(entries_at(context, name, None))}
-    for project in filter(None, places):
+    for project in filter(None, scopes):
         # Listing every editor's files is the slow step, so it is done once for all names.
         missing = [name for name in names if name not in found]
         files = _files_for_any_entry(context.host, project) if missing else []

@@ -48,12 +48,12 @@ class AllEntries(NamedTuple):
         return [each for each in self.unreadable if each.error.code != "unparsable" or mentions(each.path, name)]
 
 
-def all_entries(context: Context, places: Sequence[Path | None], editors: Iterable[str] | None = None) -> AllEntries:
-    """Reads the entries in these projects, and at user level if `places` has None. Each file is parsed once."""
+def all_entries(context: Context, scopes: Sequence[Path | None], editors: Iterable[str] | None = None) -> AllEntries:
+    """Reads the entries in these projects, and at user level if `scopes` has None. Each file is parsed once."""
     found = AllEntries([], [])
     parsed: dict[Path, dict[str, Any]] = {}
     for editor in (EDITORS[each] for each in editors or EDITORS):
-        for config, scope, project in _files_of(context, editor, places):
+        for config, level, project in _files_of(context, editor, scopes):
             if config.path not in parsed:
                 try:
                     parsed[config.path] = read_data(config.path, config.dialect.syntax)
@@ -62,7 +62,7 @@ def all_entries(context: Context, places: Sequence[Path | None], editors: Iterab
                     found.unreadable.append(UnreadableFile(editor, config.path, error))
             for name, fields in config.dialect.entries_in(parsed[config.path]).items():
                 if server := server_in(config, fields):
-                    found.entries.append(FoundEntry(name, editor, config, scope, project, fields, server))
+                    found.entries.append(FoundEntry(name, editor, config, level, project, fields, server))
     return found
 
 
@@ -77,16 +77,16 @@ def no_such_server(name: str, entries: Iterable[FoundEntry], editor: str | None 
 
 
 def _files_of(
-    context: Context, editor: Editor, places: Sequence[Path | None]
+    context: Context, editor: Editor, scopes: Sequence[Path | None]
 ) -> Iterator[tuple[ConfigFile, EntryScope, Path | None]]:
-    for place in places:
-        files = config_files(context, editor, ANY_SERVER, place)
+    for scope in scopes:
+        files = config_files(context, editor, ANY_SERVER, scope)
         for config in (*files, *(each.formerly for each in files if each.formerly)):
             is_pattern = ANY_SERVER in config.path.name
             for path in sorted(config.path.parent.glob(config.path.name)) if is_pattern else [config.path]:
                 if os.path.lexists(path):
-                    yield config._replace(path=path), "project" if place else "global", place
-    if projects := {os.path.realpath(place): place for place in places if place}:
+                    yield config._replace(path=path), "project" if scope else "global", scope
+    if projects := {os.path.realpath(scope): scope for scope in scopes if scope}:
         for folder, config in editor.private_configs(context.host, ANY_SERVER).items():
             if project := projects.get(os.path.realpath(folder) if "\0" not in str(folder) else ""):
                 yield config, "local", project

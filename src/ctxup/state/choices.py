@@ -1,11 +1,11 @@
 """The user's saved choices. This is the only module that knows how the receipt lays them out:
 
-    SERVER: {settings, places: {PLACE: {settings, editors: {ID: {PART: true | false}}, manifest, definition}}}
+    SERVER: {settings, places: {SCOPE: {settings, editors: {ID: {PART: true | false}}, manifest, definition}}}
     "@editors": {paths: {ID: FILE}, locations: {ID: {DIGEST: {VARIABLE: VALUE}}}}
     "@trust": {PROJECT: [DIGEST]}
 
-PLACE is a project's folder, or "" for user level. A part is true while it is installed, and false once the
-user has uninstalled it. A server keeps its key after its last place is gone, which tells "uninstalled" from
+SCOPE is a project's folder, or "" for user level. A part is true while it is installed, and false once the
+user has uninstalled it. A server keeps its key after its last scope is gone, which tells "uninstalled" from
 "never set up".
 """
 
@@ -24,11 +24,11 @@ _TRUST = "@trust"
 BASIC_PARTS = ("configs", "rules", "hooks")
 
 
-def place_name(project: Path | None) -> str:
+def scope_key(project: Path | None) -> str:
     return str(project or "")
 
 
-def place_named(name: str) -> Path | None:
+def scope_from_key(name: str) -> Path | None:
     return Path(name) if name else None
 
 
@@ -37,7 +37,7 @@ def in_registry_order(editors: Iterable[str]) -> tuple[str, ...]:
     return tuple(editor for editor in EDITORS if editor in named)
 
 
-class SavedPlace(NamedTuple):
+class SavedScope(NamedTuple):
     """What is saved for one server at user level or in one project."""
 
     stored: Mapping[str, Any]
@@ -78,11 +78,11 @@ class Choices(NamedTuple):
     @property
     def servers(self) -> list[str]:
         """The servers that are set up somewhere."""
-        return [server for server in self.stored if self._places(server)]
+        return [server for server in self.stored if self._scopes(server)]
 
     @property
     def projects(self) -> list[Path]:
-        return sorted({Path(place) for server in self.stored for place in self._places(server) if place})
+        return sorted({Path(scope) for server in self.stored for scope in self._scopes(server) if scope})
 
     def knows(self, server: str) -> bool:
         """Whether the server is set up, or once was."""
@@ -91,24 +91,24 @@ class Choices(NamedTuple):
     def settings(self, server: str) -> Settings:
         return Settings(**self.stored.get(server, {}).get("settings", {}))
 
-    def places(self, server: str) -> list[Path | None]:
-        return [place_named(name) for name in self._places(server)]
+    def scopes(self, server: str) -> list[Path | None]:
+        return [scope_from_key(name) for name in self._scopes(server)]
 
-    def place(self, server: str, project: Path | None) -> SavedPlace:
-        return SavedPlace(self._places(server).get(place_name(project), {}))
+    def scope(self, server: str, project: Path | None) -> SavedScope:
+        return SavedScope(self._scopes(server).get(scope_key(project), {}))
 
-    def has_place(self, server: str, project: Path | None) -> bool:
-        return place_name(project) in self._places(server)
+    def has_scope(self, server: str, project: Path | None) -> bool:
+        return scope_key(project) in self._scopes(server)
 
     def usual_editors(self, *servers: str) -> tuple[str, ...]:
         """The user-level selection for these servers, else whatever was selected in their projects."""
-        at_user_level = in_registry_order(editor for each in servers for editor in self.place(each, None).editors)
-        places = (SavedPlace(place) for server in servers for place in self._places(server).values())
-        return at_user_level or in_registry_order(editor for place in places for editor in place.editors)
+        at_user_level = in_registry_order(editor for each in servers for editor in self.scope(each, None).editors)
+        scopes = (SavedScope(scope) for server in servers for scope in self._scopes(server).values())
+        return at_user_level or in_registry_order(editor for scope in scopes for editor in scope.editors)
 
     def config_path(self, editor: str) -> Path | None:
         """The file that `--config-path` put in place of the editor's user-level config."""
-        return place_named(self.stored.get(_EDITORS, {}).get("paths", {}).get(editor, ""))
+        return scope_from_key(self.stored.get(_EDITORS, {}).get("paths", {}).get(editor, ""))
 
     def locations(self, editor: str) -> list[dict[str, str]]:
         """Each set of values of its location variables under which the editor has been set up."""
@@ -122,9 +122,9 @@ class Choices(NamedTuple):
         """Whether the user has accepted this command or address from the project's manifest."""
         return digest_of(item) in self.stored.get(_TRUST, {}).get(str(project), ())
 
-    def _places(self, server: str) -> Mapping[str, Any]:
-        places: Mapping[str, Any] = self.stored.get(server, {}).get("places", {})
-        return places
+    def _scopes(self, server: str) -> Mapping[str, Any]:
+        scopes: Mapping[str, Any] = self.stored.get(server, {}).get("places", {})
+        return scopes
 
 
 class ChoiceChanges:
@@ -140,26 +140,26 @@ class ChoiceChanges:
     def forget_settings(self, server: str) -> None:
         self._set(server, "settings", value=None)
 
-    def save_place(self, server: str, project: Path | None) -> None:
-        self._set(server, "places", place_name(project), value={})
+    def save_scope(self, server: str, project: Path | None) -> None:
+        self._set(server, "places", scope_key(project), value={})
 
-    def forget_place(self, server: str, project: Path | None) -> None:
-        self._set(server, "places", place_name(project), value=None)
+    def forget_scope(self, server: str, project: Path | None) -> None:
+        self._set(server, "places", scope_key(project), value=None)
 
-    def save_place_settings(
+    def save_scope_settings(
         self, server: str, project: Path | None, settings: Settings, *, forget: Iterable[str] = ()
     ) -> None:
         if values := {**dict.fromkeys(forget), **settings.values}:
-            self._set(server, "places", place_name(project), "settings", value=values)
+            self._set(server, "places", scope_key(project), "settings", value=values)
 
     def save_parts(self, server: str, project: Path | None, editor: str, states: Mapping[str, bool | None]) -> None:
-        self._set(server, "places", place_name(project), "editors", editor, value=dict(states))
+        self._set(server, "places", scope_key(project), "editors", editor, value=dict(states))
 
     def forget_editor(self, server: str, project: Path | None, editor: str) -> None:
-        self._set(server, "places", place_name(project), "editors", editor, value=None)
+        self._set(server, "places", scope_key(project), "editors", editor, value=None)
 
     def save_manifest_editors(self, server: str, project: Path | None, editors: Iterable[str] | None) -> None:
-        self._set(server, "places", place_name(project), "manifest", value=None if editors is None else list(editors))
+        self._set(server, "places", scope_key(project), "manifest", value=None if editors is None else list(editors))
 
     def save_definition(self, server: str, project: Path, definition: Mapping[str, Any] | None) -> None:
         # It is saved as text, because a merge patch could not take a header away again.

@@ -89,7 +89,7 @@ def files_to_write(
 ) -> list[ConfigFile]:
     """The same as `config_files`, but a project file that editors share is in the dialect of the first of them."""
     files = config_files(context, editor, server, project, only_in_use=only_in_use)
-    saved = context.choices.place(server, project)
+    saved = context.choices.scope(server, project)
     if project is None or saved.manifest_editors is not None:
         return files
     earlier = takewhile(lambda other: other is not editor, EDITORS.values())

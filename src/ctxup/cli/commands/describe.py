@@ -7,12 +7,12 @@ from typer import Option
 
 from ctxup.base.settings import AUTH, Settings
 from ctxup.cli import flags
-from ctxup.cli.flags import Places, make_request
+from ctxup.cli.flags import Targets, make_request
 from ctxup.cli.progress import open_context
 from ctxup.cli.session import Session
 from ctxup.commands import describe
 from ctxup.editors.registry import editor_ids
-from ctxup.intent.request import Scope
+from ctxup.intent.request import ScopeOption
 
 
 def detect_editors(
@@ -56,7 +56,7 @@ def generate_configs(
     provider: flags.ProviderFlag = None,
     editors: flags.EditorsFlag = None,
     scope: Annotated[
-        Scope, Option("--scope", metavar="SCOPE", help="project: the entries for this project's files.")
+        ScopeOption, Option("--scope", metavar="SCOPE", help="project: the entries for this project's files.")
     ] = "global",
     preauth: Annotated[bool, Option("--preauth", help="Put the key in the entries.")] = False,
     api_key: Annotated[str | None, Option(metavar="KEY", help="For --preauth. Default: the stored key.")] = None,
@@ -74,7 +74,7 @@ def generate_configs(
         settings = settings.changed(AUTH, "inline")
     key = api_key or flags.key_from_stdin(api_key_stdin)
     request = make_request(
-        session, "generate-configs", "global", Places(editors, scope), None, provider, settings, key=key
+        session, "generate-configs", "global", Targets(editors, scope), None, provider, settings, key=key
     )
     generated, warnings = describe.generate_configs(open_context(session), request, links=links)
     for warning in warnings:

@@ -11,7 +11,7 @@ from ctxup import __version__
 from ctxup.base.host import Host
 from ctxup.base.terminal_text import plural
 from ctxup.cli import flags
-from ctxup.cli.flags import Places, Preview, make_request
+from ctxup.cli.flags import Preview, Targets, make_request
 from ctxup.cli.progress import open_context
 from ctxup.cli.report_json import report_json
 from ctxup.cli.report_text import mark, paragraph, show_report
@@ -23,14 +23,14 @@ from ctxup.providers.registry import title_of
 if TYPE_CHECKING:
     from ctxup.commands.doctor import Checkup
 
-_PLACES_SHOWN = 6
+_LOCATIONS_SHOWN = 6
 # Not `name@1.2.3`, which is a package.
 _EMAIL = r"[\w.+%-]{1,64}@(?:[\w-]{1,63}\.){1,8}[^\W\d_]{2,}"
 
 
 def doctor(
     session: Session,
-    places: Places,
+    targets: Targets,
     preview: Preview,
     provider: flags.ProviderFlag = None,
     repair: Annotated[bool, Option("--repair", help="Repair what ctxup installed, then check again.")] = False,
@@ -51,7 +51,7 @@ def doctor(
     """
     from ctxup.commands.doctor import doctor as run_doctor
 
-    request = make_request(session, "doctor", "all", places, preview, provider)
+    request = make_request(session, "doctor", "all", targets, preview, provider)
     result = run_doctor(partial(open_context, session), request, repair=repair or preview.only, ask_editors=ask_editors)
     if session.wants_json:
         session.emit_json(_anonymized(session.host, _as_json(result)))
@@ -71,7 +71,7 @@ def _show(session: Session, result: "Checkup") -> None:
         paragraph(session, f"{mark('ok')} ", f"{title_of(server)} in {_names(editors)}: {detail}.", "green")
     for reason, server, where in found.skipped:
         paragraph(session, "- ", _about(server) + reason)
-        for line in _places(session, where):
+        for line in _locations(session, where):
             session.say((f"    {line}", "dim"))
     for note in found.notes:
         paragraph(session, "- ", note)
@@ -87,7 +87,7 @@ def _show(session: Session, result: "Checkup") -> None:
             (_about(finding.server) + finding.message, "bold"),
             (f" [{finding.code}]", "dim"),
         )
-        for line in _places(session, finding.where):
+        for line in _locations(session, finding.where):
             tell((f"    {line}", "dim"))
         tell(f"  Fix: {finding.fix}")
     if approvals or found.unseen_approvals:
@@ -99,7 +99,7 @@ def _show(session: Session, result: "Checkup") -> None:
             f"{_about(finding.server)}{finding.message} {finding.fix}",
             (f" [{finding.code}]", "dim"),
         )
-        for line in _places(session, finding.where):
+        for line in _locations(session, finding.where):
             tell((f"      {line}", "dim"))
     for reminder in found.unseen_approvals:
         paragraph(session, "  - ", reminder)
@@ -125,16 +125,16 @@ def _names(editors: Sequence[str]) -> str:
     return ", ".join(editor.name for editor in EDITORS.values() if editor.id in editors)
 
 
-def _places(session: Session, places: Sequence[Where]) -> list[str]:
+def _locations(session: Session, locations: Sequence[Where]) -> list[str]:
     editors: dict[str, list[str]] = {}
-    for editor, project, path in places:
+    for editor, project, path in locations:
         shown = [session.host.pretty(path)] if path else []
         shown += [session.host.pretty(project)] if project and not (path and path.is_relative_to(project)) else []
         editors.setdefault(", for ".join(shown) or "user level", []).append(editor)
-    lines = [f"{place} ({_names(ids)})" if any(ids) else place for place, ids in editors.items()]
-    if len(lines) <= _PLACES_SHOWN or session.flags.verbose:
+    lines = [f"{location} ({_names(ids)})" if any(ids) else location for location, ids in editors.items()]
+    if len(lines) <= _LOCATIONS_SHOWN or session.flags.verbose:
         return lines
-    return [*lines[: _PLACES_SHOWN - 1], f"and {len(lines) - _PLACES_SHOWN + 1} more; -v lists them"]
+    return [*lines[: _LOCATIONS_SHOWN - 1], f"and {len(lines) - _LOCATIONS_SHOWN + 1} more; -v lists them"]
 
 
 def _as_json(result: "Checkup") -> dict[str, Any]:
@@ -171,8 +171,8 @@ def _finding_json(finding: Finding) -> dict[str, Any]:
     }
 
 
-def _where_json(places: Sequence[Where]) -> list[dict[str, str | None]]:
-    return [{name: str(value) if value else None for name, value in where._asdict().items()} for where in places]
+def _where_json(locations: Sequence[Where]) -> list[dict[str, str | None]]:
+    return [{name: str(value) if value else None for name, value in where._asdict().items()} for where in locations]
 
 
 def _anonymized(host: Host, value: Any) -> Any:

@@ -8,7 +8,7 @@ from typing import Any
 
 from ctxup.base.terminal_text import one_line
 from ctxup.cli import flags
-from ctxup.cli.flags import Places, make_request
+from ctxup.cli.flags import Targets, make_request
 from ctxup.cli.progress import open_context
 from ctxup.cli.report_json import error_json
 from ctxup.cli.session import Session
@@ -31,7 +31,7 @@ _LEGEND = {
 _Rows = dict[str, list[Copy]]
 
 
-def list_servers(session: Session, places: Places, _read_only: flags.ReadOnly) -> int:
+def list_servers(session: Session, targets: Targets, _read_only: flags.ReadOnly) -> int:
     """Show every MCP server in every editor, whoever wrote it.
 
     \b
@@ -39,7 +39,7 @@ def list_servers(session: Session, places: Places, _read_only: flags.ReadOnly) -
       ctxup list
       ctxup list --scope global --json
     """
-    found = read_servers(open_context(session), make_request(session, "list", "all", places))
+    found = read_servers(open_context(session), make_request(session, "list", "all", targets))
     if session.wants_json:
         session.emit_json(_as_json(found))
     else:

@@ -7,7 +7,7 @@ from typer import Argument, Option
 from ctxup.base.errors import UsageError
 from ctxup.base.terminal_text import one_line
 from ctxup.cli.finish import finish
-from ctxup.cli.flags import Places, Preview, make_request
+from ctxup.cli.flags import Preview, Targets, make_request
 from ctxup.cli.progress import open_context
 from ctxup.cli.session import Session
 from ctxup.commands.copy_servers import Selection, copy_servers
@@ -22,7 +22,7 @@ NameArgument = Annotated[str, Argument(help="The server's name, as `ctxup list` 
 
 def copy(
     session: Session,
-    places: Places,
+    targets: Targets,
     preview: Preview,
     names: Annotated[list[str] | None, Argument(metavar="[NAME]...", help="The servers to copy.")] = None,
     source: Annotated[
@@ -59,28 +59,28 @@ def copy(
         return versions[int(questionary.select(question, choices).unsafe_ask())][0]
 
     command = one_line(f"copy {' '.join(names or ['--all'])}")
-    request = make_request(session, command, "all", places, preview)
+    request = make_request(session, command, "all", targets, preview)
     selection = Selection(names or (), next(iter(sources), None), choose)
     return finish(session, copy_servers(open_context(session), request, selection), preview)
 
 
-def disable(session: Session, name: NameArgument, places: Places, preview: Preview) -> int:
+def disable(session: Session, name: NameArgument, targets: Targets, preview: Preview) -> int:
     """Turn an MCP server off in every editor, losing nothing.
 
     \b
     Example:
       ctxup disable github
     """
-    request = make_request(session, f"disable {one_line(name)}", "all", places, preview)
+    request = make_request(session, f"disable {one_line(name)}", "all", targets, preview)
     return finish(session, set_enabled(open_context(session), request, name, enabled=False), preview)
 
 
-def enable(session: Session, name: NameArgument, places: Places, preview: Preview) -> int:
+def enable(session: Session, name: NameArgument, targets: Targets, preview: Preview) -> int:
     """Turn a disabled MCP server on again.
 
     \b
     Example:
       ctxup enable github --editors cursor
     """
-    request = make_request(session, f"enable {one_line(name)}", "all", places, preview)
+    request = make_request(session, f"enable {one_line(name)}", "all", targets, preview)
     return finish(session, set_enabled(open_context(session), request, name, enabled=True), preview)

@@ -10,7 +10,7 @@ from ctxup.base.errors import UsageError
 from ctxup.base.settings import Settings, as_typed
 from ctxup.cli import flags
 from ctxup.cli.finish import finish
-from ctxup.cli.flags import Places, Preview, make_request
+from ctxup.cli.flags import Preview, Targets, make_request
 from ctxup.cli.progress import open_context
 from ctxup.cli.session import Session
 from ctxup.commands.refresh import refresh
@@ -25,7 +25,7 @@ OnlyExistingFlag = Annotated[bool, Option("--only-existing", help="Bring back no
 
 def update_configs(
     session: Session,
-    places: Places,
+    targets: Targets,
     preview: Preview,
     settings: Settings,
     provider: flags.ProviderFlag = None,
@@ -44,7 +44,7 @@ def update_configs(
         session,
         "update-configs",
         "global",
-        places,
+        targets,
         preview,
         provider,
         settings,
@@ -56,7 +56,7 @@ def update_configs(
 
 def update_rules(
     session: Session,
-    places: Places,
+    targets: Targets,
     preview: Preview,
     settings: Settings,
     provider: flags.ProviderFlag = None,
@@ -70,14 +70,14 @@ def update_rules(
       ctxup update-rules --rules enhanced --rules-file .cursorrules
     """
     request = make_request(
-        session, "update-rules", "all", places, preview, provider, settings, only_existing=only_existing
+        session, "update-rules", "all", targets, preview, provider, settings, only_existing=only_existing
     )
     return finish(session, refresh(open_context(session), request, ("rules", "skills")), preview)
 
 
 def update_hooks(
     session: Session,
-    places: Places,
+    targets: Targets,
     preview: Preview,
     settings: Settings,
     provider: flags.ProviderFlag = None,
@@ -91,14 +91,14 @@ def update_hooks(
       ctxup update-hooks --hooks enforce --editors claude
     """
     request = make_request(
-        session, "update-hooks", "global", places, preview, provider, settings, only_existing=only_existing
+        session, "update-hooks", "global", targets, preview, provider, settings, only_existing=only_existing
     )
     return finish(session, refresh(open_context(session), request, ("hooks",)), preview)
 
 
 def migrate_remote(
     session: Session,
-    places: Places,
+    targets: Targets,
     preview: Preview,
     settings: Settings,
     provider: flags.ProviderFlag = None,
@@ -113,13 +113,13 @@ def migrate_remote(
 
     from ctxup.commands.migrate import migrate_remote as migrate
 
-    request = make_request(session, "migrate-remote", "all", places, preview, provider, settings)
+    request = make_request(session, "migrate-remote", "all", targets, preview, provider, settings)
     return finish(session, migrate(open_context(session), request), preview)
 
 
 def configure(
     session: Session,
-    places: Places,
+    targets: Targets,
     preview: Preview,
     settings: Settings,
     provider: flags.ProviderFlag = None,
@@ -140,7 +140,7 @@ def configure(
     paths = dict(_config_path(session, typed) for typed in config_path or ())
     key = flags.key_from_stdin(api_key_stdin)
     request = make_request(
-        session, "configure", "all", places, preview, provider, settings, key=key, config_paths=paths
+        session, "configure", "all", targets, preview, provider, settings, key=key, config_paths=paths
     )
     if list_options:
         return _list_options(session, request)

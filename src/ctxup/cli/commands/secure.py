@@ -11,14 +11,14 @@ from ctxup.base.errors import UsageError
 from ctxup.base.terminal_text import one_line
 from ctxup.cli import flags
 from ctxup.cli.finish import finish
-from ctxup.cli.flags import Places, Preview, make_request
+from ctxup.cli.flags import Preview, Targets, make_request
 from ctxup.cli.progress import open_context
 from ctxup.cli.session import Session
 
 
 def secure(
     session: Session,
-    places: Places,
+    targets: Targets,
     preview: Preview,
     names: Annotated[list[str] | None, Argument(help="The servers. Default: all of them.")] = None,
     secret: Annotated[
@@ -48,7 +48,7 @@ def secure(
         return _typed_secret(f"{label} for {server}") if session.can_prompt else None
 
     securing = Securing(names or (), revert, trust, read_secrets(secret or ()))
-    request = make_request(session, "secure", "all", places, preview)
+    request = make_request(session, "secure", "all", targets, preview)
     return finish(session, run_secure(open_context(session), request, securing, ask), preview)
 
 

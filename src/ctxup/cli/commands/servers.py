@@ -13,12 +13,12 @@ from ctxup.base.frozen import frozen
 from ctxup.base.settings import Settings
 from ctxup.cli import flags
 from ctxup.cli.finish import finish
-from ctxup.cli.flags import Places, Preview, make_request
+from ctxup.cli.flags import Preview, Targets, make_request
 from ctxup.cli.progress import open_context
 from ctxup.cli.session import Session
 from ctxup.commands import servers
-from ctxup.intent.request import Scope
-from ctxup.parts.work import Messages
+from ctxup.intent.request import ScopeOption
+from ctxup.parts.proposal import Messages
 from ctxup.servers.definition import server_from_definition, split_settings
 from ctxup.servers.model import Server, Transport
 
@@ -34,8 +34,8 @@ RegistryUrlFlag = Annotated[
 NameArgument = Annotated[str, Argument(help="The entry's name.")]
 
 
-def _default_scope(places: Places) -> Scope:
-    return "project" if places.project_path or places.all_projects else "global"
+def _default_scope(targets: Targets) -> ScopeOption:
+    return "project" if targets.project_path or targets.all_projects else "global"
 
 
 @frozen
@@ -85,7 +85,7 @@ def add(
     session: Session,
     definition: Definition,
     source: SourceFlags,
-    places: Places,
+    targets: Targets,
     preview: Preview,
     settings: Settings,
     name: Annotated[str | None, Argument(help="The entry's name. A snippet or the registry brings its own.")] = None,
@@ -115,7 +115,7 @@ def add(
     if secret and not sys.stdin.isatty() and (api_key_stdin or source.snippet == "-"):
         raise UsageError("--secret and another flag both read standard input.", "Leave one of them out.")
     messages, given_secrets = Messages(), dict[str, dict[str, str]]()
-    request = make_request(session, "add", _default_scope(places), places, preview, None, settings)
+    request = make_request(session, "add", _default_scope(targets), targets, preview, None, settings)
     if source.snippet is not None or source.registry is not None:
         completed = _from_source(session, definition, source, name, preview, messages, secret or ())
         found = {each: done.server for each, done in completed.items()}
@@ -199,12 +199,12 @@ def _from_source(
     return completed
 
 
-def remove(session: Session, name: NameArgument, places: Places, preview: Preview) -> int:
+def remove(session: Session, name: NameArgument, targets: Targets, preview: Preview) -> int:
     """Remove an MCP server from your editors.
 
     \b
     Example:
       ctxup remove docs --editors cursor
     """
-    request = make_request(session, f"remove {name}", _default_scope(places), places, preview)
+    request = make_request(session, f"remove {name}", _default_scope(targets), targets, preview)
     return finish(session, servers.remove(open_context(session), request, name), preview)

@@ -10,7 +10,7 @@ from ctxup.base.errors import UsageError
 from ctxup.base.settings import AUTH, Settings
 from ctxup.cli import flags
 from ctxup.cli.finish import finish
-from ctxup.cli.flags import Places, Preview, make_request
+from ctxup.cli.flags import Preview, Targets, make_request
 from ctxup.cli.progress import open_context
 from ctxup.cli.session import Session
 from ctxup.intent.request import Request
@@ -22,7 +22,7 @@ SaveManifestFlag = Annotated[bool, Option("--save-manifest", help="Write ctxup.t
 
 def setup(
     session: Session,
-    places: Places,
+    targets: Targets,
     preview: Preview,
     settings: Settings,
     provider: flags.ProviderFlag = None,
@@ -49,15 +49,15 @@ def setup(
     """
     if preauth and settings[AUTH] not in (None, "inline"):
         raise UsageError(f"--preauth means --auth inline, not {settings[AUTH]}.", "Give only one of them.")
-    if account_only and places.scope not in (None, "global"):
-        raise UsageError(f"--account-only means --scope global, not {places.scope}.", "Give only one of them.")
-    if account_only and (places.project_path or places.all_projects or scan):
+    if account_only and targets.scope not in (None, "global"):
+        raise UsageError(f"--account-only means --scope global, not {targets.scope}.", "Give only one of them.")
+    if account_only and (targets.project_path or targets.all_projects or scan):
         raise UsageError("--account-only leaves projects out, but a project was named.", "Give only one of them.")
     request = make_request(
         session,
         "setup",
         "project" if save_manifest else "all",
-        replace(places, scope="global") if account_only else places,
+        replace(targets, scope="global") if account_only else targets,
         preview,
         provider,
         settings.changed(AUTH, "inline") if preauth else settings,
@@ -67,12 +67,12 @@ def setup(
         replace=replace_tracked,
         save_manifest=save_manifest,
     )
-    return run_setup(session, request, preview, browser=not no_browser, scope_given=bool(places.scope))
+    return run_setup(session, request, preview, browser=not no_browser, scope_given=bool(targets.scope))
 
 
 def init(
     session: Session,
-    places: Places,
+    targets: Targets,
     preview: Preview,
     settings: Settings,
     no_verify: NoVerifyFlag = False,
@@ -88,13 +88,13 @@ def init(
       ctxup init
       ctxup init --yes --editors claude,codex --save-manifest
     """
-    if places.scope not in (None, "project"):
-        raise UsageError("init is for a project.", f"Use `ctxup setup --provider local --scope {places.scope}`.")
+    if targets.scope not in (None, "project"):
+        raise UsageError("init is for a project.", f"Use `ctxup setup --provider local --scope {targets.scope}`.")
     request = make_request(
         session,
         "init",
         "project",
-        places,
+        targets,
         preview,
         BUILT_IN.id,
         settings,

@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Option
 
 from ctxup.cli import flags
-from ctxup.cli.flags import Places, make_request
+from ctxup.cli.flags import Targets, make_request
 from ctxup.cli.progress import open_context
 from ctxup.cli.report_text import paragraph
 from ctxup.cli.session import Session
@@ -19,12 +19,12 @@ from ctxup.parts.registry import ALL_PARTS
 from ctxup.providers.registry import title_of
 
 _STYLES = {"current": "green", "outdated": "yellow", "edited": "yellow", "foreign": "yellow", "-": "dim"}
-_KEY_PLACES = {"keyring": "in the system keyring", "file": "in a private file"}
+_KEY_STORES = {"keyring": "in the system keyring", "file": "in a private file"}
 
 
 def status(
     session: Session,
-    places: Places,
+    targets: Targets,
     _read_only: flags.ReadOnly,
     provider: flags.ProviderFlag = None,
     check: Annotated[bool, Option("--check", help="Exit 1 unless everything is current.")] = False,
@@ -36,7 +36,7 @@ def status(
       ctxup status
       ctxup status --all-projects --json
     """
-    found = read_status(open_context(session), make_request(session, "status", "all", places, None, provider))
+    found = read_status(open_context(session), make_request(session, "status", "all", targets, None, provider))
     if session.wants_json:
         rows = [
             {"server": row.server, "project": row.project or None, "editor": row.editor or None}
@@ -64,7 +64,7 @@ def _show(session: Session, found: Status) -> None:
         session.say("Nothing is set up here. Run `ctxup setup`.")
     for key in found.keys:
         session.say(
-            f"Key for {title_of(key.server)}: {_KEY_PLACES[key.stored_in]}", f" ({key.account})" if key.account else ""
+            f"Key for {title_of(key.server)}: {_KEY_STORES[key.stored_in]}", f" ({key.account})" if key.account else ""
         )
     for note in found.notes:
         paragraph(session, "- ", note)

@@ -8,7 +8,7 @@ from typer import Option
 from ctxup.base.errors import UsageError
 from ctxup.cli import flags
 from ctxup.cli.finish import finish
-from ctxup.cli.flags import Places, Preview, make_request
+from ctxup.cli.flags import Preview, Targets, make_request
 from ctxup.cli.progress import open_context
 from ctxup.cli.session import Session
 from ctxup.state.context import Context
@@ -54,8 +54,8 @@ def sync(
 
     if file and scope != "global":
         raise UsageError("--file is for a manifest of your own editors.", "Add --scope global.")
-    places = Places(scope=scope, project_path=project_path, all_projects=all_projects)
-    request = make_request(session, "sync", "project", places, preview, replace=replace_tracked)
+    targets = Targets(scope=scope, project_path=project_path, all_projects=all_projects)
+    request = make_request(session, "sync", "project", targets, preview, replace=replace_tracked)
     if scope == "global":
         return finish(session, sync_user_level(open_context(session), request, file, consent), preview)
     context = Context.blank(session.host) if preview.check and not all_projects else open_context(session)

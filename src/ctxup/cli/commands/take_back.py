@@ -10,7 +10,7 @@ from ctxup.base.errors import UsageError, suggest
 from ctxup.base.terminal_text import plural
 from ctxup.cli import flags
 from ctxup.cli.finish import finish
-from ctxup.cli.flags import Places, Preview, make_request
+from ctxup.cli.flags import Preview, Targets, make_request
 from ctxup.cli.progress import open_context
 from ctxup.cli.session import Session
 from ctxup.commands import history as runs
@@ -22,7 +22,7 @@ from ctxup.parts.registry import ALL_PARTS
 
 def uninstall(
     session: Session,
-    places: Places,
+    targets: Targets,
     preview: Preview,
     provider: flags.ProviderFlag = None,
     only: Annotated[str | None, Option(metavar="PARTS", help=f"Only some of {','.join(ALL_PARTS)}.")] = None,
@@ -40,7 +40,7 @@ def uninstall(
       ctxup uninstall --only hooks --editors cursor
       ctxup uninstall --all-projects --purge
     """
-    request = make_request(session, "uninstall", "all", places, preview, provider)
+    request = make_request(session, "uninstall", "all", targets, preview, provider)
     removal = Removal(_parts(only), purge=purge, committed=committed, dependents=dependents)
 
     def confirm(question: str) -> bool:

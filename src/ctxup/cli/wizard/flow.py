@@ -14,7 +14,7 @@ from ctxup.cli.wizard.questions import choose
 from ctxup.cli.wizard.sign_in_step import ask_sign_in
 from ctxup.intent import offers
 from ctxup.intent.precedence import chosen_settings
-from ctxup.intent.projects import places_of
+from ctxup.intent.projects import scopes_of
 from ctxup.intent.request import Request
 from ctxup.intent.selection import provider_to_set_up
 from ctxup.providers.base import Provider
@@ -70,10 +70,10 @@ def conversation(session: Session, command: str, purpose: str) -> Iterator[None]
 
 
 def _provider(context: Context, request: Request) -> Provider:
-    places = places_of(context, request)
+    scopes = scopes_of(context, request)
     if request.provider:
         return PROVIDERS[request.provider]
     if implied := offers.implied_provider(request):
         return implied
     options = [Option(each, each.title, each.pitch) for each in PROVIDERS.values()]
-    return choose("Where should the memory live?", options, provider_to_set_up(context, request, places))
+    return choose("Where should the memory live?", options, provider_to_set_up(context, request, scopes))

@@ -15,7 +15,7 @@ from ctxup.cli.wizard.questions import choose
 from ctxup.cli.wizard.setting_rows import ask_setting, setting_row
 from ctxup.commands.refresh import refresh
 from ctxup.intent import offers
-from ctxup.intent.projects import places_of
+from ctxup.intent.projects import scopes_of
 from ctxup.intent.request import Request
 from ctxup.intent.selection import installed_providers
 from ctxup.parts.registry import ALL_PARTS
@@ -26,7 +26,7 @@ from ctxup.state.context import Context
 def run_menu(session: Session, request: Request) -> Request | None:
     """Returns the request, or None if nothing changed."""
     context = open_context(session)
-    providers = installed_providers(context, request, places_of(context, request))
+    providers = installed_providers(context, request, scopes_of(context, request))
     if not providers:
         raise CtxupError("Nothing is set up yet.", "Run `ctxup setup` first.", code="not_set_up")
     with conversation(session, "configure", "change a saved setting"):

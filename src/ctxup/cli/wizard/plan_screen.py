@@ -19,7 +19,7 @@ from ctxup.cli.wizard.setting_rows import ask_setting, menu_of, setting_row
 from ctxup.commands.execute import Report
 from ctxup.commands.setup import setup
 from ctxup.intent import offers
-from ctxup.intent.request import Scope
+from ctxup.intent.request import ScopeOption
 
 
 def confirm_plan(answers: Answers) -> Answers | None:
@@ -84,8 +84,8 @@ def _options(answers: Answers, report: Report) -> list[Option[str]]:
     ]
 
 
-def _scopes(answers: Answers) -> list[Option[Scope]]:
-    def meaning(scope: Scope, project: Path | None) -> str:
+def _scopes(answers: Answers) -> list[Option[ScopeOption]]:
+    def meaning(scope: ScopeOption, project: Path | None) -> str:
         many = answers.request.has_many_projects
         if scope == "project":
             return f"{'those projects' if many else 'this folder'} only, in files for the team"

@@ -33,7 +33,7 @@ class Messages:
         return Messages(list(self.problems), list(self.warnings), list(self.notes), list(self.steps))
 
 
-class Work:
+class Proposal:
     def __init__(self, command: str, messages: Messages | None = None) -> None:
         self.goal = Goal(command)
         self.messages = messages.copy() if messages else Messages()
