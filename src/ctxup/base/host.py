@@ -6,10 +6,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Literal
 
+from ctxup.base.errors import CtxupError
 from ctxup.base.frozen import frozen
 from ctxup.base.own_folders import default_folders
+from ctxup.base.terminal_text import one_line
 
 System = Literal["linux", "macos", "windows"]
+_MAX_SECONDS = 3600
 
 
 @frozen
@@ -55,6 +58,21 @@ class Host:
         value = self.env.get(variable, "").strip()
         return self.path(value) if value else None
 
+    def env_seconds(self, variable: str, default: float) -> float:
+        """Reads a number of seconds from an environment variable. Raises if it is out of range."""
+        text = self.env.get(variable, "").strip()
+        try:
+            seconds = float(text) if text else default
+        except ValueError:
+            seconds = 0
+        if not 0 < seconds <= _MAX_SECONDS:
+            raise CtxupError(
+                f"{variable} is '{one_line(text, 40)}'.",
+                f"Set it to a number of seconds above 0 and up to {_MAX_SECONDS}, or unset it.",
+                code="bad_setting",
+            )
+        return seconds
+
     @property
     def xdg_config(self) -> Path:
         """Where tools that follow the XDG convention on every OS keep their settings."""
@@ -84,6 +102,20 @@ class Host:
     def pretty(self, path: Path) -> str:
         """Formats a path for display, with `~` in place of the home folder."""
         return str("~" / path.relative_to(self.home)) if path.is_relative_to(self.home) else str(path)
+
+
+def refuse_sudo(host: Host) -> None:
+    """Raises if ctxup runs as root through sudo or doas, and would leave root's files in another user's home."""
+    if sys.platform != "win32" and os.geteuid() == 0:
+        import pwd
+
+        user = host.env.get("SUDO_USER") or host.env.get("DOAS_USER") or "root"
+        if user != "root" and os.path.realpath(host.home) != os.path.realpath(pwd.getpwuid(0).pw_dir):
+            raise CtxupError(
+                f"This was run through sudo, so it would leave root's files in {host.home}.",
+                "Run it again without sudo. If root's files are what you want, unset SUDO_USER and DOAS_USER.",
+                code="sudo",
+            )
 
 
 def _own_folders() -> tuple[str, str, str]:

@@ -12,7 +12,7 @@ from ctxup.base.errors import CtxupError
 from ctxup.base.frozen import frozen
 from ctxup.base.host import Host
 from ctxup.base.terminal_text import printable
-from ctxup.secrets.held import known_keys
+from ctxup.secrets.known import known_keys
 
 SCHEMA_VERSION = 1
 _PANEL = "Everywhere"

@@ -5,20 +5,20 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from ctxup.base.errors import CtxupError, UsageError
+from ctxup.base.host import refuse_sudo
 from ctxup.base.settings import API_URL, URL, Settings
-from ctxup.base.sudo import refuse_sudo
 from ctxup.commands import sign_in
 from ctxup.commands.execute import Report, execute_with_keys
 from ctxup.intent.check import ignored_flags
 from ctxup.intent.precedence import chosen_settings
 from ctxup.intent.request import Request
 from ctxup.intent.resolve import rekeying
-from ctxup.parts.key_copies import claim_stale_copies
+from ctxup.parts.key_rotation import claim_stale_copies
 from ctxup.parts.proposal import Messages, Proposal
 from ctxup.providers.base import Provider
 from ctxup.providers.registry import BUILT_IN, DEFAULT, PROVIDERS
+from ctxup.secrets.api_key import PLACEHOLDER_KEY, Key
 from ctxup.state.context import Context
-from ctxup.state.keys import PLACEHOLDER_KEY, Key
 
 ObtainKey = Callable[[Provider, Settings], str]
 """Gets a new key from the user, for the given addresses."""

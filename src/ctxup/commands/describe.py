@@ -16,7 +16,7 @@ from ctxup.base.settings import AUTH, KEYLESS, TRANSPORT, URL, Settings
 from ctxup.commands.sign_in import find_key
 from ctxup.editors.base import Editor
 from ctxup.editors.registry import EDITORS, detected
-from ctxup.engine.entry_values import KEY_PLACEHOLDER, resolve
+from ctxup.engine.entry_values import resolve
 from ctxup.intent.check import ignored_flags
 from ctxup.intent.precedence import chosen_settings
 from ctxup.intent.projects import current_project
@@ -24,6 +24,7 @@ from ctxup.intent.request import Request
 from ctxup.intent.selection import provider_to_set_up
 from ctxup.providers.base import EntryContext, Provider
 from ctxup.providers.registry import DEFAULT, PROVIDERS
+from ctxup.secrets.api_key import KEY_PLACEHOLDER
 from ctxup.servers.connection import Access, Destination, connect, entry_artifact
 from ctxup.servers.model import Remote
 from ctxup.state.context import Context

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from ctxup.base.errors import CtxupError
-from ctxup.base.sudo import refuse_sudo
+from ctxup.base.host import refuse_sudo
 from ctxup.commands.execute import Report, execute
 from ctxup.doctor import drift, hiding, keys, listings
 from ctxup.doctor.connections import Answers, check_connections

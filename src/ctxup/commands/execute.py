@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ctxup.base.errors import CtxupError
-from ctxup.base.sudo import refuse_sudo
+from ctxup.base.host import refuse_sudo
 from ctxup.editors.registry import EDITORS
 from ctxup.engine import planner
 from ctxup.engine.apply import apply, check_can_record
@@ -18,7 +18,7 @@ from ctxup.parts.base import ENTRY_PART
 from ctxup.parts.hooks import HooksPart
 from ctxup.parts.proposal import Problem, Proposal
 from ctxup.providers.base import Welcome
-from ctxup.secrets.held import known_keys
+from ctxup.secrets.known import known_keys
 from ctxup.secrets.recognition import fingerprint
 from ctxup.state.context import LOST_RECEIPT, Context
 from ctxup.state.editor_files import obstacle_to
@@ -116,13 +116,12 @@ def execute_with_keys(
 
     def catch_up(context: Context) -> Proposal:
         from ctxup.intent.resolve import rekeying
-        from ctxup.parts.key_copies import claim_stale_copies
+        from ctxup.parts.key_rotation import claim_stale_copies
         from ctxup.providers.registry import PROVIDERS
-        from ctxup.state.keys import stored_key
 
         proposal = Proposal(report.plan.command)
         for provider in PROVIDERS.values():
-            claim_stale_copies(context, proposal, rekeying(context, provider, stored_key(context, provider.server)))
+            claim_stale_copies(context, proposal, rekeying(context, provider, context.store.key(provider.server)))
         return proposal
 
     report.notes.append("Another ctxup replaced or removed the key meanwhile, and the entries have followed.")

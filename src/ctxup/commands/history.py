@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from ctxup.base.errors import CtxupError
-from ctxup.base.sudo import refuse_sudo
+from ctxup.base.host import refuse_sudo
 from ctxup.base.terminal_text import plural
 from ctxup.commands.execute import Report
 from ctxup.engine.apply import apply, check_can_record

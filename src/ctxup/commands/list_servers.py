@@ -8,7 +8,7 @@ from ctxup.editors.registry import EDITORS, detected
 from ctxup.intent.projects import scopes_of
 from ctxup.intent.request import Request
 from ctxup.parts.pause import set_aside_entries
-from ctxup.secrets.held import known_keys
+from ctxup.secrets.known import known_keys
 from ctxup.servers.copies import real_server, server_behind, versions_of
 from ctxup.servers.definition import secret_settings
 from ctxup.servers.inventory import FoundEntry, UnreadableFile, all_entries

@@ -7,9 +7,8 @@ from pathlib import Path
 
 from ctxup.base import git
 from ctxup.base.errors import CtxupError, UsageError
-from ctxup.base.host import Host
+from ctxup.base.host import Host, refuse_sudo
 from ctxup.base.project_root import find_root
-from ctxup.base.sudo import refuse_sudo
 from ctxup.base.terminal_text import one_line
 from ctxup.memory.config import CONFIG_NAME, DEFAULT_PATH, has_memory
 from ctxup.memory.folder import decode, is_topic_file

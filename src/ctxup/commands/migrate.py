@@ -13,12 +13,12 @@ from ctxup.editors.registry import EDITORS
 from ctxup.intent.precedence import Chosen, chosen_settings
 from ctxup.intent.projects import scopes_of
 from ctxup.intent.request import Request
-from ctxup.net.urls import same_origin
 from ctxup.parts.base import ENTRY_PART, Installation
 from ctxup.parts.entry import claim_entry
 from ctxup.parts.proposal import Messages, Proposal
 from ctxup.providers.base import Migration, Provider
 from ctxup.providers.registry import DEFAULT, PROVIDERS
+from ctxup.secrets.origins import same_origin
 from ctxup.secrets.recognition import fingerprint, is_reference
 from ctxup.servers.entries import entries_at, read_entry, starts_other_program
 from ctxup.servers.model import Stdio

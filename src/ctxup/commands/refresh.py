@@ -20,7 +20,6 @@ from ctxup.providers.registry import BY_SERVER
 from ctxup.servers.entries import entries_at, remote_of
 from ctxup.state.choices import ChoiceChanges
 from ctxup.state.context import Context
-from ctxup.state.keys import stored_key
 
 NOTHING_TO_DO = "Nothing of that kind is set up here, so there was nothing to do. Run `ctxup setup`."
 
@@ -36,7 +35,7 @@ def refresh(context: Context, request: Request, parts: tuple[str, ...]) -> Repor
         side_effects += provider.prepare_machine(
             context.host, chosen.settings, saved, context.track, offline=request.offline
         )
-        accounts[provider] = Account(signed_in.key or stored_key(context, provider.server))
+        accounts[provider] = Account(signed_in.key or context.store.key(provider.server))
 
     def build(context: Context) -> Proposal:
         if request.config_paths:

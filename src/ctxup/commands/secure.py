@@ -36,7 +36,6 @@ from ctxup.servers.secured import (
 )
 from ctxup.state.choices import scope_key
 from ctxup.state.context import Context
-from ctxup.state.keys import stored_key
 
 AskSecret = Callable[[str, str], str | None]
 """Asks for the value with this label, for this server. Returns None if there is nobody to ask."""
@@ -197,7 +196,7 @@ def _rewrite(context: Context, entry: FoundEntry, server: Server) -> Rewrite:
     if isinstance(server, Stdio) and ignores_folder:
         server = server._replace(cwd="")
     destination = Destination(context.host, entry.config, project, context.launcher_for(entry.config.path, project))
-    key = stored_key(context, entry.name) if uses_stored_key(context.host, entry.server) else None
+    key = context.store.key(entry.name) if uses_stored_key(context.host, entry.server) else None
     access = Access(entry.name, KeyStyle(), key, keyless=key is None)
     server = server._replace(timeout=None, enabled=True)
     if not references_in(server):

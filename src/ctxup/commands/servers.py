@@ -23,6 +23,7 @@ from ctxup.parts.base import ENTRY_PART
 from ctxup.parts.permissions import allow_added_server
 from ctxup.parts.proposal import Messages, Proposal
 from ctxup.providers.registry import BY_SERVER
+from ctxup.secrets.api_key import Key
 from ctxup.secrets.recognition import mask
 from ctxup.servers.connection import entry_slot
 from ctxup.servers.definition import anchored, check_name, definition_of, secret_settings, valid_name
@@ -30,7 +31,6 @@ from ctxup.servers.model import Remote, Server, Stdio, Template, values_of
 from ctxup.state.choices import scope_key
 from ctxup.state.context import Context
 from ctxup.state.editor_files import config_files
-from ctxup.state.keys import Key, stored_key
 
 
 def add(
@@ -176,11 +176,11 @@ def key_for(context: Context, request: Request, name: str, server: Server) -> tu
             raise UsageError("--api-key-stdin is for a server with a --url.", "Give a command its key with --env.")
         return None, []
     if request.key is None:
-        key = stored_key(context, name) if name in context.choices.servers else None
+        key = context.store.key(name) if name in context.choices.servers else None
         has_own_header = any(header.lower() == "authorization" for header in server.headers)
         return key if key and key.covers(server.url) and not has_own_header else None, []
 
-    from ctxup.secrets.pasted_key import clean_key
+    from ctxup.secrets.api_key import clean_key
     from ctxup.secrets.store import Credential
 
     credential = Credential(clean_key(request.key), server.url)

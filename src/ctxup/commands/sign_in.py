@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 from ctxup.base.errors import CtxupError, UsageError
 from ctxup.base.settings import ADDRESSES, ALLOW_HTTP, API_URL, KEYLESS, URL, Setting, Settings
 from ctxup.commands.execute import SideEffect
-from ctxup.net.urls import check_url, same_origin
 from ctxup.providers.base import Provider
 from ctxup.providers.registry import BUILT_IN
+from ctxup.secrets.api_key import Key
+from ctxup.secrets.origins import check_url, same_origin
 from ctxup.state.context import Context
-from ctxup.state.keys import Key, stored_key
 
 if TYPE_CHECKING:
     from ctxup.secrets.store import Credential
@@ -119,7 +119,7 @@ def find_key(context: Context, provider: Provider, chosen: Settings, given: str 
     if text := given or context.host.env.get(variable, "").strip():
         assumed = assumed_address(context, provider, chosen)
         return replace(with_new_key(provider, addresses, text), assumed=assumed, source="" if given else variable)
-    if key := stored_key(context, provider.server):
+    if key := context.store.key(provider.server):
         fits = all(map(key.covers, addresses.values.values()))
         return SignIn(provider, addresses, key if fits else None)
 
@@ -149,7 +149,7 @@ def _outside_key(context: Context, provider: Provider) -> tuple[str, Settings] |
 
 
 def with_new_key(provider: Provider, addresses: Settings, text: str) -> SignIn:
-    from ctxup.secrets.pasted_key import clean_key
+    from ctxup.secrets.api_key import clean_key
     from ctxup.secrets.store import Credential
 
     url, api_url = addresses[URL], addresses[API_URL]

@@ -5,8 +5,8 @@ from ctxup.base.settings import URL
 from ctxup.doctor.inventory import CheckedEntry, Inventory
 from ctxup.doctor.variables import Expanded
 from ctxup.engine.entry_values import leaves, value_at
-from ctxup.net.urls import origin_of, same_origin
 from ctxup.providers.registry import BY_SERVER
+from ctxup.secrets.origins import origin_of, same_origin
 from ctxup.servers.entries import bridged
 from ctxup.servers.model import Remote, Server, Stdio
 from ctxup.state.context import Context

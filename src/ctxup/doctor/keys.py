@@ -13,9 +13,9 @@ from ctxup.doctor.findings import Code, Diagnosis, Where
 from ctxup.doctor.inventory import CheckedEntry, Inventory, headers_or_variables, started_by
 from ctxup.doctor.probe import bare_environment
 from ctxup.doctor.repair import Repairs
-from ctxup.parts.key_copies import fingerprints_in
+from ctxup.parts.key_rotation import fingerprints_in
 from ctxup.providers.registry import BY_SERVER
-from ctxup.secrets.held import known_keys
+from ctxup.secrets.known import known_keys
 from ctxup.secrets.recognition import names_a_secret
 from ctxup.secrets.store import CredentialStore, how_to_sign_in
 from ctxup.servers.definition import holds_secret

@@ -3,14 +3,14 @@
 from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Any, NamedTuple
 
+from ctxup.secrets.api_key import KEY_PLACEHOLDER
+from ctxup.secrets.origins import host_of
 from ctxup.secrets.recognition import fingerprint, is_secret_setting
 from ctxup.servers.model import KeyValue
 
 Entry = dict[str, Any]
 Leaf = tuple[str, ...]
 """A top-level key, or a key in one of the entry's maps, such as `("headers", "Authorization")`."""
-
-KEY_PLACEHOLDER = "<your key>"
 
 
 class WantedEntry(NamedTuple):
@@ -101,11 +101,3 @@ def _key_text(key: KeyValue, present: object) -> str:
     """The key as text. If the file already has the right key, it is reused so that the keyring is not opened."""
     existing = present.removeprefix(key.prefix) if isinstance(present, str) else ""
     return key.prefix + (existing if fingerprint(existing) == key.fingerprint else key.reveal())
-
-
-def host_of(entry: Entry) -> str | None:
-    """The host and port of the entry's URL, or None if it has no URL."""
-    for value in entry.values():
-        if isinstance(value, str) and value.startswith(("http://", "https://")):
-            return value.split("/")[2].partition("?")[0].casefold()
-    return None

@@ -14,7 +14,6 @@ from ctxup.engine import entry_values, users_edits, versions
 from ctxup.engine.changes import Action, FileChange, Found, Outcome
 from ctxup.engine.goal import Artifact, Claim, Cleanup, Goal, Owner, Rewrite, always, never
 from ctxup.engine.journal import Step
-from ctxup.engine.key_guard import KeyGuard
 from ctxup.engine.ownership import DECISIONS, Ownership, classify, state_found
 from ctxup.engine.receipt import FileRecord, OwnedSlot, Patch, Piece, SetAside, content_hash
 from ctxup.engine.slots import (
@@ -32,6 +31,7 @@ from ctxup.formats.document import MISSING, KeyPath, same_data
 from ctxup.formats.splices import differing_lines
 from ctxup.formats.text import UTF8, decode, encode
 from ctxup.secrets.recognition import is_secret_setting
+from ctxup.secrets.write_guard import WriteGuard
 
 # A file that contains only our part is always shorter than this, so longer ones need no closer look.
 _SMALL_FILE = 4096
@@ -54,7 +54,7 @@ def by_slot(claims: list[Claim]) -> dict[str, tuple[Artifact, set[Owner]]]:
 class FileEdit:
     """Edits one file in memory, and writes the result into `change`."""
 
-    def __init__(self, host: Host, change: FileChange, guard: KeyGuard) -> None:
+    def __init__(self, host: Host, change: FileChange, guard: WriteGuard) -> None:
         self.change = change
         self.guard = guard
         self.git = versions.GitFile(host, change.before.path, guard.in_project)

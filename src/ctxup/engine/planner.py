@@ -18,11 +18,11 @@ from ctxup.base.host import Host
 from ctxup.engine.changes import FileChange, Outcome, Plan
 from ctxup.engine.file_edit import FileEdit, by_slot
 from ctxup.engine.goal import Claim, Cleanup, Goal, Owner, Rewrite
-from ctxup.engine.key_guard import KeyGuard, RetiredKeys
 from ctxup.engine.reading import Snapshot, keeps_changing, read_slot, with_location
 from ctxup.engine.receipt import FileRecord, OwnedSlot, Receipt, SetAside, content_hash
 from ctxup.engine.versions import moved_to
 from ctxup.secrets.recognition import mask
+from ctxup.secrets.write_guard import RetiredKeys, WriteGuard
 
 Track = Callable[[Sequence[Any]], Iterable[Any]]
 """Yields the items that it is given, and may show progress while it does."""
@@ -230,7 +230,7 @@ class FileJob:
             self._check_inside_projects()
             change.before = Snapshot.take(self.real_path)
             change.after = change.before.data
-            guard = KeyGuard(self.host, self.real_path, bool(self.projects), self.retired_keys)
+            guard = WriteGuard(self.host, self.real_path, bool(self.projects), self.retired_keys)
             make_edits(FileEdit(self.host, change, guard))
         except CtxupError as error:
             change.outcomes = [Outcome(owner, "failed", "unreadable") for owner in self._failed_owners(change.before)]

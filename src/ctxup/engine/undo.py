@@ -18,13 +18,13 @@ from ctxup.engine import versions
 from ctxup.engine.changes import Action, FileChange, Plan
 from ctxup.engine.file_edit import FileEdit
 from ctxup.engine.journal import Journal, JournalEntry, Run, Step, interrupted_run
-from ctxup.engine.key_guard import RetiredKeys
 from ctxup.engine.moved_secrets import secrets_needed_by, with_secrets
 from ctxup.engine.planner import FileJob
 from ctxup.engine.receipt import FileRecord, OwnedSlot, Receipt, SetAside, patch_between, patched
 from ctxup.engine.slots import digest_of
 from ctxup.engine.users_edits import digests_of, is_only_reformatted, users_pieces
 from ctxup.secrets.server_secrets import SecretStore
+from ctxup.secrets.write_guard import RetiredKeys
 
 _Reversals = list[tuple[Run, JournalEntry]]
 """What to take back in one file, newest first."""

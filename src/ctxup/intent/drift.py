@@ -14,7 +14,6 @@ from ctxup.intent.resolve import Account, resolve
 from ctxup.parts.base import ENTRY_PART
 from ctxup.parts.proposal import Problem, Proposal
 from ctxup.state.context import Context
-from ctxup.state.keys import stored_key
 
 
 class Comparison(NamedTuple):
@@ -28,7 +27,7 @@ def propose_restore(
 ) -> Proposal:
     """The work that brings everything installed up to date, and brings back what has gone missing."""
     checked = check_inspection(context, request, scopes)
-    keys = {provider: stored_key(context, provider.server) for provider in checked.chosen}
+    keys = {provider: context.store.key(provider.server) for provider in checked.chosen}
     accounts = {provider: Account(key if reveal_keys else key.masked()) for provider, key in keys.items() if key}
     return resolve(context, checked, accounts).claim_all(context)
 

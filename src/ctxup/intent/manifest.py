@@ -15,10 +15,10 @@ from ctxup.editors.registry import editor_ids
 from ctxup.engine.reading import opened, read_data
 from ctxup.engine.slots import FileText
 from ctxup.intent.projects import MANIFEST_NAME
-from ctxup.net.urls import check_url
 from ctxup.providers.base import Provider
 from ctxup.providers.registry import ALL_SETTINGS, BY_SERVER, PROVIDERS, settings_of
 from ctxup.providers.rule_text import RULES_VERSION
+from ctxup.secrets.origins import check_url
 from ctxup.secrets.recognition import is_secret_setting
 from ctxup.servers.definition import check_name, definition_of, holds_secret, server_from_definition
 from ctxup.servers.model import Server, values_of

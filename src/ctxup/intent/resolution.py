@@ -10,7 +10,7 @@ from ctxup.engine.goal import Owner
 from ctxup.intent.precedence import save_settings
 from ctxup.parts.added_servers import AddedServer, claim_added_server
 from ctxup.parts.base import NO_EDITOR, PROJECT_FILES, Installation
-from ctxup.parts.key_copies import claim_stale_copies
+from ctxup.parts.key_rotation import claim_stale_copies
 from ctxup.parts.proposal import Proposal
 from ctxup.parts.registry import claim_installation
 from ctxup.providers.base import Provider

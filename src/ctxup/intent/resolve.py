@@ -22,9 +22,9 @@ from ctxup.parts.proposal import Proposal
 from ctxup.parts.rules import RulesPart
 from ctxup.providers.base import Provider
 from ctxup.providers.registry import settings_of
+from ctxup.secrets.api_key import PLACEHOLDER_KEY, Key
 from ctxup.state.choices import SavedScope, in_registry_order
 from ctxup.state.context import Context
-from ctxup.state.keys import PLACEHOLDER_KEY, Key
 
 
 class Account(NamedTuple):

@@ -17,7 +17,6 @@ from ctxup.intent.manifest import (
 )
 from ctxup.intent.projects import MANIFEST_NAME
 from ctxup.intent.resolution import Resolution, project_owner
-from ctxup.net.urls import origin_of, same_origin
 from ctxup.parts.added_servers import AddedServer
 from ctxup.parts.base import ENTRY_PART, NO_EDITOR, Installation
 from ctxup.parts.proposal import Proposal
@@ -25,11 +24,11 @@ from ctxup.parts.registry import ALL_PARTS, PARTS, release_scope
 from ctxup.parts.rules import RulesPart
 from ctxup.providers.registry import BY_SERVER, PROVIDERS, settings_of
 from ctxup.providers.rule_text import RULES_VERSION
+from ctxup.secrets.origins import origin_of, same_origin
 from ctxup.servers.definition import definition_of, server_from_definition
 from ctxup.servers.model import Remote, Server
 from ctxup.state.choices import in_registry_order, scope_key
 from ctxup.state.context import Context
-from ctxup.state.keys import stored_key
 
 
 def resolve_manifest(
@@ -59,7 +58,7 @@ def resolve_manifest(
 
     for provider_id, settings in manifest.providers.items():
         provider = PROVIDERS[provider_id]
-        key = None if is_check else stored_key(context, provider.server)
+        key = None if is_check else context.store.key(provider.server)
         installation = Installation(
             provider,
             project,

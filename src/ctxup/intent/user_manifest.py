@@ -24,7 +24,6 @@ from ctxup.servers.secured import (
     with_references_replaced,
 )
 from ctxup.state.context import Context
-from ctxup.state.keys import stored_key
 
 
 def default_path(context: Context) -> Path:
@@ -35,7 +34,7 @@ def resolve_user_manifest(context: Context, checked: CheckedRequest, manifest: M
     """The providers are set up as by `setup`, without the network. The servers are added as by `add`."""
     accounts = {}
     for provider, chosen in checked.chosen.items():
-        key = stored_key(context, provider.server)
+        key = context.store.key(provider.server)
         accounts[provider] = Account(
             key if key and key.covers(chosen.settings.over(provider.defaults)[URL] or "") else None
         )
@@ -51,7 +50,7 @@ def resolve_user_manifest(context: Context, checked: CheckedRequest, manifest: M
             resolution.proposal.ask_user_to(
                 f"Give {name} its secret: `ctxup secure {name} --secret {label_of(missing)}`."
             )
-        key = stored_key(context, name)
+        key = context.store.key(name)
         on_foreign: OnForeign = "displace" if checked.request.replace else "refuse"
         resolution.added_servers.append(AddedServer(name, server, None, editors, key, on_foreign=on_foreign))
     release_what_was_dropped(context, resolution.proposal, None, manifest)

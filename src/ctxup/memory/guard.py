@@ -98,7 +98,7 @@ def check_new_name(name: str, file_names: list[str]) -> None:
 def checked_content(name: str, content: str, config: Config, state_dir: "Path") -> bytes:
     """Returns the bytes to store. Raises if the content is empty, too large, a prompt injection or holds a secret."""
     # Hooks load this module, but never save.
-    from ctxup.secrets.held import known_keys
+    from ctxup.secrets.known import known_keys
     from ctxup.secrets.recognition import find_leak
 
     if not content.strip():

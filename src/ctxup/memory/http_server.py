@@ -25,7 +25,7 @@ from ctxup.memory.projects import Projects
 from ctxup.memory.server import SERVER_INFO, SERVER_NAME, call_tool, tool_list, tool_named
 from ctxup.memory.tools import INSTRUCTIONS
 from ctxup.net.jsonrpc import RpcError
-from ctxup.net.urls import is_loopback_name
+from ctxup.secrets.origins import is_loopback_name
 
 ENDPOINT = "/mcp"
 

@@ -9,7 +9,7 @@ from ctxup.memory.config import CONFIG_NAME
 from ctxup.memory.folder import INDEX_FILE, is_topic_file, read_file
 from ctxup.memory.store import Memory
 from ctxup.memory.topic import CONFLICTED, NOT_UTF8, Topic, read_topic, references
-from ctxup.secrets.held import known_keys
+from ctxup.secrets.known import known_keys
 from ctxup.secrets.recognition import find_leak
 
 _GIT_SECONDS = 120

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ctxup.base.errors import UsageError
 from ctxup.base.host import Host
 from ctxup.base.placeholders import secrets_named_in
-from ctxup.net.urls import check_url
+from ctxup.secrets.origins import check_url
 from ctxup.secrets.store import CredentialStore
 
 

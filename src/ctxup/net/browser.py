@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ctxup.base.errors import UsageError
 from ctxup.base.host import Host
-from ctxup.net.urls import check_url
+from ctxup.secrets.origins import check_url
 
 _TEXT_BROWSERS = frozenset({"lynx", "links", "links2", "elinks", "w3m", "www-browser", "browsh", "carbonyl"})
 _SSH_VARIABLES = ("SSH_CONNECTION", "SSH_CLIENT", "SSH_TTY")

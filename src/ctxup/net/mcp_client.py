@@ -15,7 +15,7 @@ from ctxup.net import faults, jsonrpc
 from ctxup.net.handshake import Endpoint, Handshake, RemoteEndpoint, ToolReply
 from ctxup.net.jsonrpc import Deliver, Message, RpcError, object_at
 from ctxup.net.server_process import ServerProcess, load_process_support
-from ctxup.net.urls import origin_of
+from ctxup.secrets.origins import origin_of
 from ctxup.secrets.recognition import secrets_in, secrets_in_command
 
 _Result = TypeVar("_Result")

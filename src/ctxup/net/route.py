@@ -1,7 +1,6 @@
 """Reads the user's network settings: the proxy, the trusted certificates and the time limits."""
 
 import ipaddress
-import math
 import sys
 from dataclasses import field
 from typing import TYPE_CHECKING
@@ -11,14 +10,13 @@ from ctxup.base.errors import CtxupError
 from ctxup.base.frozen import frozen
 from ctxup.base.host import Host
 from ctxup.base.terminal_text import one_line
-from ctxup.net.urls import is_loopback, origin_of
+from ctxup.secrets.origins import is_loopback, origin_of
 
 if TYPE_CHECKING:
     import ssl
 
 DEFAULT_TIME_LIMIT = 20.0
 _RETRY_PAUSES = (1.0, 2.0, 4.0)
-_MAX_SECONDS = 3600
 
 
 @frozen
@@ -36,25 +34,9 @@ class Proxy:
         return f"the proxy {one_line(urlsplit(self.url).netloc.rpartition('@')[2])} ({self.variable})"
 
 
-def seconds_setting(host: Host, variable: str, default: float) -> float:
-    """Reads a number of seconds from an environment variable. Raises if it is out of range."""
-    text = host.env.get(variable, "").strip()
-    try:
-        seconds = float(text) if text else default
-    except ValueError:
-        seconds = math.nan
-    if not 0 < seconds <= _MAX_SECONDS:
-        raise CtxupError(
-            f"{variable} is '{one_line(text, 40)}'.",
-            f"Set it to a number of seconds above 0 and up to {_MAX_SECONDS}, or unset it.",
-            code="bad_setting",
-        )
-    return seconds
-
-
 def time_limit(host: Host) -> float:
     """Returns how many seconds one request may take."""
-    return seconds_setting(host, "CTXUP_HTTP_TIMEOUT", DEFAULT_TIME_LIMIT)
+    return host.env_seconds("CTXUP_HTTP_TIMEOUT", DEFAULT_TIME_LIMIT)
 
 
 def retry_pauses(host: Host) -> list[float]:

@@ -10,7 +10,6 @@ from ctxup.base.settings import AuthMode
 from ctxup.editors.base import ConfigFile, Editor
 from ctxup.editors.registry import EDITORS
 from ctxup.engine.goal import Artifact, OnForeign, Owner
-from ctxup.net.urls import origin_of, same_origin
 from ctxup.parts.base import ENTRY_PART
 from ctxup.parts.moves import destination_of, move_as_written, move_entry
 from ctxup.parts.pause import is_set_aside
@@ -18,6 +17,8 @@ from ctxup.parts.proposal import Proposal
 from ctxup.parts.users_keys import keeps_users_keys
 from ctxup.providers.base import KeyStyle
 from ctxup.providers.registry import BY_SERVER
+from ctxup.secrets.api_key import Key
+from ctxup.secrets.origins import origin_of, same_origin
 from ctxup.secrets.recognition import names_a_secret
 from ctxup.servers.connection import ON_PATH_NOTE, Access, Destination, connect, entry_artifact, fallback_notes
 from ctxup.servers.definition import as_in_rules_version_1, holds_secret
@@ -27,7 +28,6 @@ from ctxup.servers.model import Placeholder, Remote, Server, Stdio, Variable, pl
 from ctxup.state.choices import scope_from_key, scope_key
 from ctxup.state.context import Context
 from ctxup.state.editor_files import config_files, location_of
-from ctxup.state.keys import Key
 
 
 @frozen

@@ -16,9 +16,9 @@ from ctxup.engine.goal import Artifact, Owner
 from ctxup.engine.reading import read_slot
 from ctxup.parts.proposal import Proposal
 from ctxup.providers.base import Provider
+from ctxup.secrets.api_key import Key
 from ctxup.state.choices import scope_key
 from ctxup.state.context import Context
-from ctxup.state.keys import Key
 
 ENTRY_PART = "configs"
 """In an owner, the part that is the server's entry."""

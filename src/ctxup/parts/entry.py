@@ -8,12 +8,12 @@ from ctxup.base.errors import CtxupError
 from ctxup.base.settings import ADDRESSES, AUTH, KEYLESS, TRANSPORT, URL, AuthMode, Settings
 from ctxup.editors.base import ConfigFile, Editor
 from ctxup.engine.goal import Artifact
-from ctxup.net.urls import same_origin
 from ctxup.parts.base import ENTRY_PART, Installation, Part
 from ctxup.parts.moves import destination_of, move_entry
 from ctxup.parts.proposal import Proposal
 from ctxup.providers.base import EntryContext, KeyStyle, Provider
 from ctxup.providers.registry import DEFAULT
+from ctxup.secrets.origins import same_origin
 from ctxup.secrets.recognition import fingerprint, is_reference, is_secret_setting
 from ctxup.servers.connection import (
     ON_PATH_NOTE,

@@ -15,7 +15,6 @@ from typing import Any
 from ctxup.base.frozen import frozen
 from ctxup.base.host import Host
 from ctxup.base.terminal_text import one_line
-from ctxup.net.route import seconds_setting
 from ctxup.secrets.recognition import mask
 
 _DEFAULT_TIMEOUT = 10.0
@@ -89,7 +88,7 @@ class OsKeyring:
         ]
 
     def _run_worker(self, bus: str, **request: str) -> dict[str, Any]:
-        timeout = seconds_setting(self._host, "CTXUP_KEYRING_TIMEOUT", _DEFAULT_TIMEOUT)
+        timeout = self._host.env_seconds("CTXUP_KEYRING_TIMEOUT", _DEFAULT_TIMEOUT)
         try:
             # -P keeps the script's folder and the current folder, which may be untrusted, off the import path.
             done = subprocess.run(

@@ -7,8 +7,8 @@ from ctxup.base.errors import CtxupError
 from ctxup.base.host import Host
 from ctxup.base.placeholders import fill_in
 from ctxup.base.terminal_text import one_line
-from ctxup.net.urls import origin_of
-from ctxup.secrets.held import SECRETS_FILE
+from ctxup.secrets.known import SECRETS_FILE
+from ctxup.secrets.origins import origin_of
 from ctxup.secrets.recognition import fingerprint
 from ctxup.secrets.store import Credential, CredentialStore
 

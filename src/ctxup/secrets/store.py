@@ -8,7 +8,7 @@ import contextlib
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, field, replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -19,8 +19,9 @@ from ctxup.base.host import Host
 from ctxup.base.provider_list import BUILT_IN_PROVIDER, DEFAULT_PROVIDER, LISTED_PROVIDERS
 from ctxup.base.terminal_text import one_line
 from ctxup.base.versioned_json import VersionedJson
-from ctxup.net.urls import origin_of, same_origin
-from ctxup.secrets.held import CREDENTIALS_FILE
+from ctxup.secrets.api_key import Key
+from ctxup.secrets.known import CREDENTIALS_FILE
+from ctxup.secrets.origins import origin_of, same_origin
 from ctxup.secrets.os_keyring import KeyringAddress, KeyringProblem, OsKeyring
 from ctxup.secrets.recognition import fingerprint
 
@@ -140,6 +141,13 @@ class CredentialStore:
         """Returns what is known about a server's key, without its secret."""
         stored = self._read().keys.get(name)
         return replace(stored, key="") if stored else None
+
+    def key(self, name: str) -> Key | None:
+        """Returns a server's key, or None if none was saved. The keyring is not opened before `Key.reveal`."""
+        stored = self.describe(name)
+        if stored is None:
+            return None
+        return Key(stored.fingerprint, cache(lambda: self.key_for(name, stored.mcp_url)), stored.covers, stored.mcp_url)
 
     def signed_out(self, name: str) -> bool:
         return name in self._read().signed_out

@@ -16,11 +16,11 @@ from ctxup.base.terminal_text import one_line
 from ctxup.editors.base import ConfigFile
 from ctxup.engine.entry_values import Leaf, leaves
 from ctxup.engine.goal import Artifact
-from ctxup.net.urls import origin_of
 from ctxup.providers.base import KeyStyle
+from ctxup.secrets.api_key import Key
+from ctxup.secrets.origins import origin_of
 from ctxup.servers.entries import MARK, MARK_HEADER, bridged, is_ours, remote_of
 from ctxup.servers.model import KeyValue, Remote, Server, Stdio, Value, Variable, values_of
-from ctxup.state.keys import Key
 
 ON_PATH_NOTE = "Project files name bare `ctxup`, so it must be on each editor's PATH, for teammates too."
 

@@ -9,8 +9,8 @@ from typing import Any
 
 from ctxup.base.errors import UsageError
 from ctxup.base.terminal_text import one_line, printable
-from ctxup.net.urls import check_url, is_loopback
 from ctxup.providers.registry import BY_SERVER
+from ctxup.secrets.origins import check_url, is_loopback
 from ctxup.secrets.recognition import (
     MASK,
     is_secret_setting,

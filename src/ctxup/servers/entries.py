@@ -13,7 +13,7 @@ from ctxup.editors.dialect import Dialect
 from ctxup.editors.registry import EDITORS
 from ctxup.engine.entry_values import Entry
 from ctxup.engine.reading import read_slot
-from ctxup.net.urls import is_loopback
+from ctxup.secrets.origins import is_loopback
 from ctxup.secrets.recognition import is_secret_setting
 from ctxup.servers.model import Remote, Server, Stdio, Value, Variable
 from ctxup.state.choices import in_registry_order

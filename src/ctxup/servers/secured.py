@@ -12,7 +12,7 @@ from typing import NamedTuple, cast
 from ctxup.base.host import Host
 from ctxup.base.launcher import arguments_if_ours, split_line
 from ctxup.base.placeholders import secret_reference, secrets_named_in
-from ctxup.secrets.held import known_keys
+from ctxup.secrets.known import known_keys
 from ctxup.secrets.recognition import MASK, fingerprint, is_secret_setting, mask, names_a_secret
 from ctxup.secrets.server_secrets import command_binding, origin_binding
 from ctxup.servers.launch_entries import launch_of

@@ -16,7 +16,7 @@ from ctxup.cli.wizard import screen
 from ctxup.cli.wizard.screen import line, symbol
 from ctxup.commands.execute import Report
 from ctxup.engine.diff import unified_diff
-from ctxup.secrets.held import known_keys
+from ctxup.secrets.known import known_keys
 
 
 def page_diff(host: Host, report: Report) -> None:

@@ -10,9 +10,9 @@ from ctxup.base.frozen import frozen
 from ctxup.base.host import Host
 from ctxup.base.terminal_text import one_line
 from ctxup.net.faults import NetworkError, bad_reply
-from ctxup.net.urls import check_url
 from ctxup.providers.contextstream.rest import Rest, text_in
-from ctxup.secrets.pasted_key import clean_key
+from ctxup.secrets.api_key import clean_key
+from ctxup.secrets.origins import check_url
 
 _CLIENT = {"client_id": "contextstream-cli", "scope": "openid profile email"}
 _KEY_NAME = "ctxup"

@@ -8,7 +8,7 @@ from ctxup.base.errors import CtxupError
 from ctxup.base.host import Host
 from ctxup.net import faults
 from ctxup.net.http import Http
-from ctxup.net.urls import origin_of
+from ctxup.secrets.origins import origin_of
 from ctxup.secrets.recognition import secrets_in
 
 Fields = dict[str, Any]

@@ -5,7 +5,7 @@ import json
 from ctxup.base import disk
 from ctxup.base.errors import CtxupError
 from ctxup.base.host import Host
-from ctxup.secrets.pasted_key import clean_key
+from ctxup.secrets.api_key import clean_key
 from ctxup.secrets.store import Credential
 
 _MAX_BYTES = 1024 * 1024

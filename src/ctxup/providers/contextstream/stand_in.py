@@ -5,11 +5,11 @@ from collections.abc import Mapping
 from ctxup.base.errors import CtxupError
 from ctxup.base.host import Host
 from ctxup.net.bridge_route import BridgeRoute, stored_route, with_bearer
-from ctxup.net.urls import check_url, origin_of, same_origin
 from ctxup.providers.contextstream.entry import HEADER_FOR_VARIABLE
 from ctxup.providers.contextstream.saved_key import vendor_key
 from ctxup.providers.contextstream.settings import DEFAULT_API_URL, DEFAULT_MCP_URL, KEY_VARIABLE
-from ctxup.secrets.pasted_key import clean_key
+from ctxup.secrets.api_key import clean_key
+from ctxup.secrets.origins import check_url, origin_of, same_origin
 from ctxup.secrets.store import CredentialStore
 
 _NAME = "contextstream"

@@ -10,7 +10,7 @@ from ctxup.base.host import Host
 from ctxup.base.terminal_text import one_line
 from ctxup.net.faults import bad_reply
 from ctxup.net.handshake import RemoteEndpoint, ToolReply, call_tool
-from ctxup.net.urls import check_url, origin_of
+from ctxup.secrets.origins import check_url, origin_of
 
 
 @frozen

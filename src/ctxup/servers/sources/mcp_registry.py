@@ -11,7 +11,7 @@ from ctxup.net import faults
 from ctxup.net.faults import NetworkError
 from ctxup.net.http import Http
 from ctxup.net.jsonrpc import object_at
-from ctxup.net.urls import check_url
+from ctxup.secrets.origins import check_url
 
 OFFICIAL_URL = "https://registry.modelcontextprotocol.io"
 _OFFICIAL_META = "io.modelcontextprotocol.registry/official"

@@ -8,8 +8,8 @@ from typing import Any
 
 from ctxup.base import git
 from ctxup.base.host import Host
-from ctxup.engine.entry_values import host_of
-from ctxup.secrets.held import known_keys
+from ctxup.secrets.known import known_keys
+from ctxup.secrets.origins import host_of
 from ctxup.secrets.recognition import fingerprint, is_secret_setting, mask, names_a_secret
 
 RetiredKeys = Callable[[], frozenset[str]]
@@ -18,7 +18,7 @@ RetiredKeys = Callable[[], frozenset[str]]
 _LEFT_OUT = object()
 
 
-class KeyGuard:
+class WriteGuard:
     """Checks what may be written to one file. `left_out` collects the reason for each value that it removed."""
 
     def __init__(self, host: Host, path: Path, in_project: bool, retired: RetiredKeys) -> None:

@@ -8,12 +8,12 @@ from ctxup.parts.base import ENTRY_PART, Installation
 from ctxup.parts.entry import claim_entry
 from ctxup.parts.proposal import Proposal
 from ctxup.providers.base import Provider
+from ctxup.secrets.api_key import Key
 from ctxup.secrets.recognition import fingerprint
 from ctxup.servers.entries import MARK_HEADER, is_ours, read_entry, remote_of
 from ctxup.servers.model import Remote, Server, Variable
 from ctxup.state.context import Context
 from ctxup.state.editor_files import all_user_level_files
-from ctxup.state.keys import Key
 
 
 def claim_stale_copies(context: Context, proposal: Proposal, rekeying: Installation) -> None:

@@ -1,7 +1,8 @@
-"""Validates URLs and compares their origins."""
+"""Validates URLs and compares their origins, which decide where a key or secret may be sent."""
 
 import ipaddress
 import re
+from collections.abc import Mapping
 from urllib.parse import SplitResult, urlsplit
 
 from ctxup.base.errors import UsageError
@@ -83,3 +84,11 @@ def _host_name(parts: SplitResult) -> str:
     if not re.fullmatch(r"(?:[\w-]{1,63}\.)*[\w-]{1,63}\.?", name):
         raise ValueError(name)
     return name
+
+
+def host_of(entry: Mapping[str, object]) -> str | None:
+    """The host and port of the URL in an editor's entry, or None if it has no URL."""
+    for value in entry.values():
+        if isinstance(value, str) and value.startswith(("http://", "https://")):
+            return value.split("/")[2].partition("?")[0].casefold()
+    return None

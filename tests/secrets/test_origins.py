@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ctxup.base.errors import UsageError
-from ctxup.net.urls import check_url, origin_of
+from ctxup.secrets.origins import check_url, origin_of
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from ctxup.secrets.held import KnownKeys
+from ctxup.secrets.known import KnownKeys
 from ctxup.secrets.recognition import fingerprint, mask
 from support.configs import files_holding
 from support.sandbox import write
