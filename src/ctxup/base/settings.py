@@ -116,6 +116,29 @@ class Settings:
         return Settings(**{**self.values, **{setting.name: None for setting in settings}})
 
 
+class Layers(NamedTuple):
+    """The sources of a provider's settings, strongest first. `merged` is the one place where they are ranked."""
+
+    discovered: Settings = Settings()
+    """What the service has just said about the account."""
+    link: Settings = Settings()
+    """The workspace or project of the service that the folder belongs to, after this run's flags."""
+    chosen: Settings = Settings()
+    """This run's flags over its environment variables."""
+    key_addresses: Settings = Settings()
+    """The addresses that the key in use belongs to."""
+    in_entry: Settings = Settings()
+    """The transport and URL of the existing entry that is being refreshed."""
+    saved: Settings = Settings()
+    """What is saved for the project over what is saved for the user. Under a manifest, what that says."""
+    in_rules: Settings = Settings()
+    """What the existing rules block records, which a teammate may have committed."""
+    defaults: Settings = Settings()
+
+    def merged(self) -> Settings:
+        return Settings().over(*self)
+
+
 def is_identifier(text: object) -> bool:
     """Whether the text can stand in a header or a rule without changing its meaning."""
     return isinstance(text, str) and re.fullmatch(r"\w[\w.:/-]{0,199}", text) is not None

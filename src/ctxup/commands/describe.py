@@ -12,7 +12,7 @@ from urllib.parse import quote
 from ctxup import __version__
 from ctxup.base.errors import CtxupError, UsageError
 from ctxup.base.launcher import ON_PATH
-from ctxup.base.settings import AUTH, KEYLESS, TRANSPORT, URL, Settings
+from ctxup.base.settings import AUTH, KEYLESS, TRANSPORT, URL, Layers, Settings
 from ctxup.commands.sign_in import find_key
 from ctxup.editors.base import Editor
 from ctxup.editors.registry import EDITORS, detected
@@ -72,7 +72,8 @@ def generate_configs(context: Context, request: Request, *, links: bool) -> tupl
     chosen = chosen_settings(context, provider, flags).settings
     signed_in = find_key(context, provider, chosen, request.key)
     saved = context.choices.settings(provider.server).without(AUTH)
-    settings = chosen.over(signed_in.addresses, saved, provider.defaults)
+    layers = Layers(chosen=chosen, key_addresses=signed_in.addresses, saved=saved, defaults=provider.defaults)
+    settings = layers.merged()
     project = current_project(context, request) if request.scope == "project" else None
     if settings[AUTH] == "inline":
         if signed_in.key is None:
@@ -82,7 +83,7 @@ def generate_configs(context: Context, request: Request, *, links: bool) -> tupl
         if project:
             raise UsageError("A project's file reaches git, so it never holds a key.", "Leave out --preauth.")
     if project:
-        settings = provider.link_at(project, chosen, Settings()).over(settings)
+        settings = layers._replace(link=provider.link_at(project, chosen, Settings())).merged()
 
     keyless = bool(settings[KEYLESS]) or not provider.needs_account
     access = Access(provider.server, provider.key_style, signed_in.key, keyless)

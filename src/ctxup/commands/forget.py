@@ -60,4 +60,4 @@ def _how_to_set_up_again(context: Context, project: Path) -> Iterator[str]:
         scope = "project" if any(saved.part(editor, ENTRY_PART) for editor in saved.editors) else "all"
         command = f"setup --provider {provider.id} --scope {scope} --editors {','.join(saved.editors)}"
         if saved.editors:
-            yield f"If it was moved, run there: ctxup {command if saved.manifest_editors is None else 'sync'}"
+            yield f"If it was moved, run there: ctxup {'sync' if saved.is_shared else command}"

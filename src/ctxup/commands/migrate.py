@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ctxup.base.errors import CtxupError, UsageError
-from ctxup.base.settings import API_URL, AUTH, TRANSPORT
+from ctxup.base.settings import API_URL, AUTH, TRANSPORT, Layers
 from ctxup.commands.execute import Report, execute, execute_with_keys
 from ctxup.commands.sign_in import SignIn, find_key, with_new_key
 from ctxup.editors.base import ConfigFile, Editor
@@ -142,11 +142,9 @@ def _claim(
 ) -> None:
     saved, key = context.choices.settings(provider.server), signed_in.key
     # An entry's own settings become its headers, so the saved ones are not laid over them.
-    settings = chosen.settings.over(signed_in.addresses, saved.only(AUTH))
+    layers = Layers(chosen=chosen.settings, key_addresses=signed_in.addresses, saved=saved.only(AUTH))
     for entry in old:
-        installation = Installation(
-            provider, entry.project, settings, "migrate", chosen.settings, key=key, replace=True
-        )
+        installation = Installation(provider, entry.project, layers, "migrate", chosen.settings, key=key, replace=True)
         claim_entry(context, proposal, installation, entry.editor, entry.config, create=False)
         proposal.choices.save_parts(provider.server, entry.project, entry.editor.id, {ENTRY_PART: True})
         own_key, path = entry.variable(provider.key_style.variable), context.host.pretty(entry.config.path)

@@ -6,7 +6,7 @@ from pathlib import Path
 from ctxup.base import git
 from ctxup.base.errors import CtxupError
 from ctxup.base.project_root import find_root
-from ctxup.base.settings import ADDRESSES, AUTH, HOOKS, KEYLESS, RULES, TRANSPORT, URL, Setting, Settings
+from ctxup.base.settings import ADDRESSES, AUTH, HOOKS, KEYLESS, RULES, TRANSPORT, URL, Layers, Setting, Settings
 from ctxup.commands.execute import Report, SideEffect, execute_with_keys
 from ctxup.commands.memory_import import mention_notes_to_import
 from ctxup.commands.sign_in import SignIn, find_key, no_key_error
@@ -107,7 +107,9 @@ def _ask_service(
     request, choices, server = checked.request, context.choices, provider.server
     chosen, saved = checked.chosen[provider].settings, choices.settings(server)
     at_user_level = None in checked.scopes
-    in_force = chosen.over(Settings() if at_user_level else next(iter(projects.values()), Settings()), saved)
+    for_project = Settings() if at_user_level else next(iter(projects.values()), Settings())
+    layers = Layers(chosen=chosen, saved=for_project.over(saved))
+    in_force = layers.merged()
     # The local transport has to be allowed on every run, even if it was saved.
     check_transport(context, provider, in_force)
 
@@ -119,7 +121,7 @@ def _ask_service(
         # The addresses of a key that was stored earlier are saved like chosen ones, unless they are the usual.
         unusual = [each for each in ADDRESSES if signed_in.addresses[each] != provider.defaults[each]]
         discovered = discovered.over(signed_in.addresses.only(*unusual))
-    in_force = discovered.over(chosen, signed_in.addresses, in_force)
+    in_force = layers._replace(discovered=discovered, key_addresses=signed_in.addresses).merged()
 
     key = signed_in.key.reveal() if signed_in.key and provider.needs_account and not request.offline else None
     if key and request.verify and provider.tool_names_vary and in_force[TRANSPORT] != "local":

@@ -57,7 +57,7 @@ def check_added(found: Diagnosis, context: Context, request: Request, inventory:
             is_asked_about = name in inventory.names and where.project in inventory.scopes
             if not is_asked_about or name in BY_SERVER or owner.editor not in (request.editors or (owner.editor,)):
                 continue
-            synced = context.choices.scope(name, where.project).manifest_editors is not None
+            synced = context.choices.scope(name, where.project).is_shared
             if is_set_aside(context, path, name):
                 if owner.part == PAUSE:
                     found.skip(f"It is disabled. `ctxup enable {name}` puts it back.", name, where)

@@ -25,7 +25,7 @@ class Comparison(NamedTuple):
 def propose_restore(
     context: Context, request: Request, scopes: Sequence[Path | None], *, reveal_keys: bool
 ) -> Proposal:
-    """The work that brings everything installed up to date, and brings back what has gone missing."""
+    """The proposal that brings everything installed up to date, and brings back what has gone missing."""
     checked = check_inspection(context, request, scopes)
     keys = {provider: context.store.key(provider.server) for provider in checked.chosen}
     accounts = {provider: Account(key if reveal_keys else key.masked()) for provider, key in keys.items() if key}

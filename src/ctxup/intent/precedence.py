@@ -1,15 +1,11 @@
-"""Which value a setting has when several sources give one, and where a new value is saved.
-
-From strongest to weakest, the sources are: a flag, the environment, the project's link, what is saved for the
-project, what is saved for the user, and the default. In a project that has a manifest, only that counts.
-"""
+"""Fills the `Layers` of a provider's settings from flags, variables and saved choices, and saves new values."""
 
 import contextlib
 from pathlib import Path
 from typing import NamedTuple
 
 from ctxup.base.errors import CtxupError
-from ctxup.base.settings import ADDRESSES, ALLOW_HTTP, DEFAULTS, RULES_FILES, TRANSPORT, URL, Settings
+from ctxup.base.settings import ADDRESSES, ALLOW_HTTP, DEFAULTS, RULES_FILES, TRANSPORT, URL, Layers, Settings
 from ctxup.editors.registry import EDITORS
 from ctxup.engine.reading import read_slot
 from ctxup.engine.slots import BlockSlot
@@ -25,7 +21,7 @@ class Chosen(NamedTuple):
 
     settings: Settings
     to_save: Settings
-    """The same without what only a variable says, unless that is an address, which goes with the key."""
+    """Without the values that came from environment variables, except addresses, which are saved with the key."""
 
 
 def chosen_settings(context: Context, provider: Provider, flags: Settings) -> Chosen:
@@ -38,8 +34,8 @@ def chosen_settings(context: Context, provider: Provider, flags: Settings) -> Ch
             chosen = chosen.changed(address, check_url(url, allow_http=bool(chosen[ALLOW_HTTP] or saved[ALLOW_HTTP])))
     chosen = provider.normalize(chosen, saved)
     check_transport(context, provider, chosen)
-    passing = [each for each in settings_of(provider) if from_environment[each] and not own_flags[each]]
-    return Chosen(chosen, chosen.only(*ADDRESSES).over(chosen.without(*passing)))
+    only_in_environment = [each for each in settings_of(provider) if from_environment[each] and not own_flags[each]]
+    return Chosen(chosen, chosen.only(*ADDRESSES).over(chosen.without(*only_in_environment)))
 
 
 def check_transport(context: Context, provider: Provider, settings: Settings) -> None:
@@ -47,19 +43,28 @@ def check_transport(context: Context, provider: Provider, settings: Settings) ->
         raise refusal
 
 
-def settings_at(choices: Choices, provider: Provider, project: Path | None, chosen: Settings) -> Settings:
-    """The final settings at one place. Raises if the project's link file is damaged."""
+def layers_at(choices: Choices, provider: Provider, project: Path | None, chosen: Settings) -> Layers:
+    """The layers in a project, or at user level. Raises if the project's link file is damaged."""
     for_scope, for_user = choices.scope(provider.server, project).settings, choices.settings(provider.server)
     if project is None:
-        return chosen.over(for_scope, for_user, DEFAULTS)
+        return Layers(chosen=chosen, saved=for_scope.over(for_user), defaults=DEFAULTS)
     if not provider.needs_account:
-        for_user = for_user.without(URL)  # The user's own memory server is no address for teammates.
-    inherited = for_scope.over(for_user).without(*provider.link_settings)
-    return provider.link_at(project, chosen, for_scope).over(chosen, inherited, DEFAULTS)
+        for_user = for_user.without(URL)  # Teammates cannot reach the user's own memory server.
+    saved = for_scope.over(for_user).without(*provider.link_settings)
+    return Layers(link=provider.link_at(project, chosen, for_scope), chosen=chosen, saved=saved, defaults=DEFAULTS)
+
+
+def layers_under_manifest(in_manifest: Settings) -> Layers:
+    """No flag, variable or choice of the user's counts in a project that follows a manifest."""
+    return Layers(saved=in_manifest, defaults=DEFAULTS)
+
+
+def settings_at(choices: Choices, provider: Provider, project: Path | None, chosen: Settings) -> Settings:
+    return layers_at(choices, provider, project, chosen).merged()
 
 
 def first_setup_settings(choices: Choices, provider: Provider, scopes: list[Path | None]) -> Settings:
-    """What a run starts from if nothing is set up at its places yet, and the user has not chosen otherwise."""
+    """Each `Setting.first_setup` that the user has no saved value for, if nothing is set up in these scopes yet."""
     if any(choices.has_scope(provider.server, scope) for scope in scopes if scope is None or None not in scopes):
         return Settings()
     saved = choices.settings(provider.server)
@@ -81,7 +86,7 @@ def with_earlier_lists(provider: Provider, chosen: Settings, earlier: Settings) 
 
 
 def earlier_lists(choices: Choices, provider: Provider, scopes: list[Path | None]) -> Settings:
-    """The lists that are saved for the run's one place, else those in the rules that a teammate committed."""
+    """The lists that are saved for the run's one scope, else those in the rules that a teammate committed."""
     if not scopes or sum(map(bool, scopes)) > 1:
         return Settings()
     project = scopes[-1]

@@ -10,9 +10,7 @@ from ctxup.engine.goal import Owner
 from ctxup.intent.precedence import save_settings
 from ctxup.parts.added_servers import AddedServer, claim_added_server
 from ctxup.parts.base import NO_EDITOR, PROJECT_FILES, Installation
-from ctxup.parts.key_rotation import claim_stale_copies
 from ctxup.parts.proposal import Proposal
-from ctxup.parts.registry import claim_installation
 from ctxup.providers.base import Provider
 from ctxup.state.choices import scope_key
 from ctxup.state.context import Context
@@ -36,21 +34,30 @@ class Resolution:
     settings_to_save: list[SettingsToSave] = field(default_factory=list)
 
     def claim_all(self, context: Context) -> Proposal:
-        """Asks every part what it wants for each installation, and returns the finished work."""
+        """Asks every part what it wants for each installation, and returns the finished proposal."""
         proposal = self.proposal
-        proposal.nested_rule_files.expect(each.project for each in self.installations if each.project)
-        with closing(proposal.nested_rule_files):
-            for installation in self.installations:
-                claim_installation(context, proposal, installation)
+        if self.installations:
+            self._claim_installations(context)
         for added in self.added_servers:
             claim_added_server(context, proposal, added)
         for rekeying in self.rekeyings:
+            from ctxup.parts.key_rotation import claim_stale_copies
+
             claim_stale_copies(context, proposal, rekeying)
         installed = {*context.choices.servers, *(claim.owner.server for claim in proposal.goal.claims)}
         for provider, scopes, settings in self.settings_to_save:
             if provider.server in installed:
                 save_settings(proposal.choices, provider, scopes, settings)
         return proposal
+
+    def _claim_installations(self, context: Context) -> None:
+        from ctxup.parts.registry import claim_installation  # `add` and `copy` start faster without all the parts.
+
+        nested_rule_files = self.proposal.nested_rule_files
+        nested_rule_files.expect(each.project for each in self.installations if each.project)
+        with closing(nested_rule_files):
+            for installation in self.installations:
+                claim_installation(context, self.proposal, installation)
 
 
 def project_owner(server: str, project: Path | None) -> Owner:

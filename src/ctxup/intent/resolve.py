@@ -1,4 +1,4 @@
-"""Turns a checked request into installations. Nothing after this merges settings or selects editors again."""
+"""Turns a checked request into installations. Nothing after this selects editors or reads saved settings."""
 
 import contextlib
 from collections.abc import Mapping
@@ -7,17 +7,18 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ctxup.base.errors import CtxupError
-from ctxup.base.settings import AUTH, DEFAULTS, RULES_FILES, Settings
+from ctxup.base.settings import AUTH, RULES_FILES, Settings
 from ctxup.engine.goal import Owner
 from ctxup.engine.reading import read_slot
 from ctxup.intent import precedence
 from ctxup.intent.check import CheckedRequest
 from ctxup.intent.manifest import names_provider, read_manifest, was_applied
+from ctxup.intent.part_selection import Selection, select_for_refresh, select_for_setup, unrecorded_editors
 from ctxup.intent.projects import MANIFEST_NAME
 from ctxup.intent.resolution import Resolution, SettingsToSave, project_owner
 from ctxup.intent.resolve_manifest import resolve_manifest, save_in_manifest
-from ctxup.intent.selection import Selection, select_for_refresh, select_for_setup, unrecorded_editors
 from ctxup.parts.base import Installation
+from ctxup.parts.policy import PERSONAL, TEAM
 from ctxup.parts.proposal import Proposal
 from ctxup.parts.rules import RulesPart
 from ctxup.providers.base import Provider
@@ -48,8 +49,8 @@ def resolve(context: Context, checked: CheckedRequest, accounts: Mapping[Provide
         if checked.purpose == "set up":
             _resolve_setup(context, resolution, checked, provider, account, settings)
         else:
-            passing = [each for each in settings_of(provider) if chosen.to_save[each] != chosen.settings[each]]
-            _resolve_refresh(context, resolution, checked, provider, account, settings, settings.without(*passing))
+            not_saved = [each for each in settings_of(provider) if chosen.to_save[each] != chosen.settings[each]]
+            _resolve_refresh(context, resolution, checked, provider, account, settings, settings.without(*not_saved))
         if account.key and checked.purpose != "restore":
             resolution.rekeyings.append(rekeying(context, provider, account.key))
     return resolution
@@ -57,8 +58,8 @@ def resolve(context: Context, checked: CheckedRequest, accounts: Mapping[Provide
 
 def rekeying(context: Context, provider: Provider, key: Key | None) -> Installation:
     """The installation that gives the key to the user-level entries that hold an older one."""
-    settings = precedence.settings_at(context.choices, provider, None, Settings())
-    return Installation(provider, None, settings, "rekey", key=key)
+    layers = precedence.layers_at(context.choices, provider, None, Settings())
+    return Installation(provider, None, layers, "rekey", key=key)
 
 
 def _with_earlier_lists(context: Context, checked: CheckedRequest, provider: Provider, chosen: Settings) -> Settings:
@@ -88,14 +89,15 @@ def _resolve_setup(
             own = account.links.get(scope, Settings()).over(chosen.without(*provider.link_settings))
         else:
             own = precedence.for_user_level(provider, chosen, checked.scopes)
-        settings = precedence.settings_at(context.choices, provider, scope, own)
+        layers = precedence.layers_at(context.choices, provider, scope, own)
+        settings = layers.merged()
         selection = select_for_setup(context, request, server, scope)
         getting_rules = (editor for editor, parts in selection.items() if RulesPart.name in parts)
         needs_placeholder = request.dry_run and provider.needs_account and settings[AUTH] != "oauth"
         installation = Installation(
             provider,
             scope,
-            settings,
+            layers,
             "create" if scope is None or request.scope == "project" else "restore",
             asked_for,
             selection,
@@ -148,7 +150,7 @@ def _resolve_refresh(
     resolution.installations += installations
 
     if installations and to_save:
-        scopes = [each.project for each in installations if not each.reproducible]
+        scopes = [each.project for each in installations if not each.policy.is_shared]
         if any(checked.scopes) and not any(scopes):  # The file was meant for a project that the run left out.
             to_save = to_save.without(RULES_FILES)
         resolution.settings_to_save.append(SettingsToSave(provider, scopes, to_save))
@@ -165,7 +167,7 @@ def _refreshed(
 ) -> Installation | None:
     request, saved = checked.request, context.choices.scope(provider.server, scope)
     follows_manifest = scope is not None and names_provider(scope, provider.id)
-    was_synced = scope is not None and saved.manifest_editors is not None and (scope / MANIFEST_NAME).exists()
+    was_synced = scope is not None and saved.is_shared and (scope / MANIFEST_NAME).exists()
     # A refresh goes by the last `sync`, so it would undo what a teammate has changed since.
     if scope and (follows_manifest or was_synced) and not was_applied(scope, provider.id, saved):
         cause = f"its {MANIFEST_NAME} is from another version of ctxup or has changed since the last sync"
@@ -173,15 +175,16 @@ def _refreshed(
         return None
 
     own = chosen if scope else precedence.for_user_level(provider, chosen, checked.scopes)
-    settings = precedence.settings_at(context.choices, provider, scope, own)
+    layers = precedence.layers_at(context.choices, provider, scope, own)
     getting_rules = (editor for editor, parts in selection.items() if RulesPart.name in parts)
     editors_with_rules = _editors_with_rules(saved, *getting_rules)
     if follows_manifest:
-        settings, editors_with_rules = saved.settings.over(DEFAULTS), saved.manifest_editors or editors_with_rules
+        layers = precedence.layers_under_manifest(saved.settings)
+        editors_with_rules = saved.manifest_editors or editors_with_rules
     return Installation(
         provider,
         scope,
-        settings,
+        layers,
         "restore" if checked.purpose == "restore" else "refresh",
         chosen,
         selection,
@@ -189,7 +192,7 @@ def _refreshed(
         project_files="link" if chosen.only(*provider.link_settings) and not follows_manifest else "none",
         moved_editors=() if scope else tuple(request.config_paths),
         replace=request.replace,
-        reproducible=follows_manifest,
+        policy=TEAM if follows_manifest else PERSONAL,
     )
 
 
@@ -201,7 +204,7 @@ def _without_manifests(
     proposal: Proposal, checked: CheckedRequest, provider: Provider, installations: list[Installation]
 ) -> list[Installation]:
     """No flag changes a project that follows a manifest. That is an error if the run has nothing else to do."""
-    others = [each for each in installations if not each.reproducible]
+    others = [each for each in installations if not each.policy.is_shared]
     for project in checked.scopes:
         if project and names_provider(project, provider.id):
             cause = f"{project / MANIFEST_NAME} decides that setting."

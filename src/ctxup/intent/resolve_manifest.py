@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from ctxup.base.errors import CtxupError
-from ctxup.base.settings import AUTH, DEFAULTS, KEYLESS, RULES, RULES_FILES, URL, Settings, is_rules_file_in_project
+from ctxup.base.settings import AUTH, KEYLESS, RULES_FILES, URL, Settings, is_rules_file_in_project
 from ctxup.engine.goal import Artifact, Owner
 from ctxup.engine.slots import FileSlot
 from ctxup.intent.manifest import (
@@ -15,12 +15,15 @@ from ctxup.intent.manifest import (
     updated_manifest,
     with_current_rules_version,
 )
+from ctxup.intent.older_manifest import AddressComparison
+from ctxup.intent.precedence import layers_under_manifest
 from ctxup.intent.projects import MANIFEST_NAME
 from ctxup.intent.resolution import Resolution, project_owner
 from ctxup.parts.added_servers import AddedServer
-from ctxup.parts.base import ENTRY_PART, NO_EDITOR, Installation
+from ctxup.parts.base import NO_EDITOR, Installation
+from ctxup.parts.policy import TEAM
 from ctxup.parts.proposal import Proposal
-from ctxup.parts.registry import ALL_PARTS, PARTS, release_scope
+from ctxup.parts.registry import ALL_PARTS, release_scope
 from ctxup.parts.rules import RulesPart
 from ctxup.providers.registry import BY_SERVER, PROVIDERS, settings_of
 from ctxup.providers.rule_text import RULES_VERSION
@@ -54,7 +57,8 @@ def resolve_manifest(
             CtxupError(cause, "Remove yours, or pass --replace.", code="name_taken"), project_owner("", project)
         )
         return
-    parts, changed_parts = _parts_for_version(proposal, project, manifest, is_check=is_check)
+    parts = _parts_for_version(proposal, project, manifest, is_check=is_check)
+    installations, added_servers = [], []
 
     for provider_id, settings in manifest.providers.items():
         provider = PROVIDERS[provider_id]
@@ -62,7 +66,7 @@ def resolve_manifest(
         installation = Installation(
             provider,
             project,
-            settings.over(DEFAULTS),
+            layers_under_manifest(settings),
             "create",
             parts=dict.fromkeys(manifest.editors, parts),
             editors_with_rules=manifest.editors,
@@ -71,12 +75,9 @@ def resolve_manifest(
             project_files="none" if is_check else "all",
             selects_editors=True,
             replace=replace,
-            reproducible=True,
-            addresses_only=ENTRY_PART in changed_parts,
+            policy=TEAM,
         )
-        resolution.installations.append(installation)
-        if RulesPart.name in changed_parts and settings[RULES] != "off":
-            proposal.not_compared.update(installation.owner(editor, RulesPart.name) for editor in manifest.editors)
+        installations.append(installation)
         earlier = context.choices.scope(provider.server, project).settings
         proposal.choices.save_scope_settings(provider.server, project, settings, forget=earlier.values)
 
@@ -87,21 +88,25 @@ def resolve_manifest(
             project,
             manifest.editors,
             on_foreign="displace" if replace or is_check else "refuse",
-            reproducible=True,
-            as_in_version_1=is_check and manifest.rules_version == 1,
+            policy=TEAM,
         )
-        resolution.added_servers.append(added)
+        added_servers.append(added)
         proposal.choices.save_definition(name, project, None)
+
+    if is_check and manifest.rules_version < RULES_VERSION:
+        comparison = AddressComparison(context, proposal, project)
+        installations = [comparison.narrow_installation(each) for each in installations]
+        added_servers = [comparison.narrow_server(each) for each in added_servers]
+    resolution.installations += installations
+    resolution.added_servers += added_servers
 
     release_what_was_dropped(context, proposal, project, manifest)
     if items := needs_consent(manifest):
         proposal.choices.save_accepted(project, items)
 
 
-def _parts_for_version(
-    proposal: Proposal, project: Path, manifest: Manifest, *, is_check: bool
-) -> tuple[tuple[str, ...], list[str]]:
-    """Returns the parts to write or compare, and those that a check cannot compare in full."""
+def _parts_for_version(proposal: Proposal, project: Path, manifest: Manifest, *, is_check: bool) -> tuple[str, ...]:
+    """Returns the parts to write or compare, and upgrades or reports a `rules_version` that is not ours."""
     path, version = project / MANIFEST_NAME, manifest.rules_version
     if version > RULES_VERSION:
         error = CtxupError(
@@ -111,11 +116,14 @@ def _parts_for_version(
             code="rules_version",
         )
         proposal.fail(error, Owner("", str(project), NO_EDITOR, RulesPart.name))
-        return tuple(part for part in ALL_PARTS if part != RulesPart.name), []
-    if version == RULES_VERSION:
-        return ALL_PARTS, []
-
-    if not is_check:
+        return tuple(part for part in ALL_PARTS if part != RulesPart.name)
+    if version < RULES_VERSION and is_check:
+        proposal.note(
+            f"{path} is for rules version {version}, and a newer version exists ({RULES_VERSION}). "
+            "This check compared only which servers exist and where they point; it did not compare the rules or "
+            "anything else. Run `ctxup sync` to upgrade the project, and commit the result."
+        )
+    elif version < RULES_VERSION:
         servers = [*(PROVIDERS[each].server for each in manifest.providers), *manifest.servers]
         for server in servers[:1]:
             text = with_current_rules_version(project)
@@ -123,18 +131,7 @@ def _parts_for_version(
         proposal.ask_user_to(
             f"Commit {MANIFEST_NAME} and the files that changed. Teammates then need this ctxup or newer."
         )
-        return ALL_PARTS, []
-    changed = [part.name for part in PARTS.values() if part.changed_in > version]
-    left_out = [
-        "anything in the entries but their URLs and commands" if each == ENTRY_PART else f"the {each}"
-        for each in changed
-    ]
-    proposal.note(
-        f"{path} is for rules version {version}, and a newer version exists ({RULES_VERSION}). "
-        + (f"This check did not compare {', or '.join(left_out)}. " if left_out else "")
-        + "Run `ctxup sync` and commit the result to bring the project up to date."
-    )
-    return tuple(part for part in ALL_PARTS if part == ENTRY_PART or part not in changed), changed
+    return ALL_PARTS
 
 
 def _key_sent_elsewhere(context: Context, manifest: Manifest, own_url: str | None) -> CtxupError | None:
@@ -163,7 +160,7 @@ def _key_sent_elsewhere(context: Context, manifest: Manifest, own_url: str | Non
 def _is_taken(context: Context, project: Path, manifest: Manifest, name: str) -> bool:
     """Whether `add` put another server under this name into the files that the manifest manages."""
     saved = context.choices.scope(name, project)
-    came_from_manifest = saved.definition is None and saved.manifest_editors is not None
+    came_from_manifest = saved.definition is None and saved.is_shared
     if came_from_manifest or set(saved.editors).isdisjoint(manifest.editors):
         return False
     return saved.definition != definition_of(manifest.servers[name])

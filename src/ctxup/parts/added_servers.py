@@ -13,6 +13,7 @@ from ctxup.engine.goal import Artifact, OnForeign, Owner
 from ctxup.parts.base import ENTRY_PART
 from ctxup.parts.moves import destination_of, move_as_written, move_entry
 from ctxup.parts.pause import is_set_aside
+from ctxup.parts.policy import PERSONAL, Policy
 from ctxup.parts.proposal import Proposal
 from ctxup.parts.users_keys import keeps_users_keys
 from ctxup.providers.base import KeyStyle
@@ -21,10 +22,10 @@ from ctxup.secrets.api_key import Key
 from ctxup.secrets.origins import origin_of, same_origin
 from ctxup.secrets.recognition import names_a_secret
 from ctxup.servers.connection import ON_PATH_NOTE, Access, Destination, connect, entry_artifact, fallback_notes
-from ctxup.servers.definition import as_in_rules_version_1, holds_secret
+from ctxup.servers.definition import holds_secret
 from ctxup.servers.entries import is_ours, read_entry, remote_of
 from ctxup.servers.fitting import DoesNotFit, fit, fit_bridge
-from ctxup.servers.model import Placeholder, Remote, Server, Stdio, Variable, placeholders_in, values_of
+from ctxup.servers.model import Placeholder, Remote, Server, Stdio, placeholders_in, values_of
 from ctxup.state.choices import scope_from_key, scope_key
 from ctxup.state.context import Context
 from ctxup.state.editor_files import config_files, location_of
@@ -39,19 +40,15 @@ class AddedServer:
     key: Key | None = None
     auth: AuthMode = "auto"
     on_foreign: OnForeign = "displace"
-    reproducible: bool = False
-    """Whether every teammate must get the same text, so that nothing of this user or machine may show."""
+    policy: Policy = PERSONAL
     is_exact: bool = False
     """Whether an entry that is already there loses its own variables, headers, folder and transport."""
-    as_in_version_1: bool = False
-    """Whether to give the entries that a manifest of rules version 1 produced, in order to check them."""
     states_transport: bool = False
     """Whether the user named the transport, so that it replaces one that they have set in an entry."""
 
 
 def claim_added_server(context: Context, proposal: Proposal, added: AddedServer) -> None:
-    if added.reproducible:
-        context = context.on_any_machine()
+    context = added.policy.context(context)
     left_out: dict[str, dict[str, None]] = {}
     for editor in (EDITORS[each] for each in added.editors):
         owner = Owner(added.name, scope_key(added.project), editor.id, ENTRY_PART)
@@ -61,8 +58,7 @@ def claim_added_server(context: Context, proposal: Proposal, added: AddedServer)
                 f"{editor.name} has no {'project config' if added.project else 'MCP support'}, so it was left out."
             )
         for config in files:
-            new = destination_of(context, config, added.name, is_teams=added.reproducible)
-            file = config if added.as_in_version_1 else new
+            file = destination_of(context, config, added.name, is_teams=added.policy.is_shared)
             try:
                 if is_set_aside(context, config.path, added.name):
                     raise DoesNotFit(f"has it disabled until you run `ctxup enable {added.name}`")
@@ -90,7 +86,7 @@ def move_added_servers(
         if owner.server in BY_SERVER or owner.part != ENTRY_PART or owner.editor not in (editors or EDITORS):
             continue
         project = scope_from_key(owner.project)
-        if project not in scopes or context.choices.scope(owner.server, project).manifest_editors is not None:
+        if project not in scopes or context.choices.scope(owner.server, project).is_shared:
             continue
         files = config_files(context, EDITORS[owner.editor], owner.server, project)
         # A move decides for all of the owner's files, so it would remove the entry from one that stays.
@@ -104,10 +100,7 @@ def _artifact(context: Context, proposal: Proposal, added: AddedServer, editor: 
     destination = Destination(context.host, config, added.project, context.launcher_for(config.path, added.project))
     if not editor.has_projects and Placeholder("workspaceFolder") in placeholders_in(*values_of(added.server)):
         raise DoesNotFit("opens no project, so ${workspaceFolder} means nothing there")
-    if added.as_in_version_1:
-        server, losses = _without_unusable_variables(as_in_rules_version_1(added.server), config), list[str]()
-    else:
-        server, losses = fit(added.name, added.server, destination)
+    server, losses = fit(added.name, added.server, destination)
     connection = connect(server, access, added.auth, destination)
     if isinstance(server, Remote) and isinstance(connection.server, Stdio):
         connection = connection._replace(server=fit_bridge(server, connection.server))
@@ -120,20 +113,13 @@ def _artifact(context: Context, proposal: Proposal, added: AddedServer, editor: 
         artifact = _without_old_secrets(proposal, artifact, config, added)
     if added.is_exact:
         artifact = _without_other_settings(artifact, config)
-    elif not added.reproducible:
+    elif added.policy.keeps_user_edits:
         keeps_user_value = keeps_users_keys(added.server, states_transport=added.states_transport)
         artifact = artifact._replace(keeps_user_value=keeps_user_value)
     secret = artifact.secret or holds_secret(added.server)
     if isinstance(added.server, Stdio):
         artifact = artifact._replace(secret_advice="Refer to a variable instead, as in --env 'NAME=${NAME}'.")
-    return artifact._replace(secret=secret, shared=added.reproducible, on_foreign=added.on_foreign)
-
-
-def _without_unusable_variables(server: Server, config: ConfigFile) -> Server:
-    """Leaves out a command's references to variables if the editor has no way to write one."""
-    if isinstance(server, Remote) or config.dialect.takes_variables(server):
-        return server
-    return server._replace(env={name: value for name, value in server.env.items() if not isinstance(value, Variable)})
+    return artifact._replace(secret=secret, shared=added.policy.is_shared, on_foreign=added.on_foreign)
 
 
 def _without_other_settings(artifact: Artifact, config: ConfigFile) -> Artifact:

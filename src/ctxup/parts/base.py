@@ -4,16 +4,18 @@ import contextlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import field
+from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, Literal
 
 from ctxup.base.errors import CtxupError
 from ctxup.base.frozen import frozen
-from ctxup.base.settings import Setting, Settings
+from ctxup.base.settings import Layers, Setting, Settings
 from ctxup.editors.base import Editor
 from ctxup.editors.registry import EDITORS
 from ctxup.engine.goal import Artifact, Owner
 from ctxup.engine.reading import read_slot
+from ctxup.parts.policy import PERSONAL, Policy
 from ctxup.parts.proposal import Proposal
 from ctxup.providers.base import Provider
 from ctxup.secrets.api_key import Key
@@ -21,11 +23,11 @@ from ctxup.state.choices import scope_key
 from ctxup.state.context import Context
 
 ENTRY_PART = "configs"
-"""In an owner, the part that is the server's entry."""
+"""`Owner.part` for a server's entry. Receipts and `uninstall --only` spell it "configs"."""
 PROJECT_FILES = "project"
-"""In an owner, the part that stands for a provider's own files in a project: its link and starter files."""
+"""`Owner.part` for a provider's own files in a project: its link and starter files."""
 NO_EDITOR = ""
-"""In an owner, the editor of project files and of the files that --rules-file names."""
+"""`Owner.editor` for project files, and for the files that --rules-file names."""
 
 LABELS = {
     ENTRY_PART: "entry",
@@ -36,7 +38,7 @@ LABELS = {
     PROJECT_FILES: "files",
     "pause": "on/off state",
 }
-"""What people are shown for each part, in the order of showing. A report needs this without loading the parts."""
+"""Each part's name in reports, in display order. It is here so that a report need not import the parts."""
 
 Mode = Literal["create", "refresh", "restore", "rekey", "migrate"]
 """Which entries an installation writes.
@@ -52,10 +54,10 @@ class Installation:
 
     provider: Provider
     project: Path | None
-    settings: Settings
+    layers: Layers
     mode: Mode
     chosen: Settings = field(default_factory=Settings)
-    """The settings that this very run asked for. Only these outrank what an existing entry says."""
+    """The settings that this run asked for, without those that a first setup adds by itself."""
     parts: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     """For each editor, the parts that this run writes."""
     editors_with_rules: tuple[str, ...] = ()
@@ -68,10 +70,11 @@ class Installation:
     """Editors whose entry moves to another file in this run."""
     replace: bool = False
     """Whether to replace another installer's entry even if git tracks it."""
-    reproducible: bool = False
-    """Whether every teammate must get the same text, so that nothing of this user or machine may show."""
-    addresses_only: bool = False
-    """Whether an entry that has the right URL or command counts as right, whatever else it says."""
+    policy: Policy = PERSONAL
+
+    @cached_property
+    def settings(self) -> Settings:
+        return self.layers.merged()
 
     @property
     def server(self) -> str:
@@ -98,8 +101,6 @@ class Part(ABC):
     """A flag for one of these asks for the part, even after it was uninstalled."""
     in_projects: ClassVar[Literal["always", "on request", "never"]] = "always"
     """A part that is "on request" goes into a project only with --scope project."""
-    changed_in: ClassVar[int] = 1
-    """The last rules version that changed what a manifest produces for this part."""
 
     @abstractmethod
     def claim(self, context: Context, proposal: Proposal, installation: Installation) -> None:
@@ -109,13 +110,13 @@ class Part(ABC):
     def cleanups(
         self, context: Context, provider: Provider, project: Path | None, editor: Editor
     ) -> Iterable[tuple[Artifact, str]]:
-        """Every place where the part could be, each with a text that the file then contains."""
+        """Every slot that could hold the part, each with a text that its file contains if it does."""
 
 
 def at_user_level(
     context: Context, proposal: Proposal, owner: Owner, find_artifacts: Callable[[], list[Artifact]]
 ) -> list[Any]:
-    """The values that the owner's part will have in its user-level places once the run is over."""
+    """The values that the owner's part will have at user level once the run is over."""
     owner = owner._replace(project="")
     key = owner, owner in proposal.goal.covers, len(proposal.claimed_by(owner))
     if key not in proposal.user_level_values:

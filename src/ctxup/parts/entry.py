@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ctxup.base import git
 from ctxup.base.errors import CtxupError
-from ctxup.base.settings import ADDRESSES, AUTH, KEYLESS, TRANSPORT, URL, AuthMode, Settings
+from ctxup.base.settings import ADDRESSES, AUTH, KEYLESS, URL, AuthMode, Settings
 from ctxup.editors.base import ConfigFile, Editor
 from ctxup.engine.goal import Artifact
 from ctxup.parts.base import ENTRY_PART, Installation, Part
@@ -24,7 +24,6 @@ from ctxup.servers.connection import (
     entry_artifact,
     entry_slot,
     fallback_notes,
-    has_same_address,
 )
 from ctxup.servers.entries import behind_bridge, is_ours, read_entry, remote_of, starts_other_program
 from ctxup.servers.model import Remote, Server, Stdio, Value, Variable
@@ -35,7 +34,6 @@ from ctxup.state.editor_files import config_files, files_to_write, other_recorde
 class EntryPart(Part):
     name = ENTRY_PART
     subject = "The entry is"
-    changed_in = 2
 
     def claim(self, context: Context, proposal: Proposal, installation: Installation) -> None:
         saved = context.choices.scope(installation.server, installation.project)
@@ -104,20 +102,19 @@ def claim_entry(
             else:
                 proposal.note(str(left))
             return
-    # A check of an older manifest compares the entry where it is, and a new key changes nothing but the key.
-    stays = installation.addresses_only or installation.mode in ("rekey", "migrate")
+    # A new key changes nothing but the key, so the entry stays in its file.
+    stays = installation.mode in ("rekey", "migrate")
     destination = (
-        config if stays else destination_of(context, config, installation.server, is_teams=installation.reproducible)
+        config
+        if stays
+        else destination_of(context, config, installation.server, is_teams=installation.policy.is_shared)
     )
     try:
-        server, artifact = _wanted_entry(context, proposal, installation, editor, destination, existing)
+        artifact = _wanted_entry(context, proposal, installation, editor, destination, existing)
     except CtxupError as error:
         proposal.fail(error, owner)
         return
-    if installation.addresses_only and has_same_address(existing, server):
-        proposal.not_compared.add(owner)
-    else:
-        proposal.claim(owner, move_entry(context, proposal, owner, config, artifact))
+    proposal.claim(owner, move_entry(context, proposal, owner, config, artifact))
 
 
 def _wanted_entry(
@@ -127,11 +124,11 @@ def _wanted_entry(
     editor: Editor,
     config: ConfigFile,
     existing: Server | None,
-) -> tuple[Server, Artifact]:
+) -> Artifact:
     provider, project = installation.provider, installation.project
     launcher = context.launcher_for(config.path, project)
     bridged_remote = behind_bridge(existing)
-    inherited = None if installation.reproducible else bridged_remote or existing
+    inherited = (bridged_remote or existing) if installation.policy.keeps_user_edits else None
     kept = None if installation.mode == "create" else inherited
     settings = _settings_for(installation, kept)
     server = provider.server_for(
@@ -157,35 +154,37 @@ def _wanted_entry(
         connection = connect(server._replace(headers={**server.headers, **users_headers}), access, asked, destination)
     _explain(context, proposal, installation, editor, access, asked, connection)
 
-    artifact = entry_artifact(access, connection, destination, users_headers)._replace(shared=installation.reproducible)
+    artifact = entry_artifact(access, connection, destination, users_headers)._replace(
+        shared=installation.policy.is_shared
+    )
     if provider.loads_up_front and isinstance(server, Stdio):
         defaults = {**artifact.value.defaults, **config.dialect.up_front}
         artifact = artifact._replace(value=artifact.value._replace(defaults=defaults))
-    # Under a manifest, a remote entry that differs has drifted. Only a command is surely another installer's.
-    may_be_foreign = not installation.reproducible or starts_other_program(context.host, existing)
+    # In a team's file, a remote entry that differs has drifted. Only a command is surely another installer's.
+    may_be_foreign = not installation.policy.is_shared or starts_other_program(context.host, existing)
     if project and may_be_foreign and not installation.replace:
         artifact = artifact._replace(on_foreign="keep if tracked")
-    return connection.server, artifact
+    return artifact
 
 
 def _settings_for(installation: Installation, kept: Server | None) -> Settings:
     """A refresh keeps each entry's transport and address, unless this run names others."""
-    provider = installation.provider
+    provider, layers = installation.provider, installation.layers
     if kept is None:
-        return installation.settings.over(provider.defaults)
-    in_entry = (
-        Settings(transport="remote", url=kept.url or None) if isinstance(kept, Remote) else Settings(transport="local")
-    )
-    named = installation.chosen.only(TRANSPORT, URL)
-    if named[URL] and not provider.needs_account:
-        named = named.over(Settings(transport="remote"))
-    return named.over(in_entry, installation.settings, provider.defaults.only(*ADDRESSES))
+        return layers._replace(defaults=layers.defaults.over(provider.defaults)).merged()
+    if isinstance(kept, Remote):
+        in_entry = Settings(transport="remote", url=kept.url or None)
+    else:
+        becomes_remote = layers.chosen[URL] and not provider.needs_account
+        in_entry = Settings(transport="remote" if becomes_remote else "local")
+    defaults = layers.defaults.over(provider.defaults.only(*ADDRESSES))
+    return layers._replace(in_entry=in_entry, defaults=defaults).merged()
 
 
 def _is_keyless(installation: Installation, settings: Settings, server: Server) -> bool:
     if settings[KEYLESS] or installation.provider.needs_account:
         return bool(settings[KEYLESS])
-    if installation.reproducible:
+    if not installation.policy.uses_this_machine:
         return settings[KEYLESS] is None
     return not (isinstance(server, Remote) and installation.key and installation.key.covers(server.url))
 

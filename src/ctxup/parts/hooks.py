@@ -64,10 +64,9 @@ def _wanted_hooks(context: Context, proposal: Proposal, installation: Installati
             else:
                 launcher = context.launcher_for(location.path, project)
                 artifact = location.artifact(location.value(provider.server, mode, launcher))
-                # Under a manifest, a command that does more than ours has drifted.
-                wanted.append(
-                    artifact if installation.reproducible else artifact._replace(keeps_user_value=_wraps_ours)
-                )
+                if installation.policy.keeps_user_edits:
+                    artifact = artifact._replace(keeps_user_value=_wraps_ours)
+                wanted.append(artifact)
         if left_to_vendor:
             events = ", ".join(left_to_vendor)
             proposal.note(f"{provider.title}'s own hooks stay in {editor.name}, so ctxup adds none for {events}.")

@@ -63,8 +63,7 @@ class PermissionsPart(Part):
         allowance = Allowance(server, level, ())
         if level in ("read", "all"):
             choices = context.after(proposal.choices).choices
-            # `sync` writes only what every teammate gets, so a project that follows a manifest is left out.
-            scopes = (each for each in choices.scopes(server) if choices.scope(server, each).manifest_editors is None)
+            scopes = (each for each in choices.scopes(server) if not choices.scope(server, each).is_shared)
             allowance = Allowance(server, level, list(filter(None, scopes)), installation.provider.tools())
         _replace_grants(context, proposal, allowance, editors)
         if installation.mode == "create" or installation.chosen.has(ALLOW_TOOLS):
@@ -86,7 +85,7 @@ def _extend_to_project(context: Context, proposal: Proposal, installation: Insta
     """Gives a project that is being set up by itself what the user has allowed for all projects."""
     server = installation.server
     level, saved = context.choices.settings(server)[ALLOW_TOOLS], context.choices.scope(server, None)
-    if level not in ("read", "all") or installation.reproducible or not installation.selects_editors:
+    if level not in ("read", "all") or not installation.policy.uses_this_machine or not installation.selects_editors:
         return
     allowance = Allowance(server, level, [project], installation.provider.tools())
     for editor in (EDITORS[each] for each in saved.editors if saved.part(each, PERMISSIONS) is not False):

@@ -13,7 +13,7 @@ from ctxup.state.context import Context
 
 
 class Problem(NamedTuple):
-    """A failure that the engine did not meet in a file."""
+    """An error from before planning. Errors in editing a file are in the plan instead."""
 
     error: CtxupError
     owner: Owner | None = None
@@ -39,12 +39,12 @@ class Proposal:
         self.messages = messages.copy() if messages else Messages()
         self.choices = ChoiceChanges(self.goal.choices)
         self.not_compared: set[Owner] = set()
-        """What a check left out, wholly or in part, because an older release wrote it."""
+        """What `sync --check` did not compare in full, because the manifest has an older `rules_version`."""
         self.unfulfilled: set[Owner] = set()
         """What failed, and is still saved as wanted, so that status and doctor go on reporting it."""
         self.nested_rule_files = NestedRuleFiles()
         self.user_level_values: dict[tuple[Owner, bool, int], list[Any]] = {}
-        """What `at_user_level` has found out, by owner and by how far the run has got with that owner."""
+        """The cache of `at_user_level`, by owner, whether the goal covers it, and its number of claims so far."""
         self._by_owner: dict[Owner, list[Artifact]] = {}
 
     def claim(self, owner: Owner, *artifacts: Artifact) -> None:

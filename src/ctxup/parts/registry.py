@@ -1,4 +1,4 @@
-"""Lists the parts, and claims or releases all of them at one place."""
+"""Lists the parts, and claims or releases all of them in one scope."""
 
 from collections.abc import Collection
 from pathlib import Path
@@ -26,8 +26,7 @@ ALL_PARTS = tuple(PARTS)
 
 
 def claim_installation(context: Context, proposal: Proposal, installation: Installation) -> None:
-    if installation.reproducible:
-        context = context.on_any_machine()
+    context = installation.policy.context(context)
     first = len(proposal.goal.claims)
     for part in PARTS.values():
         part.claim(context, proposal, installation)
@@ -74,7 +73,7 @@ def release_scope(
     editors: Collection[str] | None = None,
     parts: Collection[str] = ALL_PARTS,
 ) -> bool:
-    """Gives up these editors' parts at one place, and saves that. Returns whether nothing is left there."""
+    """Gives up these editors' parts in one scope, and saves that. Returns whether nothing is left there."""
     saved, name = context.choices.scope(server, scope), scope_key(scope)
     named = set(editors or EDITORS)
     proposal.goal.covers.update(Owner(server, name, editor, part) for editor in named for part in parts)

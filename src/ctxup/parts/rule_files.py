@@ -43,7 +43,7 @@ class RuleFileChooser:
         self._own_text = cache(lambda path: self._without_blocks(self.text_of(path) or ""))
         self._link_target = cache(self._find_link_target)
         self._is_users = cache(self._holds_users_text)
-        self._is_ignored = cache(lambda path: installation.reproducible and git.ignores(context.host, path))
+        self._is_ignored = cache(lambda path: installation.policy.overlooks(context, path))
         self._would_hide = cache(self._hides_users_file)
         self._project_shadows: dict[str, list[Shadow]] = {}
         self.passed_over: dict[str, RuleFile] = {}
@@ -117,7 +117,7 @@ class RuleFileChooser:
         with_block = [
             file for file in (*usual, *others) if self.block_in(file.path) and not self._is_personal(file.path)
         ]
-        # Of several places, one that can reach teammates comes first.
+        # Prefer a file that git does not ignore.
         shareable = (file for file in usual if len(usual) > 1 and not self._is_ignored(file.path))
         candidates = dict.fromkeys(file.path for file in chain(with_block, shareable, usual))
         files = {file.path: file for file in (*others, *usual)}
@@ -138,7 +138,7 @@ class RuleFileChooser:
 
     def _is_unsafe(self, path: Path) -> bool:
         """Whether rules in this file would go unread or get lost. Such a file is used only if there is no other."""
-        is_broken_link = self.real_path(path) != path and not self._installation.reproducible
+        is_broken_link = self.real_path(path) != path and self._installation.policy.uses_this_machine
         has_source = bool(self._installation.settings[RULES_FILES])
         return is_broken_link or (not has_source and self.is_generated(path))
 
@@ -188,7 +188,7 @@ class RuleFileChooser:
     def _would_hide_distant(self, path: Path, shadow: Shadow) -> bool:
         host, losers = self._context.host, list(filter(self._is_users, self._distant_losers(shadow)))
         # What a team shares is not moved for a file that only this machine has.
-        if losers and (self._installation.reproducible or git.tracks(host, path)):
+        if losers and (self._installation.policy.is_shared or git.tracks(host, path)):
             return any(git.tracks(host, file) for file in losers if git.root_of(file) == git.root_of(path))
         return bool(losers)
 
@@ -210,7 +210,7 @@ class RuleFileChooser:
         return self._nested_files.below(self._context.host, project) if project else []
 
     def _is_personal(self, path: Path) -> bool:
-        """Whether teammates lack the file. Such a file must not decide what a manifest produces."""
+        """Whether the file exists only on this machine, and the policy therefore overlooks it."""
         return path.exists() and self._is_ignored(path)
 
     def _is_taken(self, path: Path) -> bool:

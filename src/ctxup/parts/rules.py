@@ -34,7 +34,6 @@ class RulesPart(Part):
     name = "rules"
     subject = "The rules are"
     settings = (RULES, RULES_FILES)
-    changed_in = 2
 
     def claim(self, context: Context, proposal: Proposal, installation: Installation) -> None:
         served = [editor.id for editor in installation.editors_for(self.name)]
@@ -98,9 +97,9 @@ def _former_blocks(provider: Provider, files: list[RuleFile]) -> list[tuple[Arti
 
 
 def _has_user_rules(context: Context, proposal: Proposal, installation: Installation, editor: str) -> bool:
-    """Whether the editor has user-level rules once this run is over. A manifest's files must not depend on that."""
+    """Whether the editor has user-level rules once this run is over."""
     saved = context.after(proposal.choices).choices.scope(installation.server, None)
-    return not installation.reproducible and bool(saved.part(editor, RulesPart.name))
+    return installation.policy.uses_this_machine and bool(saved.part(editor, RulesPart.name))
 
 
 def _block_slot(provider: Provider, file: RuleFile) -> Artifact:
@@ -131,7 +130,7 @@ def _readers_by_file(
     ]
     # An editor that this run leaves alone counts only where we put its rules. If that file is in a stash, the
     # editor would otherwise become a reader of whatever this run creates, and a second run would differ.
-    if not installation.reproducible:
+    if installation.policy.uses_this_machine:
         wanted = [each for each in wanted if each[0] in served or _has_rules_in(context, installation, *each)]
     wanted += [(NO_EDITOR, RuleFile(root / named)) for named in installation.settings[RULES_FILES] or ()]
     for editor, file in wanted:
@@ -171,7 +170,7 @@ def _files_of(
 
 def _steps_for_hidden_rules(context: Context, installation: Installation, path: Path) -> list[str]:
     """Warns if a new file takes the place of the one in which an editor has another provider's rules."""
-    if installation.reproducible or path.exists():
+    if not installation.policy.uses_this_machine or path.exists():
         return []
     steps, project = [], installation.project
     for server in (each.server for each in PROVIDERS.values() if each is not installation.provider):
@@ -184,20 +183,18 @@ def _steps_for_hidden_rules(context: Context, installation: Installation, path: 
     return steps
 
 
-def _settings_for(context: Context, installation: Installation, present: str, *, may_be_lowered: bool) -> Settings:
+def _settings_for(installation: Installation, block: str, *, may_be_lowered: bool) -> Settings:
     """What this user never chose stays as the block has it, because a teammate may have committed that."""
-    if installation.reproducible or STAMP_START not in present:
+    if not installation.policy.keeps_user_edits or STAMP_START not in block:
         return installation.settings
-    links, in_block = installation.provider.link_settings, installation.provider.from_rules(present)
+    links, in_rules = installation.provider.link_settings, installation.provider.from_rules(block)
     # A link is taken whole or not at all, or one workspace would get another's project.
-    settings = installation.settings.over(in_block.without(*links) if installation.settings.only(*links) else in_block)
-    choices, server = context.choices, installation.server
-    chosen = installation.chosen.over(choices.scope(server, installation.project).settings, choices.settings(server))
-    level = stamped_level(present)
+    if installation.settings.only(*links):
+        in_rules = in_rules.without(*links)
     # In a file that is near its limit, the level may only be what there was room for.
-    if level in _LONGEST_FIRST and not may_be_lowered and chosen[RULES] is None:
-        return settings.changed(RULES, level)
-    return settings
+    if (level := stamped_level(block)) in _LONGEST_FIRST and not may_be_lowered:
+        in_rules = in_rules.changed(RULES, level)
+    return installation.layers._replace(in_rules=in_rules).merged()
 
 
 def _block(
@@ -222,7 +219,7 @@ def _block(
     present, text = chooser.block_in(file.path) or "", _final_text(proposal, installation, chooser, file, limits)
     may_be_lowered = any(not limit.admits(text + "x" * _LONGEST_RULES) for limit in limits.values())
     earlier = present or (chooser.block_in(file.formerly) if file.formerly else None) or ""
-    settings = _settings_for(context, installation, earlier, may_be_lowered=may_be_lowered)
+    settings = _settings_for(installation, earlier, may_be_lowered=may_be_lowered)
     wanted = str(settings[RULES])
     has_user_layer = not is_copied and _has_user_layer(context, proposal, installation, readers, present, wanted)
 
@@ -237,7 +234,7 @@ def _block(
             has_mcp=not only_reader or bool(only_reader.configs(context.host, None, installation.server)),
             has_user_layer=has_user_layer,
             project=project,
-            own_templates=None if installation.reproducible else context.host.config_dir / "templates",
+            own_templates=installation.policy.user_templates(context),
         )
 
     levels = _LONGEST_FIRST[_LONGEST_FIRST.index(wanted) :]
@@ -301,7 +298,7 @@ def _has_user_layer(
     level: str,
 ) -> bool:
     """Whether a project's block can leave out what all of its readers get from their user-level rules."""
-    if installation.project is None or installation.reproducible or NO_EDITOR in readers:
+    if installation.project is None or not installation.policy.uses_this_machine or NO_EDITOR in readers:
         return False
     provider = installation.provider
     if ADDS_TO_USER_LAYER in present:  # A higher level that only a teammate chose is no reason to change their block.

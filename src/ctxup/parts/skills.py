@@ -3,7 +3,6 @@
 import os
 from pathlib import Path
 
-from ctxup.base import git
 from ctxup.base.errors import CtxupError
 from ctxup.base.settings import SKILLS
 from ctxup.editors.base import COMMON_SKILL_FOLDERS, Editor
@@ -52,7 +51,7 @@ def _artifact(path: Path, text: str | None = None) -> Artifact:
 def _claim_copies(context: Context, proposal: Proposal, installation: Installation, editors: list[Editor]) -> None:
     """Gives each editor one copy, and shares a copy between all editors that read its folder."""
     provider, project = installation.provider, installation.project
-    own_templates = None if installation.reproducible else context.host.config_dir / "templates"
+    own_templates = installation.policy.user_templates(context)
     text = render_skill(provider, installation.settings, project=project, own_templates=own_templates)
     if text is None:
         return
@@ -84,7 +83,7 @@ def _is_served_at_user_level(context: Context, proposal: Proposal, installation:
     """Whether a copy in the project would only repeat the user's. A team's copy is written regardless."""
     server, part = installation.server, SkillsPart.name
     is_asked_for = installation.mode == "create" and installation.chosen[SKILLS]
-    if installation.reproducible or is_asked_for:
+    if not installation.policy.uses_this_machine or is_asked_for:
         return False
     if context.choices.scope(server, installation.project).part(editor.id, part):
         return False
@@ -112,8 +111,7 @@ def _choose(
     host, owner = context.host, installation.owner(editor.id, SkillsPart.name)
     existing = {path: _text_of(path) for path in files if os.path.lexists(path)}
     for path, text in existing.items():
-        # A file that teammates lack must not decide what a manifest produces.
-        if not is_unedited_skill(text) and not (installation.reproducible and git.ignores(host, path)):
+        if not is_unedited_skill(text) and not installation.policy.overlooks(context, path):
             proposal.note(f"{host.pretty(path)} is your own skill or has your edits, so it stays as it is.")
             return None
     usable = [path for path in files if _can_hold_skill(path, installation.project)]
@@ -121,7 +119,7 @@ def _choose(
         proposal.note(
             f"{editor.name} gets no skill: {host.pretty(files[0].parents[1])} is not a folder that ctxup can use."
         )
-    if installation.reproducible:
+    if not installation.policy.uses_this_machine:
         return min(usable, key=lambda path: path not in claimed, default=None)
 
     def rank(path: Path) -> tuple[bool, bool]:

@@ -13,7 +13,7 @@ from ctxup.providers.base import Provider
 from ctxup.providers.registry import PROVIDERS
 
 RULES_VERSION = 2
-"""Raise this with any change to what a manifest produces, and set `changed_in` on the part that changed."""
+"""Raise this with any change to what a manifest produces. `sync --check` then compares less under older ones."""
 STAMP_START = "<!-- ctxup rules v"
 ADDS_TO_USER_LAYER = "; adds to the user-level rules"
 SKILL_STAMP_START = "<!-- ctxup skill ("

@@ -19,7 +19,7 @@ from ctxup.engine.goal import Artifact
 from ctxup.providers.base import KeyStyle
 from ctxup.secrets.api_key import Key
 from ctxup.secrets.origins import origin_of
-from ctxup.servers.entries import MARK, MARK_HEADER, bridged, is_ours, remote_of
+from ctxup.servers.entries import MARK, MARK_HEADER, bridged, is_ours
 from ctxup.servers.model import KeyValue, Remote, Server, Stdio, Value, Variable, values_of
 
 ON_PATH_NOTE = "Project files name bare `ctxup`, so it must be on each editor's PATH, for teammates too."
@@ -166,18 +166,6 @@ def fallback_notes(editor_name: str, asked: AuthMode, connection: Connection) ->
     if connection.mode == "bridge" and asked not in ("auto", "bridge"):
         return [f"{editor_name} cannot use `{asked}` in that file, so it goes through `ctxup bridge`."]
     return []
-
-
-def has_same_address(first: Server | None, second: Server) -> bool:
-    """Whether two entries run the same commands and reach the same URL. Other settings may differ."""
-
-    def address(server: Server | None) -> object:
-        remote = remote_of(server)
-        if isinstance(server, Stdio):
-            return server.command, (server.args[:2], remote.url) if remote else server.args
-        return remote and (remote.url, remote.helper)
-
-    return address(first) == address(second)
 
 
 def entry_slot(host: Host, config: ConfigFile, name: str) -> Artifact:

@@ -147,19 +147,6 @@ def anchored(server: Server, project: Path | None) -> Server:
     return server._replace(cwd=Template.of([Placeholder("workspaceFolder"), below, *rest]))
 
 
-def as_in_rules_version_1(server: Server) -> Server:
-    """The server as it was understood then: only a header or variable that is all `${NAME}` had a placeholder."""
-
-    def whole_variable(text: str) -> str:
-        match = re.fullmatch(r"(\w+ )?\$\{(workspaceFolder|userHome)\}", text)
-        return Template.of([match[1] or "", Placeholder("variable", match[2])], text) if match else str(text)
-
-    plain, settings = with_texts(server, str), with_texts(server, whole_variable)
-    if isinstance(plain, Remote) and isinstance(settings, Remote):
-        return plain._replace(headers=settings.headers)
-    return plain._replace(env=settings.env) if isinstance(plain, Stdio) and isinstance(settings, Stdio) else plain
-
-
 def secret_settings(server: Server) -> list[str]:
     """Names each header, variable or other part of the server that holds a secret in plaintext."""
     settings: list[tuple[str, str, Value]]

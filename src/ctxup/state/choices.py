@@ -57,6 +57,11 @@ class SavedScope(NamedTuple):
         return None if editors is None else tuple(each for each in editors if each in EDITORS)
 
     @property
+    def is_shared(self) -> bool:
+        """Whether `sync` wrote these files, so that only another `sync` may change what they hold."""
+        return self.manifest_editors is not None
+
+    @property
     def definition(self) -> dict[str, Any] | None:
         """A server from `add`, as a manifest would spell it."""
         text = self.stored.get("definition")

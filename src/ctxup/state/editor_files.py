@@ -90,7 +90,7 @@ def files_to_write(
     """The same as `config_files`, but a project file that editors share is in the dialect of the first of them."""
     files = config_files(context, editor, server, project, only_in_use=only_in_use)
     saved = context.choices.scope(server, project)
-    if project is None or saved.manifest_editors is not None:
+    if project is None or saved.is_shared:
         return files
     earlier = takewhile(lambda other: other is not editor, EDITORS.values())
     installed = [other for other in earlier if saved.part(other.id, "configs")]
@@ -102,7 +102,7 @@ def files_to_write(
 def other_recorded_files(
     context: Context, editor: Editor, server: str, known: list[ConfigFile]
 ) -> Iterator[ConfigFile]:
-    """The user-level entries that we wrote outside the `known` places, such as a migrated per-project one."""
+    """The user-level entries that we wrote outside the `known` files, such as a migrated per-project one."""
     owner = Owner(server, "", editor.id, "configs")
     seen = {(realpath(config.path), config.dialect.container) for config in known}
     for path, owned in context.owned_slots():
