@@ -13,8 +13,7 @@ from ctxup.parts.added_servers import AddedServer, claim_added_server
 from ctxup.parts.proposal import Proposal
 from ctxup.servers.copies import server_behind
 from ctxup.servers.definition import server_from_definition
-from ctxup.servers.entries import server_in
-from ctxup.servers.inventory import FoundEntry
+from ctxup.servers.inventory import FoundEntry, server_in
 from ctxup.servers.model import Remote, Stdio, Variable, normalised, parts_of, placeholders_in, values_of
 from ctxup.state.context import Context
 from support.configs import WITH_MCP

@@ -44,11 +44,11 @@ def _completer(source: Callable[[Host], Iterable[str]], host: Host) -> Callable[
 def _servers(host: Host) -> list[str]:
     from ctxup.intent.projects import scopes_of
     from ctxup.intent.request import Request
-    from ctxup.servers.inventory import all_entries
+    from ctxup.servers.inventory import take_inventory
     from ctxup.state.context import Context
 
     context = Context.load(host)
-    entries = all_entries(context, scopes_of(context, Request("complete"))).entries
+    entries = take_inventory(context, scopes_of(context, Request("complete"))).entries
     return sorted({*(entry.name for entry in entries), *context.choices.servers})
 
 

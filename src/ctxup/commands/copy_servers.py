@@ -14,12 +14,11 @@ from ctxup.editors.registry import EDITORS
 from ctxup.intent.projects import current_project, scopes_of
 from ctxup.intent.request import Request
 from ctxup.parts.added_servers import AddedServer
-from ctxup.parts.pause import set_aside_entries
 from ctxup.parts.proposal import Messages, Problem, Proposal
 from ctxup.providers.registry import BY_SERVER
 from ctxup.servers.copies import differences, server_behind, versions_of
 from ctxup.servers.definition import check_not_a_provider, check_text, describe, secret_settings, valid_name
-from ctxup.servers.inventory import FoundEntry, all_entries, no_such_server
+from ctxup.servers.inventory import FoundEntry, no_such_server, take_inventory
 from ctxup.servers.model import Remote
 from ctxup.state.context import Context
 
@@ -42,8 +41,8 @@ def copy_servers(context: Context, request: Request, selection: Selection) -> Re
     # A server that is named may come from the other level. With --all, each stays at its own.
     other_level = [None, current_project(context, request)] if selection.names else []
     searched = list(dict.fromkeys((*scopes, *other_level)))
-    found = all_entries(context, searched)
-    entries = [*found.entries, *(each.entry for each in set_aside_entries(context, searched))]
+    found = take_inventory(context, searched, set_aside=True)
+    entries = found.entries
     messages.warnings += [f"{each.error.cause} Its servers were not looked at." for each in found.unreadable]
     sources = [each for each in entries if selection.source in (None, each.editor.id)]
     for name in selection.names:

@@ -7,11 +7,11 @@ from ctxup.base.errors import CtxupError
 from ctxup.base.host import refuse_sudo
 from ctxup.commands.execute import Report, execute
 from ctxup.doctor import drift, hiding, keys, listings
+from ctxup.doctor.checklist import Checklist, make_checklist
 from ctxup.doctor.connections import Answers, check_connections
 from ctxup.doctor.files import check_files
 from ctxup.doctor.findings import Code, Diagnosis, Finding
 from ctxup.doctor.hooks import check_hooks
-from ctxup.doctor.inventory import Inventory, take_inventory
 from ctxup.doctor.programs import ProgramFinder
 from ctxup.doctor.repair import Repairs, propose_repair
 from ctxup.doctor.secrets import check_secrets
@@ -51,8 +51,8 @@ def doctor(
         return Checkup(before)
 
     def build(context: Context) -> Proposal:
-        inventory = take_inventory(context, request, scopes_of(context, request))
-        return propose_repair(context, request, inventory, discovered, reveal_keys=not request.dry_run)
+        checklist = make_checklist(context, request, scopes_of(context, request))
+        return propose_repair(context, request, checklist, discovered, reveal_keys=not request.dry_run)
 
     report = execute(context, build, dry_run=request.dry_run)
     if request.dry_run:
@@ -81,49 +81,49 @@ def _diagnose(
     context: Context, request: Request, answers: Answers, *, ask_editors: bool
 ) -> tuple[Diagnosis, ChoiceChanges]:
     found, scopes = Diagnosis(), scopes_of(context, request)
-    inventory = take_inventory(context, request, scopes)
-    proposal, plan = _plan_repair(context, request, inventory, ChoiceChanges())
+    checklist = make_checklist(context, request, scopes)
+    proposal, plan = _plan_repair(context, request, checklist, ChoiceChanges())
     repairs = Repairs(plan)
-    programs = ProgramFinder(found, context, inventory.scopes, repairs)
+    programs = ProgramFinder(found, context, checklist.scopes, repairs)
 
     drift.check_projects(found, context, scopes)
-    unusable = check_files(found, inventory, plan, repairs) | keys.check_keys(found, context, inventory, repairs)
-    keys.check_exposure(found, context, inventory, repairs)
-    check_secrets(found, context, request, inventory)
-    blocked = hiding.check_blocked_entries(found, context, inventory, repairs)
+    unusable = check_files(found, checklist, plan, repairs) | keys.check_keys(found, context, checklist, repairs)
+    keys.check_exposure(found, context, checklist, repairs)
+    check_secrets(found, context, request, checklist)
+    blocked = hiding.check_blocked_entries(found, context, checklist, repairs)
     unusable |= {entry for entry, scope in blocked if scope == entry.project}
     connected = check_connections(
-        found, context, inventory, programs, answers, unusable=unusable, offline=request.offline
+        found, context, checklist, programs, answers, unusable=unusable, offline=request.offline
     )
-    hiding.check_hidden_entries(found, inventory)
-    hiding.check_hidden_rules(found, context, request, inventory, repairs)
-    check_hooks(found, context, request, inventory, programs, repairs)
-    check_entry_trust(found, context.host, inventory)
+    hiding.check_hidden_entries(found, checklist)
+    hiding.check_hidden_rules(found, context, request, checklist, repairs)
+    check_hooks(found, context, request, checklist, programs, repairs)
+    check_entry_trust(found, context.host, checklist)
     if ask_editors and request.offline:
         found.skip("No editor was asked, because of --offline.", "")
     elif ask_editors:
-        listings.ask_editors(found, context, inventory, programs.host, blocked)
+        listings.ask_editors(found, context, checklist, programs.host, blocked)
     discovered = learn_names(context, connected)
     if discovered.patch:
-        proposal, plan = _plan_repair(context, request, inventory, discovered)
+        proposal, plan = _plan_repair(context, request, checklist, discovered)
         repairs.follow(plan)
-    check_tool_names(found, context, inventory, connected, repairs)
+    check_tool_names(found, context, checklist, connected, repairs)
     drift.check_drift(found, proposal, plan, repairs)
-    drift.check_added(found, context, request, inventory)
-    drift.check_manifests(found, context, inventory, repairs)
-    drift.check_memories(found, inventory)
+    drift.check_added(found, context, request, checklist)
+    drift.check_manifests(found, context, checklist, repairs)
+    drift.check_memories(found, checklist)
     drift.check_machine(found, context)
 
     if context.receipt.lost:
         found.note(LOST_RECEIPT)
-    if not (inventory.entries or plan.changes or found.findings or found.working):
+    if not (checklist.entries or plan.changes or found.findings or found.working):
         found.note("Nothing is set up here, so there was nothing to check. Run `ctxup setup`.")
     return found, discovered
 
 
 def _plan_repair(
-    context: Context, request: Request, inventory: Inventory, discovered: ChoiceChanges
+    context: Context, request: Request, checklist: Checklist, discovered: ChoiceChanges
 ) -> tuple[Proposal, Plan]:
     """The plan has placeholders for keys, so it must never be applied."""
-    proposal = propose_repair(context, request, inventory, discovered, reveal_keys=False)
+    proposal = propose_repair(context, request, checklist, discovered, reveal_keys=False)
     return proposal, proposal.preview(context)

@@ -13,7 +13,7 @@ from ctxup.intent.precedence import settings_at
 from ctxup.providers.registry import BY_SERVER, PROVIDERS
 from ctxup.servers.copies import server_behind, versions_of
 from ctxup.servers.definition import definition_of, valid_name
-from ctxup.servers.inventory import FoundEntry, all_entries
+from ctxup.servers.inventory import FoundEntry, take_inventory
 from ctxup.servers.model import Placeholder, Server, Template, parts_of, with_texts
 from ctxup.servers.secured import as_in_a_manifest, uses_stored_key
 from ctxup.state.choices import in_registry_order
@@ -26,7 +26,7 @@ def export(context: Context) -> tuple[str, list[str]]:
     providers = {
         each.id: _settings(context, each.id) for each in PROVIDERS.values() if choices.has_scope(each.server, None)
     }
-    found = all_entries(context, [None])
+    found = take_inventory(context, [None])
     warnings = [f"Left out: {each.error.cause}" for each in found.unreadable]
     copies: dict[str, list[FoundEntry]] = defaultdict(list)
     for entry in found.entries:

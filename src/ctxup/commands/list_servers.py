@@ -4,15 +4,15 @@ from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
-from ctxup.editors.registry import EDITORS, detected
+from ctxup.editors.registry import detected
 from ctxup.intent.projects import scopes_of
 from ctxup.intent.request import Request
-from ctxup.parts.pause import set_aside_entries
 from ctxup.secrets.known import known_keys
-from ctxup.servers.copies import real_server, server_behind, versions_of
+from ctxup.servers.copies import server_behind, versions_of
 from ctxup.servers.definition import secret_settings
-from ctxup.servers.inventory import FoundEntry, UnreadableFile, all_entries
+from ctxup.servers.inventory import FoundEntry, UnreadableFile, take_inventory
 from ctxup.servers.model import Server, text_of, values_of
+from ctxup.servers.wrappers import real_server
 from ctxup.state.choices import in_registry_order, scope_key
 from ctxup.state.context import Context
 from ctxup.state.editor_files import obstacle_to
@@ -37,10 +37,7 @@ class ServerList(NamedTuple):
 
 def list_servers(context: Context, request: Request) -> ServerList:
     host, scopes = context.host, scopes_of(context, request)
-    found = all_entries(context, scopes, request.editors)
-    set_aside = (each.entry for each in set_aside_entries(context, scopes))
-    entries = [*found.entries, *(each for each in set_aside if each.editor.id in (request.editors or EDITORS))]
-
+    found = take_inventory(context, scopes, request.editors, set_aside=True)
     here = scopes[-1] if scopes and not request.all_projects else None
 
     def scope_and_name(entry: FoundEntry) -> tuple[Path, str]:
@@ -48,7 +45,7 @@ def list_servers(context: Context, request: Request) -> ServerList:
 
     copies = [
         Copy(entry, _server_of(context, entry, here), number, _secrets_of(context, entry))
-        for _, same_name in groupby(sorted(entries, key=scope_and_name), scope_and_name)
+        for _, same_name in groupby(sorted(found.entries, key=scope_and_name), scope_and_name)
         for number, version in enumerate(versions_of(host, same_name))
         for entry in version
     ]

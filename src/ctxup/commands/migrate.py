@@ -1,6 +1,5 @@
 """`migrate-remote`: turns entries that start a vendor's own stdio server into remote ones."""
 
-from os.path import realpath
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,7 +8,6 @@ from ctxup.base.settings import API_URL, AUTH, TRANSPORT, Layers
 from ctxup.commands.execute import Report, execute, execute_with_keys
 from ctxup.commands.sign_in import SignIn, find_key, with_new_key
 from ctxup.editors.base import ConfigFile, Editor
-from ctxup.editors.registry import EDITORS
 from ctxup.intent.precedence import Chosen, chosen_settings
 from ctxup.intent.projects import scopes_of
 from ctxup.intent.request import Request
@@ -20,8 +18,9 @@ from ctxup.providers.base import Migration, Provider
 from ctxup.providers.registry import DEFAULT, PROVIDERS
 from ctxup.secrets.origins import same_origin
 from ctxup.secrets.recognition import fingerprint, is_reference
-from ctxup.servers.entries import entries_at, read_entry, starts_other_program
+from ctxup.servers.inventory import once_per_file, take_inventory
 from ctxup.servers.model import Stdio
+from ctxup.servers.wrappers import starts_other_program
 from ctxup.state.context import Context
 
 
@@ -68,18 +67,15 @@ def migrate_remote(context: Context, request: Request) -> Report:
 
 def _old_entries(context: Context, request: Request, name: str) -> list[_OldEntry]:
     scopes = scopes_of(context, request)
-    found = [
-        (editor, config, scope, entry) for scope in scopes for editor, config, entry in entries_at(context, name, scope)
+    inventory = take_inventory(context, scopes, name=name, local="all" if None in scopes else "in scope")
+    found = sorted(once_per_file(inventory.entries), key=lambda each: (each.scope == "local", each.project or Path()))
+    old = [
+        _OldEntry(each.editor, each.config, each.file_scope, each.server)
+        for each in found
+        if isinstance(each.server, Stdio) and starts_other_program(context.host, each.server)
     ]
-    for editor in EDITORS.values():
-        for project, config in editor.private_configs(context.host, name).items():
-            if None in scopes or Path(realpath(project)) in scopes:
-                found.append((editor, config, None, read_entry(config, name)))
-    return [
-        _OldEntry(editor, config, scope, entry if isinstance(entry, Stdio) else None)
-        for editor, config, scope, entry in found
-        if editor.id in (request.editors or EDITORS) and (entry is None or starts_other_program(context.host, entry))
-    ]
+    old += [_OldEntry(each.editor, each.config, each.project, None) for each in inventory.unreadable]
+    return [each for each in old if not request.editors or each.editor.id in request.editors]
 
 
 def _refuse_other_api(old: list[_OldEntry], migration: Migration, signed_in: SignIn) -> None:

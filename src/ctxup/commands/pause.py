@@ -10,10 +10,10 @@ from ctxup.engine.changes import Action
 from ctxup.intent.projects import scopes_of
 from ctxup.intent.request import Request
 from ctxup.parts.base import ENTRY_PART
-from ctxup.parts.pause import claim_pause, pause_owner, release_switch, set_aside_entries
+from ctxup.parts.pause import claim_pause, pause_owner, release_switch
 from ctxup.parts.proposal import Proposal
 from ctxup.servers.definition import check_not_a_provider
-from ctxup.servers.inventory import FoundEntry, all_entries, no_such_server
+from ctxup.servers.inventory import FoundEntry, no_such_server, take_inventory
 from ctxup.state.context import Context
 from ctxup.state.editor_files import obstacle_to
 
@@ -24,19 +24,15 @@ def set_enabled(context: Context, request: Request, name: str, *, enabled: bool)
 
     def build(context: Context) -> Proposal:
         proposal = Proposal(request.command)
-        found = all_entries(context, scopes, request.editors)
+        found = take_inventory(context, scopes, request.editors, set_aside=True)
         for each in found.unreadable_with(name):
             proposal.fail(each.error, pause_owner(name, None, each.editor.id))
-        set_aside = [
-            each
-            for each in set_aside_entries(context, scopes)
-            if each.entry.name == name and (not request.editors or each.entry.editor.id in request.editors)
-        ]
-        entries = [entry for entry in found.entries if entry.name == name]
+        set_aside = [entry for entry in found.named(name) if entry.set_aside_by]
+        entries = [entry for entry in found.named(name) if not entry.set_aside_by]
         if not (entries or set_aside or proposal.messages.problems):
             raise no_such_server(name, found.entries)
         if enabled:
-            proposal.goal.covers.update(owner for each in set_aside for owner in each.owners)
+            proposal.goal.covers.update(owner for each in set_aside for owner in each.set_aside_by)
             _enable(context, proposal, entries, scopes[-1])
         else:
             _disable(context, proposal, entries)

@@ -17,7 +17,8 @@ from ctxup.parts.proposal import Proposal
 from ctxup.parts.rules import RulesPart
 from ctxup.providers.base import Provider
 from ctxup.providers.registry import BY_SERVER
-from ctxup.servers.entries import entries_at, remote_of
+from ctxup.servers.inventory import take_inventory
+from ctxup.servers.wrappers import remote_of
 from ctxup.state.choices import ChoiceChanges
 from ctxup.state.context import Context
 
@@ -89,7 +90,8 @@ def _sign_in(context: Context, request: Request, provider: Provider, chosen: Set
         signed_in = find_key(context, provider, chosen, request.key)
     else:
         # Only the user's own entries can say which server a key is for.
-        urls = (remote.url for _, _, entry in entries_at(context, server, None) if (remote := remote_of(entry)))
+        entries = take_inventory(context, [None], name=server).entries
+        urls = (remote.url for entry in entries if (remote := remote_of(entry.server)))
         signed_in = find_key(context, provider, chosen.changed(URL, next(urls, None)), request.key)
 
     auth = chosen.over(context.choices.settings(server))[AUTH]

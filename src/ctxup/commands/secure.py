@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import field
-from os.path import realpath
 from pathlib import Path
 
 from ctxup.base import git
@@ -19,9 +18,8 @@ from ctxup.parts.proposal import Proposal
 from ctxup.providers.base import KeyStyle
 from ctxup.providers.registry import BY_SERVER
 from ctxup.servers.connection import Access, Destination, connect, entry_artifact
-from ctxup.servers.copies import real_server
 from ctxup.servers.fitting import fit
-from ctxup.servers.inventory import FoundEntry, all_entries
+from ctxup.servers.inventory import FoundEntry, once_per_file, take_inventory
 from ctxup.servers.model import Remote, Server, Stdio
 from ctxup.servers.secured import (
     NewSecret,
@@ -34,6 +32,7 @@ from ctxup.servers.secured import (
     with_reference_for,
     with_references_replaced,
 )
+from ctxup.servers.wrappers import real_server
 from ctxup.state.choices import scope_key
 from ctxup.state.context import Context
 
@@ -53,13 +52,13 @@ class Securing:
 
 
 def secure(context: Context, request: Request, securing: Securing, ask: AskSecret) -> Report:
-    found = all_entries(context, scopes_of(context, request), request.editors)
+    found = take_inventory(context, scopes_of(context, request), request.editors)
     named = [entry for name in securing.names for entry in _entries_called(context, name, found.entries)]
-    entries = _distinct(named or found.entries)
+    entries = once_per_file(named or found.entries)
 
     proposal, planned = Proposal(request.command), dict[str, NewSecret]()
-    for editor, _, error in found.unreadable:
-        proposal.fail(error, Owner("", "", editor.id, ENTRY_PART))
+    for file in found.unreadable:
+        proposal.fail(file.error, Owner("", "", file.editor.id, ENTRY_PART))
     for entry in entries:
         try:
             if securing.revert:
@@ -104,14 +103,6 @@ def store_secrets(context: Context, planned: Mapping[str, NewSecret]) -> SideEff
         return [notice for notice in notices if notice]
 
     return store
-
-
-def _distinct(entries: list[FoundEntry]) -> list[FoundEntry]:
-    """An entry in a file that several editors read is rewritten once, for the first of them."""
-    by_scope: dict[tuple[str, str], FoundEntry] = {}
-    for entry in entries:
-        by_scope.setdefault((realpath(entry.config.path), entry.config.dialect.slot(entry.name).name), entry)
-    return list(by_scope.values())
 
 
 def _owner(entry: FoundEntry) -> Owner:
@@ -232,5 +223,5 @@ def with_stored_secrets(
 
 def entries_with_stored_secrets(context: Context, scopes: Sequence[Path | None]) -> list[FoundEntry]:
     """The entries that would stop working without ctxup's key store."""
-    stored, entries = set(context.secrets.names()), all_entries(context, scopes).entries
+    stored, entries = set(context.secrets.names()), take_inventory(context, scopes).entries
     return [each for each in entries if not stored.isdisjoint(references_in(real_server(context.host, each.server)))]

@@ -195,11 +195,11 @@ def key_for(context: Context, request: Request, name: str, server: Server) -> tu
 
 def remove(context: Context, request: Request, name: str) -> Report:
     from ctxup.parts.registry import release_scope
-    from ctxup.servers.inventory import all_entries
+    from ctxup.servers.inventory import take_inventory
 
     scopes, is_ordinary = scopes_of(context, request), valid_name(name) == name
     # Somebody else may have given an entry a name that ctxup would not. It is looked up, and never put into a path.
-    found = [each for each in all_entries(context, scopes, request.editors).entries if each.name == name]
+    found = [each for each in take_inventory(context, scopes, request.editors).entries if each.name == name]
     if is_ordinary or not found:
         check_name(name)
 
@@ -238,11 +238,13 @@ def _cleanup_of(host: Host, owner: Owner, config: ConfigFile) -> Cleanup:
 
 def _where_else(context: Context, request: Request, name: str, scopes: list[Path | None]) -> list[str]:
     """Says why `list` may still show a server after `remove`."""
-    from ctxup.servers.inventory import all_entries
+    from ctxup.servers.inventory import take_inventory
 
     notes, shown = [], shlex.quote(one_line(name, 70))
     others = [each for each in (None, current_project(context, request)) if each not in scopes]
-    for scope in {each.project for each in all_entries(context, others, request.editors).entries if each.name == name}:
+    for scope in {
+        each.project for each in take_inventory(context, others, request.editors).entries if each.name == name
+    }:
         where, option = ("in this project", "project") if scope else ("at user level", "global")
         notes.append(f"There is one {where}: `ctxup remove {shown} --scope {option}` removes that.")
     return notes

@@ -13,8 +13,9 @@ from ctxup.intent.drift import compare_with_manifest, older_release_note, propos
 from ctxup.intent.projects import MANIFEST_NAME, gone_note, scopes_of
 from ctxup.intent.request import Request
 from ctxup.parts.base import PROJECT_FILES
-from ctxup.parts.pause import PAUSE, is_set_aside
+from ctxup.parts.pause import PAUSE
 from ctxup.providers.registry import BY_SERVER, PROVIDERS
+from ctxup.servers.inventory import is_set_aside
 from ctxup.state.choices import scope_key
 from ctxup.state.context import LOST_RECEIPT, Context
 

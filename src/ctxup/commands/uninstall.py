@@ -28,8 +28,9 @@ from ctxup.parts.proposal import Proposal
 from ctxup.parts.registry import ALL_PARTS, PARTS, release_scope
 from ctxup.providers.base import Provider
 from ctxup.providers.registry import BY_SERVER, PROVIDERS, title_of
-from ctxup.servers.entries import entries_at, is_ours, read_entry
+from ctxup.servers.inventory import once_per_file, read_entry, take_inventory
 from ctxup.servers.model import Remote
+from ctxup.servers.wrappers import is_ours
 from ctxup.state.choices import scope_from_key, scope_key
 from ctxup.state.context import Context
 from ctxup.state.editor_files import config_files
@@ -260,8 +261,8 @@ def _unrecognised_entries(context: Context, request: Request, report: Report) ->
     }
     for project in projects_of(context, request):
         for server in [PROVIDERS[request.provider].server] if request.provider else BY_SERVER:
-            for editor, config, entry in entries_at(context, server, project):
-                is_asked_about = editor.id in (request.editors or (editor.id,))
-                if isinstance(entry, Remote) and is_asked_about and (config.path, server) not in handled:
-                    path = context.host.pretty(config.path)
+            for entry in once_per_file(take_inventory(context, [project], name=server, local="none").entries):
+                is_asked_about = not request.editors or entry.editor.id in request.editors
+                if isinstance(entry.server, Remote) and is_asked_about and (entry.config.path, server) not in handled:
+                    path = context.host.pretty(entry.config.path)
                     yield f"{path} has a {server} entry that may not be ctxup's, so it stays. Delete it by hand."

@@ -13,8 +13,8 @@ from ctxup.base.host import Host
 from ctxup.base.launcher import PROGRAM, shell_line
 from ctxup.base.terminal_text import plural
 from ctxup.doctor import consent
+from ctxup.doctor.checklist import CheckedEntry, Checklist
 from ctxup.doctor.findings import Code, Diagnosis
-from ctxup.doctor.inventory import CheckedEntry, Inventory, headers_or_variables, started_by
 from ctxup.doctor.keys import has_credentials
 from ctxup.doctor.probe import endpoint_for, run_helper
 from ctxup.doctor.programs import ProgramFinder, as_started, from_desktop
@@ -22,7 +22,8 @@ from ctxup.doctor.variables import Expanded, expand
 from ctxup.net.handshake import Endpoint, Handshake, RemoteEndpoint, handshake_all
 from ctxup.providers.registry import BY_SERVER
 from ctxup.secrets.store import how_to_sign_in
-from ctxup.servers.model import Remote, Server, Stdio
+from ctxup.servers.model import Remote, Server, Stdio, headers_or_env
+from ctxup.servers.wrappers import started_by
 from ctxup.state.context import Context
 
 Answer = Handshake | CtxupError
@@ -63,7 +64,7 @@ class _Attempt(NamedTuple):
 def check_connections(
     found: Diagnosis,
     context: Context,
-    inventory: Inventory,
+    checklist: Checklist,
     programs: ProgramFinder,
     answers: Answers,
     *,
@@ -71,8 +72,8 @@ def check_connections(
     offline: bool,
 ) -> dict[CheckedEntry, Handshake]:
     attempts: dict[CheckedEntry, _Attempt] = {}
-    for entry in inventory.entries:
-        attempt = _prepare(found, context, inventory, programs, entry)
+    for entry in checklist.entries:
+        attempt = _prepare(found, context, checklist, programs, entry)
         if attempt and entry not in unusable:
             if offline and _needs_network(entry):
                 found.skip("Not contacted, because of --offline.", entry.name, entry.where)
@@ -114,19 +115,19 @@ def _needs_network(entry: CheckedEntry) -> bool:
 
 
 def _prepare(
-    found: Diagnosis, context: Context, inventory: Inventory, programs: ProgramFinder, entry: CheckedEntry
+    found: Diagnosis, context: Context, checklist: Checklist, programs: ProgramFinder, entry: CheckedEntry
 ) -> _Attempt | None:
-    if entry.server is None:
+    if entry.is_incomplete:
         return None
     if entry.switched_off:
         found.skip("Not run: it is switched off in the editor.", entry.name, entry.where)
         return None
     expanded = expand(context.host, entry, entry.server)
-    if refusal := consent.refusal(context, inventory, entry, expanded):
+    if refusal := consent.refusal(context, checklist, entry, expanded):
         found.skip(refusal, entry.name, entry.where)
         return None
     server = expanded.server
-    values = headers_or_variables(server).values()
+    values = headers_or_env(server).values()
     given = (word for value in (*expanded.used.values(), *map(str, values)) for word in value.split()[-1:])
     found.secrets |= {word for word in given if len(word) >= _SHORTEST_SECRET and not os.path.isabs(word)}
     if not _variables_are_set(found, entry, expanded):

@@ -2,13 +2,13 @@
 
 from ctxup.base.launcher import ON_PATH, PROGRAM, shell_line
 from ctxup.base.settings import URL
-from ctxup.doctor.inventory import CheckedEntry, Inventory
+from ctxup.doctor.checklist import CheckedEntry, Checklist
 from ctxup.doctor.variables import Expanded
 from ctxup.engine.entry_values import leaves, value_at
 from ctxup.providers.registry import BY_SERVER
 from ctxup.secrets.origins import origin_of, same_origin
-from ctxup.servers.entries import bridged
 from ctxup.servers.model import Remote, Server, Stdio
+from ctxup.servers.wrappers import bridged
 from ctxup.state.context import Context
 
 COMMAND = "Not run: a project's file names a command that you have not accepted through ctxup."
@@ -16,7 +16,7 @@ ADDRESS = "Not contacted: a project's file names a URL that you have not accepte
 VARIABLES = "Not contacted: a project's file would send variables of yours that you have not accepted."
 
 
-def refusal(context: Context, inventory: Inventory, entry: CheckedEntry, expanded: Expanded) -> str | None:
+def refusal(context: Context, checklist: Checklist, entry: CheckedEntry, expanded: Expanded) -> str | None:
     """Why the entry is not run, if it is not."""
     if not entry.in_project_file:
         return None
@@ -24,11 +24,11 @@ def refusal(context: Context, inventory: Inventory, entry: CheckedEntry, expande
     # A refresh records a provider's entry with whatever command or URL it finds, so there the receipt proves nothing.
     if provider is None and _is_as_written(entry):
         return None
-    remote, server = entry.remote, entry.server and entry.server._replace(timeout=None)
+    remote, server = entry.remote, entry.server._replace(timeout=None)
     if remote is None:
         return None if server == Stdio(PROGRAM, ("serve",)) else COMMAND
     url = expanded.server.url if isinstance(expanded.server, Remote) else remote.url
-    if not any(same_origin(url, each) for each in _known_urls(context, inventory, entry)):
+    if not any(same_origin(url, each) for each in _known_urls(context, checklist, entry)):
         return ADDRESS
     if not (same_origin(url, remote.url) and server in _own_shapes(context, entry, remote._replace(timeout=None))):
         return COMMAND
@@ -56,7 +56,7 @@ def _own_shapes(context: Context, entry: CheckedEntry, remote: Remote) -> list[S
     ]
 
 
-def _known_urls(context: Context, inventory: Inventory, entry: CheckedEntry) -> list[str]:
+def _known_urls(context: Context, checklist: Checklist, entry: CheckedEntry) -> list[str]:
     """The provider's own URL, and those that the user has typed, accepted in a manifest, or has at user level."""
     name, choices = entry.name, context.choices
     stored, provider = context.store.describe(name), BY_SERVER.get(name)
@@ -65,6 +65,6 @@ def _known_urls(context: Context, inventory: Inventory, entry: CheckedEntry) -> 
         stored.mcp_url if stored else None,
         choices.settings(name)[URL],
         choices.scope(name, entry.project).settings[URL],
-        *(each.remote.url for each in inventory.user_level if each.name == name and each.remote),
+        *(each.remote.url for each in checklist.user_level if each.name == name and each.remote),
     ]
     return [url for url in urls if url]

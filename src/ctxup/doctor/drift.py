@@ -2,18 +2,19 @@
 
 from pathlib import Path
 
+from ctxup.doctor.checklist import Checklist
 from ctxup.doctor.findings import Code, Diagnosis, Where, where_of
-from ctxup.doctor.inventory import Inventory
 from ctxup.doctor.repair import Repairs
 from ctxup.engine.changes import Plan
 from ctxup.intent.drift import compare_with_manifest, older_release_note
 from ctxup.intent.projects import MANIFEST_NAME
 from ctxup.intent.request import Request
 from ctxup.parts.base import PROJECT_FILES
-from ctxup.parts.pause import PAUSE, is_set_aside
+from ctxup.parts.pause import PAUSE
 from ctxup.parts.proposal import Proposal
 from ctxup.parts.registry import PARTS
 from ctxup.providers.registry import BY_SERVER, PROVIDERS
+from ctxup.servers.inventory import is_set_aside
 from ctxup.state.context import Context
 
 _SUBJECTS = {**{part.name: part.subject for part in PARTS.values()}, PROJECT_FILES: "A file is"}
@@ -47,14 +48,14 @@ def check_drift(found: Diagnosis, proposal: Proposal, plan: Plan, repairs: Repai
                     found.find(code, message, "", owner.server, where, repairable=True)
 
 
-def check_added(found: Diagnosis, context: Context, request: Request, inventory: Inventory) -> None:
+def check_added(found: Diagnosis, context: Context, request: Request, checklist: Checklist) -> None:
     """Reports a missing server from `add`. The receipt has no definition of it, so only the user can bring it back."""
-    present = {(each.name, each.where.editor, each.project) for each in inventory.entries}
-    present |= {(each.name, each.where.editor, each.where.project) for each in inventory.unreadable}
+    present = {(each.name, each.where.editor, each.project) for each in checklist.entries}
+    present |= {(each.name, each.where.editor, each.where.project) for each in checklist.unreadable}
     for path, owned in context.owned_slots():
         for owner in sorted(owned.owners):
             name, where = owner.server, where_of(owner, path)
-            is_asked_about = name in inventory.names and where.project in inventory.scopes
+            is_asked_about = name in checklist.names and where.project in checklist.scopes
             if not is_asked_about or name in BY_SERVER or owner.editor not in (request.editors or (owner.editor,)):
                 continue
             synced = context.choices.scope(name, where.project).is_shared
@@ -75,11 +76,11 @@ def check_projects(found: Diagnosis, context: Context, scopes: list[Path | None]
             found.find("project_gone", "A project was moved or deleted.", fix, "", Where(project=scope))
 
 
-def check_memories(found: Diagnosis, inventory: Inventory) -> None:
+def check_memories(found: Diagnosis, checklist: Checklist) -> None:
     """Lets each provider in use check its own files in the projects. Its server may connect in spite of them."""
-    in_use = {entry.name for entry in (*inventory.entries, *inventory.user_level)}
+    in_use = {entry.name for entry in (*checklist.entries, *checklist.user_level)}
     for provider in (each for each in PROVIDERS.values() if each.server in in_use):
-        for project in filter(None, inventory.scopes):
+        for project in filter(None, checklist.scopes):
             problems, notes = provider.check_project(project)
             for path, error in problems:
                 found.find("bad_memory", error.cause, error.fix, provider.server, Where("", project, path))
@@ -91,8 +92,8 @@ def check_machine(found: Diagnosis, context: Context) -> None:
         found.note(*provider.check_machine(context.host, context.choices.settings(provider.server)))
 
 
-def check_manifests(found: Diagnosis, context: Context, inventory: Inventory, repairs: Repairs) -> None:
-    for project in (each for each in inventory.scopes if each and (each / MANIFEST_NAME).exists()):
+def check_manifests(found: Diagnosis, context: Context, checklist: Checklist, repairs: Repairs) -> None:
+    for project in (each for each in checklist.scopes if each and (each / MANIFEST_NAME).exists()):
         proposal, plan = compare_with_manifest(context, project)
         for error, _ in proposal.messages.problems:
             code: Code = "manifest_unsynced" if error.code == "foreign_entry" else "bad_manifest"

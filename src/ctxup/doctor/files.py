@@ -6,8 +6,8 @@ from pathlib import Path
 
 from ctxup.base import disk
 from ctxup.base.errors import CtxupError
+from ctxup.doctor.checklist import CheckedEntry, Checklist
 from ctxup.doctor.findings import Diagnosis, Where, where_of
-from ctxup.doctor.inventory import CheckedEntry, Inventory
 from ctxup.doctor.repair import Repairs
 from ctxup.engine.changes import Plan
 from ctxup.formats.document import Syntax, parse
@@ -15,9 +15,9 @@ from ctxup.formats.text import decode
 from ctxup.servers.model import Remote
 
 
-def check_files(found: Diagnosis, inventory: Inventory, plan: Plan, repairs: Repairs) -> set[CheckedEntry]:
+def check_files(found: Diagnosis, checklist: Checklist, plan: Plan, repairs: Repairs) -> set[CheckedEntry]:
     """Returns the entries that there is no point in running."""
-    for name, where, error in inventory.unreadable:
+    for name, where, error in checklist.unreadable:
         found.find("unreadable_file", error.cause, error.fix, name, where)
     for change in plan.changes:
         for owner, _, _ in change.outcomes:
@@ -25,11 +25,11 @@ def check_files(found: Diagnosis, inventory: Inventory, plan: Plan, repairs: Rep
                 _report_forms(found, owner.server, where_of(owner, change.path), change.rejected_forms)
 
     forms_in, refused = cache(_forms_in), set()
-    for entry in inventory.entries:
+    for entry in checklist.entries:
         dialect = entry.config.dialect
         _report_forms(found, entry.name, entry.where, forms_in(entry.config.path, dialect.syntax) & dialect.rejects)
         if fault := _fault_in(entry):
-            repairable = entry.server is not None and repairs.can_repair(entry.name, "configs", entry.where)
+            repairable = not entry.is_incomplete and repairs.can_repair(entry.name, "configs", entry.where)
             found.find("rejected_entry", *fault, entry.name, entry.where, repairable=repairable)
             refused.add(entry)
     return refused
@@ -52,7 +52,7 @@ def _forms_in(path: Path, syntax: Syntax) -> set[str]:
 
 def _fault_in(entry: CheckedEntry) -> tuple[str, str] | None:
     dialect, fields = entry.config.dialect, entry.fields
-    if entry.server is None:
+    if entry.is_incomplete:
         return "The entry has neither a command nor a URL.", "Remove it, then run `ctxup setup` or `ctxup add` again."
     if not isinstance(entry.server, Remote):
         strays = [key for key in dialect.remote_keys if fields.get(key)]

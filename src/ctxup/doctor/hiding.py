@@ -5,8 +5,8 @@ from collections import defaultdict
 from pathlib import Path
 
 from ctxup.base.launcher import arguments_if_ours
+from ctxup.doctor.checklist import CheckedEntry, Checklist
 from ctxup.doctor.findings import Diagnosis, Where, where_of
-from ctxup.doctor.inventory import CheckedEntry, Inventory
 from ctxup.doctor.repair import Repairs
 from ctxup.editors.base import Editor, mentions
 from ctxup.editors.registry import EDITORS
@@ -17,24 +17,24 @@ from ctxup.state.context import Context
 from ctxup.state.editor_files import obstacle_to
 
 
-def by_strength(inventory: Inventory) -> dict[tuple[str, str, Path | None], list[CheckedEntry]]:
+def by_strength(checklist: Checklist) -> dict[tuple[str, str, Path | None], list[CheckedEntry]]:
     """For each server, editor and place, the entries that apply there. The editor takes the first."""
     own: dict[tuple[str, str, Path | None], list[CheckedEntry]] = defaultdict(list)
-    for entry in sorted(inventory.entries, key=lambda entry: not entry.private):
+    for entry in sorted(checklist.entries, key=lambda entry: entry.scope != "local"):
         own[entry.name, entry.editor.id, entry.project].append(entry)
-    for entry in inventory.user_level:
-        for project in filter(None, inventory.scopes):
+    for entry in checklist.user_level:
+        for project in filter(None, checklist.scopes):
             own[entry.name, entry.editor.id, project].append(entry)
     return dict(own)
 
 
 def check_blocked_entries(
-    found: Diagnosis, context: Context, inventory: Inventory, repairs: Repairs
+    found: Diagnosis, context: Context, checklist: Checklist, repairs: Repairs
 ) -> set[tuple[CheckedEntry, Path | None]]:
     """Returns each entry that its editor will not load, with the place where that is so."""
     blocked: set[tuple[CheckedEntry, Path | None]] = set()
     # The user level comes first, so that what holds everywhere is said once.
-    for (name, _, project), (entry, *_) in sorted(by_strength(inventory).items(), key=lambda item: bool(item[0][2])):
+    for (name, _, project), (entry, *_) in sorted(by_strength(checklist).items(), key=lambda item: bool(item[0][2])):
         editor = entry.editor
         obstacle = obstacle_to(context, editor, name, entry.config.path, entry.fields, project)
         if obstacle is None or entry.switched_off:
@@ -52,12 +52,12 @@ def check_blocked_entries(
     return blocked
 
 
-def check_hidden_entries(found: Diagnosis, inventory: Inventory) -> None:
-    for winner, *others in by_strength(inventory).values():
-        weaker = [each for each in others if (each.project, each.private) != (winner.project, winner.private)]
+def check_hidden_entries(found: Diagnosis, checklist: Checklist) -> None:
+    for winner, *others in by_strength(checklist).values():
+        weaker = [each for each in others if (each.project, each.scope) != (winner.project, winner.scope)]
         if winner.recorded or not any(each.ours and _address(each) != _address(winner) for each in weaker):
             continue
-        if winner.private:
+        if winner.scope == "local":
             message = "Your own entry for this project hides ctxup's, and names another server."
             fix = f"Remove it: {winner.editor.remove_private_entry_step.format(server=winner.name)}."
         else:
@@ -70,20 +70,20 @@ def _address(entry: CheckedEntry) -> object:
     if entry.remote:
         return entry.remote.url.rstrip("/")
     server = entry.server
-    if not isinstance(server, Stdio):
+    if entry.is_incomplete or not isinstance(server, Stdio):
         return None
     arguments = arguments_if_ours(server.command, server.args)
     return (server.command, server.args) if arguments is None else arguments[:1]
 
 
 def check_hidden_rules(
-    found: Diagnosis, context: Context, request: Request, inventory: Inventory, repairs: Repairs
+    found: Diagnosis, context: Context, request: Request, checklist: Checklist, repairs: Repairs
 ) -> None:
     for path, owned in context.owned_slots():
         real, marker = str(path), owned.slot.name
         for owner in sorted(owned.owners) if isinstance(owned.slot, BlockSlot) else ():
             where, editor = where_of(owner, Path(real)), EDITORS.get(owner.editor)
-            asked = owner.server in inventory.names and where.project in inventory.scopes
+            asked = owner.server in checklist.names and where.project in checklist.scopes
             if not (asked and editor and editor.id in (request.editors or EDITORS) and os.path.exists(real)):
                 continue
             winner = _winner_over(context, editor, where.project, real)

@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 from ctxup.base.host import Host
 from ctxup.base.terminal_text import one_line, plural
+from ctxup.doctor.checklist import Checklist
 from ctxup.doctor.connections import AT_ONCE
 from ctxup.doctor.findings import Diagnosis, Where
-from ctxup.doctor.inventory import Inventory
 from ctxup.doctor.probe import bare_environment
 from ctxup.doctor.programs import ProgramFinder, from_desktop, shell_folders, with_path
 from ctxup.doctor.repair import Repairs
@@ -48,12 +48,12 @@ def check_hooks(
     found: Diagnosis,
     context: Context,
     request: Request,
-    inventory: Inventory,
+    checklist: Checklist,
     programs: ProgramFinder,
     repairs: Repairs,
 ) -> None:
     runnable = []
-    in_use, strays = _installed(context, request, inventory)
+    in_use, strays = _installed(context, request, checklist)
     _report_strays(found, programs.host, strays)
     for each in in_use:
         server, editor, project, profile, hook = each
@@ -96,16 +96,16 @@ def check_hooks(
             found.works(each.server, [each.editor.id], "hooks ran")
 
 
-def _installed(context: Context, request: Request, inventory: Inventory) -> tuple[list[_Hook], list[_Hook]]:
+def _installed(context: Context, request: Request, checklist: Checklist) -> tuple[list[_Hook], list[_Hook]]:
     """Returns the hooks of what is set up here, and the user-level hooks that belong to nothing that is."""
     set_up = {(owner.server, owner.editor) for owner in context.receipt.owners}
-    set_up |= {(entry.name, entry.editor.id) for entry in (*inventory.entries, *inventory.user_level)}
+    set_up |= {(entry.name, entry.editor.id) for entry in (*checklist.entries, *checklist.user_level)}
     in_use: list[_Hook] = []
     others: list[_Hook] = []
-    for name in (each for each in inventory.names if each in BY_SERVER):
+    for name in (each for each in checklist.names if each in BY_SERVER):
         for editor in (EDITORS[each] for each in request.editors or EDITORS):
             is_set_up = (name, editor.id) in set_up
-            for scope in (each for each in inventory.scopes if is_set_up or each is None):
+            for scope in (each for each in checklist.scopes if is_set_up or each is None):
                 (in_use if is_set_up else others).extend(_hooks_at(context, name, editor, scope))
     # One hook can serve several editors or providers, and it is a stray only if it serves none.
     served = (

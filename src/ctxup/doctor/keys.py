@@ -9,8 +9,8 @@ from pathlib import Path
 from ctxup.base import git
 from ctxup.base.errors import CtxupError
 from ctxup.base.host import Host
+from ctxup.doctor.checklist import CheckedEntry, Checklist
 from ctxup.doctor.findings import Code, Diagnosis, Where
-from ctxup.doctor.inventory import CheckedEntry, Inventory, headers_or_variables, started_by
 from ctxup.doctor.probe import bare_environment
 from ctxup.doctor.repair import Repairs
 from ctxup.parts.key_rotation import fingerprints_in
@@ -19,9 +19,9 @@ from ctxup.secrets.known import known_keys
 from ctxup.secrets.recognition import names_a_secret
 from ctxup.secrets.store import CredentialStore, how_to_sign_in
 from ctxup.servers.definition import holds_secret
-from ctxup.servers.entries import MARK_HEADER
-from ctxup.servers.model import Remote
+from ctxup.servers.model import Remote, headers_or_env
 from ctxup.servers.secured import uses_stored_key
+from ctxup.servers.wrappers import MARK_HEADER, started_by
 from ctxup.state.context import Context
 
 _Fault = tuple[Code, str, str]
@@ -29,11 +29,11 @@ _Fault = tuple[Code, str, str]
 REVOKE = "A key that was ever committed stays in git's history: revoke it, and sign in again."
 
 
-def check_keys(found: Diagnosis, context: Context, inventory: Inventory, repairs: Repairs) -> set[CheckedEntry]:
+def check_keys(found: Diagnosis, context: Context, checklist: Checklist, repairs: Repairs) -> set[CheckedEntry]:
     """Returns the entries that there is no point in running."""
     keyring_fault, keyless = cache(partial(_keyring_fault, context.host)), set()
-    for entry in inventory.entries:
-        if entry.switched_off or entry.server is None:
+    for entry in checklist.entries:
+        if entry.switched_off or entry.is_incomplete:
             continue
         if fault := _copy_fault(context, entry):
             repairable = context.store.describe(entry.name) is not None and repairs.can_repair(
@@ -48,10 +48,10 @@ def check_keys(found: Diagnosis, context: Context, inventory: Inventory, repairs
     return keyless
 
 
-def check_exposure(found: Diagnosis, context: Context, inventory: Inventory, repairs: Repairs) -> None:
+def check_exposure(found: Diagnosis, context: Context, checklist: Checklist, repairs: Repairs) -> None:
     host = context.host
     in_git = cache(partial(git.would_pick_up, host))
-    for entry in inventory.entries:
+    for entry in checklist.entries:
         if not _holds_key(host, entry):
             continue
         if in_git(entry.config.path):
@@ -76,8 +76,7 @@ def _holds_key(host: Host, entry: CheckedEntry) -> bool:
     if known_keys(host.state_dir).find_in(repr(entry.fields)):
         return True
     # A bridge's arguments name variables, which must not be taken for their values.
-    server = entry.remote or entry.server
-    return server is not None and holds_secret(server)
+    return holds_secret(entry.remote or entry.server)
 
 
 def has_credentials(entry: CheckedEntry) -> bool:
@@ -90,18 +89,18 @@ def has_credentials(entry: CheckedEntry) -> bool:
 def _is_repairable(entry: CheckedEntry, repairs: Repairs) -> bool:
     """A refresh moves or guards the provider's key, but no secret that the user has added to the entry."""
     provider, server = BY_SERVER.get(entry.name), entry.server
-    if provider is None or server is None:
+    if provider is None or entry.is_incomplete:
         return False
     style = provider.key_style
     own = {name.lower() for name in (style.header, style.variable, *style.other_headers)}
-    rest = {name: value for name, value in headers_or_variables(server).items() if name.lower() not in own}
+    rest = {name: value for name, value in headers_or_env(server).items() if name.lower() not in own}
     without = server._replace(headers=rest) if isinstance(server, Remote) else server._replace(env=rest)
     return not holds_secret(without) and repairs.can_repair(entry.name, "configs", entry.where)
 
 
 def _copy_fault(context: Context, entry: CheckedEntry) -> _Fault | None:
     server = entry.server
-    if server and not fingerprints_in(server).isdisjoint(context.retired_keys):
+    if not fingerprints_in(server).isdisjoint(context.retired_keys):
         signed_in = entry.name in BY_SERVER and context.store.describe(entry.name)
         fix = "Run `ctxup update-configs`." if signed_in else how_to_sign_in(entry.name)
         return "stale_key", "The entry holds a key that has since been replaced or signed out.", fix
@@ -111,9 +110,9 @@ def _copy_fault(context: Context, entry: CheckedEntry) -> _Fault | None:
 
 
 def _asks_for_stored_key(host: Host, entry: CheckedEntry) -> bool:
-    arguments = (started_by(host, entry.server)[1] if entry.server else None) or ()
+    arguments = started_by(host, entry.server)[1] or ()
     is_for_this_entry = arguments[1:2] == (entry.name,) and "--from-env" not in arguments
-    return entry.server is not None and is_for_this_entry and uses_stored_key(host, entry.server)
+    return is_for_this_entry and uses_stored_key(host, entry.server)
 
 
 def _store_fault(context: Context, entry: CheckedEntry) -> _Fault | None:

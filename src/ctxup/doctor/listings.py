@@ -15,10 +15,10 @@ from typing import NamedTuple
 
 from ctxup.base.host import Host
 from ctxup.base.terminal_text import one_line
+from ctxup.doctor.checklist import CheckedEntry, Checklist
 from ctxup.doctor.connections import AT_ONCE
 from ctxup.doctor.findings import Diagnosis, Where
 from ctxup.doctor.hiding import by_strength
-from ctxup.doctor.inventory import CheckedEntry, Inventory
 from ctxup.doctor.trust import report_pending_entry
 from ctxup.editors.base import Editor, ListCommand
 from ctxup.secrets.recognition import mask
@@ -44,18 +44,18 @@ class _Answer(NamedTuple):
 def ask_editors(
     found: Diagnosis,
     context: Context,
-    inventory: Inventory,
+    checklist: Checklist,
     host: Host,
     blocked: Collection[tuple[CheckedEntry, Path | None]],
 ) -> None:
     """`host` must have no folder of a project on its PATH. Entries in `blocked` have been reported already."""
     questions: dict[_Question, list[CheckedEntry]] = defaultdict(list)
-    for (_, _, project), (entry, *_) in by_strength(inventory).items():
+    for (_, _, project), (entry, *_) in by_strength(checklist).items():
         editor, listing = entry.editor, entry.editor.listing
         if (
             entry.switched_off
             or (entry, project) in blocked
-            or project not in _scopes_to_ask(context, inventory, editor)
+            or project not in _scopes_to_ask(context, checklist, editor)
         ):
             continue
         if listing is None:
@@ -72,10 +72,10 @@ def ask_editors(
             _report(found, question, entry, answer)
 
 
-def _scopes_to_ask(context: Context, inventory: Inventory, editor: Editor) -> list[Path | None]:
+def _scopes_to_ask(context: Context, checklist: Checklist, editor: Editor) -> list[Path | None]:
     """The projects if there are any, since user-level entries load there too, and else the home folder."""
     # An editor without a trust step would start whatever a stranger's repository names.
-    safe = [each for each in inventory.scopes if each and (editor.trust_step or each in context.projects)]
+    safe = [each for each in checklist.scopes if each and (editor.trust_step or each in context.projects)]
     return [*safe] or [None]
 
 

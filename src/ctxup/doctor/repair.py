@@ -3,8 +3,8 @@
 import os
 from pathlib import Path
 
+from ctxup.doctor.checklist import Checklist
 from ctxup.doctor.findings import Where
-from ctxup.doctor.inventory import Inventory
 from ctxup.engine.changes import Plan
 from ctxup.engine.goal import Owner
 from ctxup.intent.drift import propose_restore
@@ -17,14 +17,14 @@ from ctxup.state.context import Context
 
 
 def propose_repair(
-    context: Context, request: Request, inventory: Inventory, discovered: ChoiceChanges, *, reveal_keys: bool
+    context: Context, request: Request, checklist: Checklist, discovered: ChoiceChanges, *, reveal_keys: bool
 ) -> Proposal:
     """Restores what is ours. The only choices that it saves are those `discovered` from the servers."""
-    restoring = propose_restore(context.after(discovered), request, inventory.scopes, reveal_keys=reveal_keys)
+    restoring = propose_restore(context.after(discovered), request, checklist.scopes, reveal_keys=reveal_keys)
     if not request.provider:
-        move_added_servers(context, restoring, inventory.scopes, request.editors)
+        move_added_servers(context, restoring, checklist.scopes, request.editors)
     not_ours = {
-        (each.config.path, each.config.dialect.slot(each.name).name) for each in inventory.entries if not each.ours
+        (each.config.path, each.config.dialect.slot(each.name).name) for each in checklist.entries if not each.ours
     }
     # Entries have checks of their own, and the advice that goes with a first setup is not repeated.
     problems = [each for each in restoring.messages.problems if not (each.owner and each.owner.part == ENTRY_PART)]

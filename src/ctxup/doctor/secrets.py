@@ -2,21 +2,21 @@
 
 from ctxup.base import git
 from ctxup.base.terminal_text import one_line
+from ctxup.doctor.checklist import Checklist
 from ctxup.doctor.findings import Diagnosis, Where
-from ctxup.doctor.inventory import Inventory
 from ctxup.doctor.keys import REVOKE
 from ctxup.intent.request import Request
 from ctxup.providers.registry import BY_SERVER
-from ctxup.servers.copies import real_server
 from ctxup.servers.definition import holds_secret
-from ctxup.servers.inventory import all_entries
+from ctxup.servers.inventory import take_inventory
 from ctxup.servers.secured import binding_for, label_of, references_in
+from ctxup.servers.wrappers import real_server
 from ctxup.state.context import Context
 
 
-def check_secrets(found: Diagnosis, context: Context, request: Request, inventory: Inventory) -> None:
+def check_secrets(found: Diagnosis, context: Context, request: Request, checklist: Checklist) -> None:
     in_plaintext = []
-    for entry in () if request.provider else all_entries(context, inventory.scopes, request.editors).entries:
+    for entry in () if request.provider else take_inventory(context, checklist.scopes, request.editors).entries:
         name, server = one_line(entry.name), real_server(context.host, entry.server)
         where = Where(entry.editor.id, entry.project, entry.config.path)
         # Anybody can commit an entry that names a secret, so only the user's own files are checked for missing ones.
@@ -33,7 +33,7 @@ def check_secrets(found: Diagnosis, context: Context, request: Request, inventor
             continue
         if not git.would_pick_up(context.host, entry.config.path):
             in_plaintext += [] if entry.name in BY_SERVER else [name]
-        elif entry.name not in inventory.names:  # The others have been reported with their keys.
+        elif entry.name not in checklist.names:  # The others have been reported with their keys.
             fix = "Refer to a variable instead." if entry.scope == "project" else f"Run `ctxup secure {name}`."
             found.find(
                 "key_in_git", "The entry holds a secret, in a file that git tracks or would pick up.", fix, name, where

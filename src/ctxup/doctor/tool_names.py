@@ -7,9 +7,9 @@ from pathlib import Path
 
 from ctxup.base.errors import CtxupError
 from ctxup.base.settings import Settings
+from ctxup.doctor.checklist import CheckedEntry, Checklist
 from ctxup.doctor.findings import Diagnosis, Where
 from ctxup.doctor.hiding import by_strength
-from ctxup.doctor.inventory import CheckedEntry, Inventory
 from ctxup.doctor.repair import Repairs
 from ctxup.editors.base import Editor, mentions
 from ctxup.engine.reading import read_slot
@@ -38,9 +38,9 @@ def learn_names(context: Context, connected: dict[CheckedEntry, Handshake]) -> C
 
 
 def check_tool_names(
-    found: Diagnosis, context: Context, inventory: Inventory, connected: dict[CheckedEntry, Handshake], repairs: Repairs
+    found: Diagnosis, context: Context, checklist: Checklist, connected: dict[CheckedEntry, Handshake], repairs: Repairs
 ) -> None:
-    for (name, _, project), (entry, *_) in by_strength(inventory).items():
+    for (name, _, project), (entry, *_) in by_strength(checklist).items():
         if name not in BY_SERVER or entry not in connected:
             continue
         provider, editor, tools = BY_SERVER[name], entry.editor, set(connected[entry].tools)

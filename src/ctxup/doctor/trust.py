@@ -1,14 +1,14 @@
 """Approvals that the user still owes an editor. ctxup never gives one for them."""
 
 from ctxup.base.host import Host
+from ctxup.doctor.checklist import CheckedEntry, Checklist
 from ctxup.doctor.findings import Diagnosis, Where
-from ctxup.doctor.inventory import CheckedEntry, Inventory
 from ctxup.editors.base import Editor
 from ctxup.editors.hook_locations import InstalledHook
 
 
-def check_entry_trust(found: Diagnosis, host: Host, inventory: Inventory) -> None:
-    for entry in inventory.entries:
+def check_entry_trust(found: Diagnosis, host: Host, checklist: Checklist) -> None:
+    for entry in checklist.entries:
         editor = entry.editor
         if not (entry.project and entry.in_project_file and editor.trust_step) or entry.switched_off:
             continue

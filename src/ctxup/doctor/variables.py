@@ -7,10 +7,10 @@ from typing import NamedTuple
 from ctxup.base import disk
 from ctxup.base.errors import CtxupError
 from ctxup.base.host import Host
-from ctxup.doctor.inventory import CheckedEntry
+from ctxup.doctor.checklist import CheckedEntry
 from ctxup.formats.text import decode_lossy
-from ctxup.servers.entries import behind_bridge
 from ctxup.servers.model import Remote, Server, Stdio, Value, Variable
+from ctxup.servers.wrappers import behind_bridge
 
 _NAME = r"[A-Za-z_]\w*"
 # Each of these includes, or takes the place of, the form that ctxup writes.

@@ -20,8 +20,9 @@ from ctxup.net.handshake import Endpoint, Handshake, handshake_all
 from ctxup.parts.base import ENTRY_PART
 from ctxup.parts.proposal import Messages, Problem
 from ctxup.providers.base import Provider
-from ctxup.servers.entries import is_ours, read_entry, remote_of
+from ctxup.servers.inventory import read_entry
 from ctxup.servers.model import Remote, Server, Stdio
+from ctxup.servers.wrappers import is_ours, remote_of
 from ctxup.state.choices import scope_from_key
 from ctxup.state.context import Context
 from ctxup.state.editor_files import config_files

@@ -20,9 +20,9 @@ from ctxup.parts.policy import TEAM
 from ctxup.parts.proposal import Proposal
 from ctxup.parts.registry import PARTS
 from ctxup.providers.base import EntryContext, Provider
-from ctxup.servers.entries import behind_bridge, read_entry
-from ctxup.servers.launch_entries import behind_launch
+from ctxup.servers.inventory import read_entry
 from ctxup.servers.model import Remote, Server, Stdio, parts_of
+from ctxup.servers.wrappers import behind_bridge, behind_launch
 from ctxup.state.context import Context
 from ctxup.state.editor_files import config_files
 

@@ -9,7 +9,7 @@ from ctxup.intent.selection import editors_to_set_up
 from ctxup.parts.base import ENTRY_PART, Part
 from ctxup.parts.registry import ALL_PARTS, PARTS
 from ctxup.providers.base import Provider
-from ctxup.servers.entries import editors_with_entry
+from ctxup.servers.inventory import editors_with_entry
 from ctxup.state.choices import SavedScope
 from ctxup.state.context import Context
 

@@ -7,7 +7,7 @@ from ctxup.editors.registry import detected
 from ctxup.intent.request import Request
 from ctxup.providers.base import Provider
 from ctxup.providers.registry import DEFAULT, PROVIDERS
-from ctxup.servers.entries import names_with_entry
+from ctxup.servers.inventory import names_with_entry
 from ctxup.state.choices import in_registry_order
 from ctxup.state.context import Context
 

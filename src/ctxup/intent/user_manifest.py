@@ -1,5 +1,6 @@
 """Applies a manifest at user level, as `sync --scope global` does."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from ctxup.base.placeholders import secret_reference
@@ -14,7 +15,7 @@ from ctxup.intent.resolve_manifest import release_what_was_dropped
 from ctxup.parts.added_servers import AddedServer
 from ctxup.servers.copies import server_behind, versions_of
 from ctxup.servers.definition import valid_name
-from ctxup.servers.inventory import FoundEntry, all_entries
+from ctxup.servers.inventory import FoundEntry, take_inventory
 from ctxup.servers.model import Placeholder, Server, Template, parts_of, with_texts
 from ctxup.servers.secured import (
     as_in_a_manifest,
@@ -40,7 +41,7 @@ def resolve_user_manifest(context: Context, checked: CheckedRequest, manifest: M
         )
     resolution = resolve(context, checked, accounts)
 
-    existing = all_entries(context, [None], manifest.editors).entries
+    existing = take_inventory(context, [None], manifest.editors).entries
     for name, server in manifest.servers.items():
         # An editor that has this very server keeps its entry, and with it the way in which it holds its secrets.
         same = [each for each in existing if valid_name(each.name) == name and _is_same(context, each, server)]
@@ -64,9 +65,9 @@ def _is_same(context: Context, entry: FoundEntry, wanted: Server) -> bool:
         parts = [str(host.home) if part == Placeholder("userHome") else part for part in parts_of(text)]
         return Template.parse("".join(map(str, parts))) if isinstance(text, Template) else text
 
-    found = entry._replace(server=as_in_a_manifest(host, valid_name(entry.name), server_behind(host, entry)))
+    found = replace(entry, server=as_in_a_manifest(host, valid_name(entry.name), server_behind(host, entry)))
     forms = (wanted, with_texts(wanted, fill_in_home))
-    return any(len(versions_of(host, [found, entry._replace(server=each)])) == 1 for each in forms)
+    return any(len(versions_of(host, [found, replace(entry, server=each)])) == 1 for each in forms)
 
 
 def _with_this_machines_secrets(context: Context, server: Server, same: list[FoundEntry]) -> Server:

@@ -12,7 +12,6 @@ from ctxup.editors.registry import EDITORS
 from ctxup.engine.goal import Artifact, OnForeign, Owner
 from ctxup.parts.base import ENTRY_PART
 from ctxup.parts.moves import destination_of, move_as_written, move_entry
-from ctxup.parts.pause import is_set_aside
 from ctxup.parts.policy import PERSONAL, Policy
 from ctxup.parts.proposal import Proposal
 from ctxup.parts.users_keys import keeps_users_keys
@@ -23,9 +22,10 @@ from ctxup.secrets.origins import origin_of, same_origin
 from ctxup.secrets.recognition import names_a_secret
 from ctxup.servers.connection import ON_PATH_NOTE, Access, Destination, connect, entry_artifact, fallback_notes
 from ctxup.servers.definition import holds_secret
-from ctxup.servers.entries import is_ours, read_entry, remote_of
 from ctxup.servers.fitting import DoesNotFit, fit, fit_bridge
+from ctxup.servers.inventory import is_set_aside, read_entry
 from ctxup.servers.model import Placeholder, Remote, Server, Stdio, placeholders_in, values_of
+from ctxup.servers.wrappers import is_ours, remote_of
 from ctxup.state.choices import scope_from_key, scope_key
 from ctxup.state.context import Context
 from ctxup.state.editor_files import config_files, location_of

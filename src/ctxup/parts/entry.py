@@ -25,8 +25,9 @@ from ctxup.servers.connection import (
     entry_slot,
     fallback_notes,
 )
-from ctxup.servers.entries import behind_bridge, is_ours, read_entry, remote_of, starts_other_program
+from ctxup.servers.inventory import read_entry
 from ctxup.servers.model import Remote, Server, Stdio, Value, Variable
+from ctxup.servers.wrappers import behind_bridge, is_ours, remote_of, starts_other_program
 from ctxup.state.context import Context
 from ctxup.state.editor_files import config_files, files_to_write, other_recorded_files
 

@@ -10,8 +10,9 @@ from ctxup.parts.proposal import Proposal
 from ctxup.providers.base import Provider
 from ctxup.secrets.api_key import Key
 from ctxup.secrets.recognition import fingerprint
-from ctxup.servers.entries import MARK_HEADER, is_ours, read_entry, remote_of
+from ctxup.servers.inventory import read_entry
 from ctxup.servers.model import Remote, Server, Variable
+from ctxup.servers.wrappers import MARK_HEADER, is_ours, remote_of
 from ctxup.state.context import Context
 from ctxup.state.editor_files import all_user_level_files
 

@@ -18,7 +18,7 @@ from ctxup.engine.reading import read_slot
 from ctxup.parts.base import ENTRY_PART, Installation, Part
 from ctxup.parts.proposal import Proposal
 from ctxup.providers.base import Provider
-from ctxup.servers.entries import read_entry
+from ctxup.servers.inventory import read_entry
 from ctxup.state.context import Context
 from ctxup.state.editor_files import config_files, profiles_of
 

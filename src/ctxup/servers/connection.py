@@ -19,8 +19,8 @@ from ctxup.engine.goal import Artifact
 from ctxup.providers.base import KeyStyle
 from ctxup.secrets.api_key import Key
 from ctxup.secrets.origins import origin_of
-from ctxup.servers.entries import MARK, MARK_HEADER, bridged, is_ours
 from ctxup.servers.model import KeyValue, Remote, Server, Stdio, Value, Variable, values_of
+from ctxup.servers.wrappers import MARK, MARK_HEADER, bridged, is_ours, launched
 
 ON_PATH_NOTE = "Project files name bare `ctxup`, so it must be on each editor's PATH, for teammates too."
 
@@ -101,8 +101,6 @@ def _starts_ctxup(server: Server) -> bool:
 
 def _connect_with_secrets(server: Server, access: Access, destination: Destination) -> Connection:
     """Only ctxup can fill in a stored secret, so the entry goes through `launch`, the header helper or the bridge."""
-    from ctxup.servers.launch_entries import launched
-
     dialect, launcher = destination.config.dialect, destination.launcher
     if isinstance(server, Stdio):
         return Connection(launched(access.name, server, launcher, dialect), None)

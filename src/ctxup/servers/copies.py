@@ -1,27 +1,13 @@
 """Compares the copies of a server that different editors have, apart from how each editor spells or starts it."""
 
 from collections.abc import Iterable
-from itertools import pairwise
 
 from ctxup.base.host import Host
-from ctxup.base.launcher import split_line
 from ctxup.base.placeholders import secrets_named_in
 from ctxup.servers.definition import anchored
-from ctxup.servers.entries import MARK, MARK_HEADER, behind_bridge, is_ours
 from ctxup.servers.inventory import FoundEntry
-from ctxup.servers.launch_entries import behind_launch
 from ctxup.servers.model import Remote, Server, Stdio, Variable, normalised
-
-
-def real_server(host: Host, entry: Server) -> Server:
-    """The server that is started or reached through ctxup's launcher, bridge or header helper."""
-    server = behind_launch(entry) or entry
-    if remote := behind_bridge(server):
-        return remote._replace(timeout=server.timeout, enabled=server.enabled)
-    if isinstance(server, Remote) and is_ours(host, server._replace(headers={})):
-        typed = (word.partition(": ") for flag, word in pairwise(split_line(host, server.helper)) if flag == "--header")
-        return server._replace(helper="", headers={**server.headers, **{name: value for name, _, value in typed}})
-    return server
+from ctxup.servers.wrappers import MARK, MARK_HEADER, real_server
 
 
 def server_behind(host: Host, entry: FoundEntry) -> Server:

@@ -8,7 +8,6 @@ from ctxup.editors.base import mentions
 from ctxup.editors.dialect import Dialect
 from ctxup.servers.connection import Destination
 from ctxup.servers.definition import anchored
-from ctxup.servers.launch_entries import launched
 from ctxup.servers.model import (
     Placeholder,
     Remote,
@@ -20,6 +19,7 @@ from ctxup.servers.model import (
     placeholders_in,
     values_of,
 )
+from ctxup.servers.wrappers import launched
 
 
 class DoesNotFit(CtxupError):

@@ -181,6 +181,10 @@ def text_of(value: Value) -> str:
     return value if isinstance(value, str) else "".join(map(str, parts_of(value)))
 
 
+def headers_or_env(server: Server) -> Mapping[str, Value]:
+    return server.headers if isinstance(server, Remote) else server.env
+
+
 def values_of(server: Server) -> Iterator[Value]:
     """Yields every value of a server that may have placeholders in it."""
     if isinstance(server, Remote):

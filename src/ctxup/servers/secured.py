@@ -15,7 +15,6 @@ from ctxup.base.placeholders import secret_reference, secrets_named_in
 from ctxup.secrets.known import known_keys
 from ctxup.secrets.recognition import MASK, fingerprint, is_secret_setting, mask, names_a_secret
 from ctxup.secrets.server_secrets import command_binding, origin_binding
-from ctxup.servers.launch_entries import launch_of
 from ctxup.servers.model import (
     Placeholder,
     Remote,
@@ -28,6 +27,7 @@ from ctxup.servers.model import (
     values_of,
     with_texts,
 )
+from ctxup.servers.wrappers import launch_of
 from ctxup.state.context import Context
 
 
