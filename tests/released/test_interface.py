@@ -5,12 +5,18 @@ import pytest
 from support.interface import command_flags, json_fields, memory_tools
 from support.releases import recorded
 
+# CHANGELOG.md gives the upgrade step for each of these.
+REMOVED = {"ctxup init": {"--repeat-rules", "--no-repeat-rules", "--handle", "--note"}}
+
 
 def test_every_command_takes_its_flags(sandbox, version):
     today = command_flags(lambda: sandbox.run("--help"))
     for command, flags in recorded(version, "flags").items():
         for flag, old in flags.items():
             where = f"{command} {flag}"
+            if flag in REMOVED.get(command, ()):
+                assert flag not in today[command], where
+                continue
             assert flag in today.get(command, {}), where
             new = today[command][flag]
             assert new["takes_value"] == old["takes_value"], where

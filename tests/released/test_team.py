@@ -4,6 +4,8 @@ import re
 
 import pytest
 
+from ctxup.providers.rule_text import RULES_VERSION
+from support.configs import edit_json
 from support.releases import lay_out, recorded
 from support.sandbox import write
 
@@ -68,6 +70,34 @@ def test_the_check_says_that_a_newer_version_exists_and_what_it_left_out_until_a
     assert "a newer version exists" in notice and "did not compare" in notice and "the rules" in notice
     team.run("sync", "--trust")
     assert "newer version" not in team.run("sync", "--check").out
+
+
+def test_after_the_next_rules_version_only_the_servers_addresses_are_compared(team, monkeypatch):
+    for module in ("providers.rule_text", "intent.manifest", "intent.resolve_manifest"):
+        monkeypatch.setattr(f"ctxup.{module}.RULES_VERSION", RULES_VERSION + 1)
+    assert "only which servers exist" in team.run("sync", "--check").out
+
+    write(team.project / "AGENTS.md", "No rules.\n")
+    entries = team.project / ".mcp.json"
+    edit_json(entries, lambda data: data["mcpServers"]["docs"].update(headers={"X-Other": "1"}))
+    team.run("sync", "--check")
+    edit_json(entries, lambda data: data["mcpServers"].pop("docs"))
+    team.run("sync", "--check", code=1)
+
+
+@pytest.mark.parametrize("version", ["0.1.0"])
+@pytest.mark.parametrize(
+    ("server", "change"),
+    [
+        ("docs", {"headersHelper": "ctxup headers docs; ./other"}),
+        ("docs", {"headersHelper": "./ctxup headers docs"}),
+        ("db", {"command": "./ctxup", "args": ["launch", "db", "--", "db-server", "--read-only"]}),
+    ],
+)
+def test_an_older_manifest_lets_no_other_program_into_an_entry(team, server, change):
+    edit_json(team.project / ".mcp.json", lambda data: data["mcpServers"][server].update(change))
+    team.repository()
+    team.run("sync", "--check", code=1)
 
 
 def test_a_manifest_without_a_rules_version_passes(team):

@@ -59,15 +59,16 @@ class Setting(Generic[T]):
     flag_name: str = ""
     """Only needed if the flag is not named after the setting."""
     saved_for: Literal["account", "machine", "everywhere", "project"] = "everywhere"
-    """An account's setting goes with the key, which all projects share. A machine's changes no editor's file, and
-    holds in every project, even one that follows a manifest. A project's is never inherited."""
+    """Where a value is saved. `account`: with the key, for all projects. `machine`: for all projects, even those with
+    a manifest; it changes no editor's file. `everywhere`: for the user, or for the project if only that is set up.
+    `project`: only for the project, and never inherited."""
     is_link: bool = False
     """Whether it says which workspace or project of the service a folder belongs to."""
     in_manifest: bool = False
     under_any_provider: bool = False
-    """Whether a manifest may have it in another provider's table, which release 0.1.0 allowed."""
+    """Whether a manifest may have it in another provider's table. Manifests that 0.1.0 wrote do."""
     first_setup: T | None = None
-    """The value that a first setup saves. A setup that was made without the setting does not get it unasked."""
+    """The value that a first setup saves. An existing setup gets it only through the flag."""
     menu: Menu | None = None
 
     @property
@@ -190,7 +191,7 @@ PATH = TEXT._replace(description="a path")
 IDENTIFIER = Kind("text", "an id", is_identifier)
 
 ADDRESS_COMMANDS = ("setup", "login", "update-configs", "migrate-remote", "generate-configs")
-RULES_COMMANDS = ("setup", "init", "update-rules", "configure")
+RULES_COMMANDS = ("setup", "update-rules", "configure")
 
 URL = Setting[str](
     "url", TEXT, "The MCP server, if self-hosted.", ADDRESS_COMMANDS, "URL", saved_for="account", in_manifest=True
@@ -208,7 +209,7 @@ RULES = Setting[str](
     "rules",
     one_of("off", "minimal", "standard", "enhanced"),
     "off, minimal, standard (the default) or enhanced.",
-    RULES_COMMANDS,
+    (*RULES_COMMANDS, "init"),
     "LEVEL",
     in_manifest=True,
     menu=Menu(
@@ -232,7 +233,7 @@ RULES_FILES = Setting[list[str]](
         add_to=lambda earlier, new: list(dict.fromkeys((*earlier, *new))),
     ),
     "Also put the rules in this file. Can be repeated.",
-    RULES_COMMANDS,
+    (*RULES_COMMANDS, "init"),
     "PATH",
     flag_name="rules_file",
     saved_for="project",
@@ -242,7 +243,7 @@ SKILLS = Setting[bool](
     "skills",
     ON_OFF,
     "Install the Agent Skill: on or off. On for a first setup.",
-    RULES_COMMANDS,
+    (*RULES_COMMANDS, "init"),
     "on|off",
     in_manifest=True,
     first_setup=True,

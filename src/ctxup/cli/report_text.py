@@ -11,7 +11,7 @@ from ctxup.cli.session import Session
 from ctxup.commands.execute import Report
 from ctxup.editors.registry import EDITORS
 from ctxup.engine.changes import Action, FileChange, Outcome
-from ctxup.parts.base import LABELS
+from ctxup.parts.base import ENTRY_PART, LABELS
 from ctxup.providers.registry import title_of
 
 _Lines = list[tuple[FileChange, Outcome]]
@@ -115,6 +115,8 @@ def _result(report: Report, lines: _Lines) -> str:
     for part, name in LABELS.items():
         if actions := {outcome.action for _, outcome in lines if outcome.owner.part == part}:
             parts[min(actions, key=list(_VERBS).index)].append(name)
+    if LABELS[ENTRY_PART] in parts.get("removed", ()):  # That it was disabled before goes without saying.
+        parts["removed"] = [name for name in parts["removed"] if name != LABELS["pause"]]
     return "; ".join(f"{_VERBS[action][report.dry_run]} {', '.join(names)}" for action, names in parts.items())
 
 

@@ -1,4 +1,4 @@
-"""What every command is given: the host, the flags that work everywhere, and a way to speak."""
+"""What every command is given: the host, the flags that work everywhere, and the output functions."""
 
 import json
 import sys

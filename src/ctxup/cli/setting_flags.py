@@ -7,16 +7,14 @@ from typing import Annotated, Any, Literal
 from typer import Option
 
 from ctxup.base.settings import Setting, Settings
-from ctxup.providers.registry import ALL_SETTINGS, BUILT_IN, owners_of
+from ctxup.providers.registry import ALL_SETTINGS, owners_of
 
 
 def setting_parameters(command: str) -> Iterator[Parameter]:
     for setting in _settings_of(command):
         owners = owners_of(setting)
-        # `init` is for the built-in memory. It accepts other providers' flags only because 0.1.0 did.
-        hidden = command == "init" and bool(owners) and BUILT_IN not in owners
         panel = owners[0].title if len(owners) == 1 else None
-        option = Option(setting.flag, metavar=setting.metavar, help=setting.help, rich_help_panel=panel, hidden=hidden)
+        option = Option(setting.flag, metavar=setting.metavar, help=setting.help, rich_help_panel=panel)
         yield _parameter(setting.name, _type_of(setting), option)
         if setting.kind.flag_style == "flag pair":
             # As the other half of a pair, the negative flag would cost the help a column.

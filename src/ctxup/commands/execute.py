@@ -1,4 +1,4 @@
-"""Plans and applies a command's work, and reports the result. Every command that writes comes through here."""
+"""Plans and applies a command's proposal, and reports the result. Every command that writes comes through here."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -108,7 +108,7 @@ def execute(context: Context, build: Build, *, dry_run: bool, side_effects: Sequ
 def execute_with_keys(
     context: Context, build: Build, *, dry_run: bool, side_effects: Sequence[SideEffect] = ()
 ) -> Report:
-    """The same for a run that may copy a provider's key. A logout in the meantime would miss those copies."""
+    """As `execute`, then updates the key in the entries just written if a concurrent login or logout changed it."""
     report = execute(context, build, dry_run=dry_run, side_effects=side_effects)
     written = {fingerprint(key) for change in report.plan.changes if change.touches_file for key in change.secrets}
     if dry_run or not written or written.isdisjoint(context.store.retired()):

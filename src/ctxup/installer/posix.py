@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ctxup.installer.console import Console
-from ctxup.installer.files import add_line, is_copy, read_lines, read_small_file
+from ctxup.installer.files import add_line, read_lines, read_small_file
 from ctxup.installer.system import START
 
 MARK = "# written by the ctxup installer"
@@ -31,9 +31,7 @@ class Posix:
         return version / "bin" / "python"
 
     def own_launcher(self, version: Path) -> Path:
-        # In 0.1.0, install.ps1 used the script that pip or uv made.
-        launcher = version / "launcher"
-        return launcher if launcher.exists() else version / "bin" / "ctxup"
+        return version / "launcher"
 
     def create_launcher(self, version: Path) -> None:
         # Both forms leave the launcher's own path in sys.argv[0], which ctxup writes into editors' files.
@@ -43,13 +41,11 @@ class Posix:
             text = f"#!{python} -I\n{MARK}\nimport sys\nfrom ctxup.__main__ import main\nsys.exit(main())\n"
         else:
             text = f'#!/bin/sh\n{MARK}\nexec {quote(python)} -I -c {quote(START)} "$0" "$@"\n'
-        (version / "launcher").write_bytes(os.fsencode(text))
-        (version / "launcher").chmod(0o755)
+        self.own_launcher(version).write_bytes(os.fsencode(text))
+        self.own_launcher(version).chmod(0o755)
 
     def is_ours(self, launcher: Path, versions: Sequence[Path]) -> bool:
-        if read_small_file(launcher).split(b"\n", 2)[1:2] == [MARK.encode()]:
-            return True
-        return any(is_copy(launcher, self.own_launcher(version)) for version in versions)
+        return read_small_file(launcher).split(b"\n", 2)[1:2] == [MARK.encode()]
 
     def replace_launcher(self, launcher: Path, original: Path) -> None:
         _replace_file(launcher, original.read_bytes(), like=original)

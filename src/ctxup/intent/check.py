@@ -20,7 +20,7 @@ from ctxup.providers.registry import ALL_SETTINGS, PROVIDERS, owners_of, setting
 from ctxup.state.context import Context
 
 Purpose = Literal["set up", "refresh", "restore", "sync", "check"]
-"""A refresh rewrites what is there, and a restore also what is missing. `check` is `sync --check`."""
+"""`refresh` rewrites the entries that exist, and `restore` also the missing ones. `check` is `sync --check`."""
 
 
 @frozen

@@ -103,7 +103,7 @@ def was_applied(project: Path, provider: str, saved: SavedScope) -> bool:
 
 
 def needs_consent(manifest: Manifest) -> list[str]:
-    """Describes each command and unusual address in the manifest. Saved consent is keyed by these very words."""
+    """Describes each command and unusual address in the manifest. Saved consent is a hash of this text."""
     items = [
         f"reach {name} at {settings[URL]}" + (", with your key from the environment" if settings[AUTH] == "env" else "")
         for name, settings in manifest.providers.items()

@@ -25,13 +25,13 @@ class Request:
     key: str | None = field(default=None, repr=False)
     """A key from stdin or from the wizard."""
     config_paths: Mapping[str, Path | None] = field(default_factory=dict)
-    """For each editor, the file that takes the place of its user-level config. None returns to the usual one."""
+    """For each editor, the file from --config-path, which replaces its user-level config. None resets it."""
     without_key: bool = False
     """Use no key even if one is at hand, because the wizard found it rejected."""
     link: bool = True
     """False leaves the projects unlinked."""
     only_existing: bool = False
-    """Bring back nothing that is missing."""
+    """Refresh only the parts that are still in their files."""
     replace: bool = False
     save_manifest: bool = False
     verify: bool = True
@@ -44,7 +44,7 @@ class Request:
 
 
 def misplaced_flags(request: Request, scopes: Sequence[Path | None]) -> list[str]:
-    """A warning if the run is about projects alone and has a flag that is for user level."""
+    """Warns that --allow-tools is ignored with --scope project."""
     if None in scopes or request.settings[ALLOW_TOOLS] in (None, "none"):
         return []
     return [f"{ALLOW_TOOLS.flag} only changes user-level files, so it was ignored. Use it with --scope global."]

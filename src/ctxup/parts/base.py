@@ -36,7 +36,7 @@ LABELS = {
     "skills": "skills",
     "permissions": "permissions",
     PROJECT_FILES: "files",
-    "pause": "on/off state",
+    "pause": "disabled state",
 }
 """Each part's name in reports, in display order. It is here so that a report need not import the parts."""
 

@@ -15,7 +15,7 @@ _PROCESSES = 2
 
 
 class NestedRuleFiles:
-    """Each project takes a git process. Once one is asked about, git works on the expected ones in the background."""
+    """Runs one git process per project. The first `below` starts those of all `expect`ed projects in the background."""
 
     def __init__(self) -> None:
         self._expected: list[Path] = []
@@ -40,7 +40,7 @@ class NestedRuleFiles:
         pool.shutdown(wait=False)
 
     def close(self) -> None:
-        """Drops what has not begun, so that an interrupted command ends at once."""
+        """Cancels the listings that have not started, so that an interrupted command ends at once."""
         for answer in self._started.values():
             answer.cancel()
         self._expected, self._started = [], {}

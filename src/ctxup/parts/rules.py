@@ -169,7 +169,7 @@ def _files_of(
 
 
 def _steps_for_hidden_rules(context: Context, installation: Installation, path: Path) -> list[str]:
-    """Warns if a new file takes the place of the one in which an editor has another provider's rules."""
+    """Warns if the new file hides the one in which an editor has another provider's rules."""
     if not installation.policy.uses_this_machine or path.exists():
         return []
     steps, project = [], installation.project

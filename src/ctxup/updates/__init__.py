@@ -1,1 +1,1 @@
-"""Finds and installs newer versions of ctxup, at the place that it was installed from."""
+"""Finds and installs newer versions of ctxup, from the source that it was installed from."""

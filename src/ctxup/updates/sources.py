@@ -1,4 +1,4 @@
-"""Finds the version that is now available at the place that ctxup was installed from."""
+"""Finds the version that is now available from the source that ctxup was installed from."""
 
 import hashlib
 import re

@@ -40,7 +40,7 @@ class Upgrade:
 
     @classmethod
     def find(cls, host: Host, *, offline: bool) -> Self:
-        """Asks the place that this copy was installed from what it holds now."""
+        """Looks up the latest version at the source that this copy was installed from."""
         if offline:
             raise CtxupError("self-update needs the network.", "Run it without --offline.", code="offline")
         record = read_record(Path(sys.prefix))

@@ -45,7 +45,7 @@ def confirm_plan(answers: Answers) -> Answers | None:
 
 
 def show_choices(answers: Answers) -> None:
-    """What stays on the screen of the plan."""
+    """Prints the choices that remain visible after the plan screen closes."""
     rows = [setting_row(setting, answers.settings) for setting in _settings(answers).values()]
     choices = (f"{row.label.lower()} {row.state}" for row in rows)
     screen.answered("Settings", ", ".join((f"scope {answers.request.scope}", *choices)))

@@ -23,7 +23,7 @@ def symbol(character: str) -> str:
 
 
 def width() -> int:
-    """One short of the edge, where terminals disagree about wrapping."""
+    """The terminal's width less one, because terminals disagree about wrapping in the last column."""
     return max(20, min(shutil.get_terminal_size().columns - 1, _WIDEST))
 
 
@@ -76,7 +76,7 @@ def title(command: str, purpose: str) -> None:
 
 
 def answered(label: str, answer: str, remark: str = "") -> None:
-    """What stays on the screen of a question, whether or not it had to be asked."""
+    """Prints the line that replaces an answered or skipped question."""
     lead = line((symbol("✓"), "green"), f" {label + '  ':<{LABEL_WIDTH}}")
     rest = line((answer, "bold"), (f"  {remark}" if remark else "", "dim"))
     for number, row in enumerate(wrapped(rest, width() - lead.cell_len)):
@@ -93,6 +93,6 @@ def problem_lines(error: CtxupError, *, fix: bool = True) -> list[Text]:
 
 
 def problem(error: CtxupError, *, fix: bool = True) -> None:
-    """Without `fix` where the next question is the fix."""
+    """Shows an error. Leave out `fix` if the next question lets the user correct it."""
     for row in problem_lines(error, fix=fix):
         show(row)
