@@ -19,8 +19,9 @@ from ctxup.base.settings import AuthMode
 from ctxup.editors.base import ConfigFile, Editor, Feature
 from ctxup.editors.registry import EDITORS
 from ctxup.providers.base import KeyStyle
-from ctxup.servers.connection import Access, Destination, connect
+from ctxup.servers.connection import connect
 from ctxup.servers.model import Remote
+from ctxup.servers.spec import Access, Destination
 
 PAGE = Path(__file__).parents[1] / "docs" / "editors.md"
 SERVER = "NAME"
@@ -81,12 +82,12 @@ class Tables:
             return ["", ""]
         in_project = editor.configs(self.host, self.project, SERVER)
         return [
-            self.auth_modes(user[0], None),
-            self.auth_modes(in_project[0], self.project) if in_project else "",
+            self.auth_modes(editor, user[0], None),
+            self.auth_modes(editor, in_project[0], self.project) if in_project else "",
         ]
 
-    def auth_modes(self, config: ConfigFile, project: Path | None) -> str:
-        target = Destination(self.host, config, project, ON_PATH)
+    def auth_modes(self, editor: Editor, config: ConfigFile, project: Path | None) -> str:
+        target = Destination(self.host, editor, config, project, ON_PATH)
         # The answer must not depend on whether the temporary folder lies inside a repository.
         target.can_hold_key = project is None
         given = {

@@ -25,8 +25,9 @@ from ctxup.intent.selection import provider_to_set_up
 from ctxup.providers.base import EntryContext, Provider
 from ctxup.providers.registry import DEFAULT, PROVIDERS
 from ctxup.secrets.api_key import KEY_PLACEHOLDER
-from ctxup.servers.connection import Access, Destination, connect, entry_artifact
+from ctxup.servers.builder import build_entry
 from ctxup.servers.model import Remote
+from ctxup.servers.spec import Access, Destination, EntrySpec
 from ctxup.state.context import Context
 from ctxup.state.editor_files import config_files
 
@@ -117,9 +118,9 @@ def _entry(
     launcher, auth = ON_PATH if project else context.launcher, settings[AUTH] or "oauth"
     names_project = any(settings[each] for each in provider.link_settings if each.saved_for == "project")
     server = provider.server_for(settings, EntryContext(context.host, launcher, names_project, editor.has_projects))
-    destination = Destination(context.host, files[0], project, launcher)
+    destination = Destination(context.host, editor, files[0], project, launcher)
     destination.can_hold_key = auth == "inline"  # The user decides where the printed text goes.
-    wanted = entry_artifact(access, connect(server, access, auth, destination), destination).value
+    wanted = build_entry(EntrySpec(server, access, auth, verbatim=True), destination).artifact.value
     fields = resolve(wanted.fields, lambda key, _: key.prefix + (key.reveal() if auth == "inline" else KEY_PLACEHOLDER))
     return {
         "config_path": str(files[0].path),

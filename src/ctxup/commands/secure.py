@@ -9,18 +9,15 @@ from ctxup.base.errors import CtxupError, UsageError, suggest
 from ctxup.base.frozen import frozen
 from ctxup.base.terminal_text import one_line
 from ctxup.commands.execute import Report, SideEffect, execute
-from ctxup.engine.entry_values import Leaf
 from ctxup.engine.goal import Owner, Rewrite
 from ctxup.intent.projects import scopes_of
 from ctxup.intent.request import Request
 from ctxup.parts.base import ENTRY_PART
 from ctxup.parts.proposal import Proposal
-from ctxup.providers.base import KeyStyle
 from ctxup.providers.registry import BY_SERVER
-from ctxup.servers.connection import Access, Destination, connect, entry_artifact
-from ctxup.servers.fitting import fit
+from ctxup.servers.builder import rebuild_entry
 from ctxup.servers.inventory import FoundEntry, once_per_file, take_inventory
-from ctxup.servers.model import Remote, Server, Stdio
+from ctxup.servers.model import Server
 from ctxup.servers.secured import (
     NewSecret,
     binding_for,
@@ -181,32 +178,8 @@ def _put_back(context: Context, proposal: Proposal, entry: FoundEntry) -> None:
 
 
 def _rewrite(context: Context, entry: FoundEntry, server: Server) -> Rewrite:
-    """Changes how the entry starts or reaches its server, and leaves the rest of it alone."""
-    dialect, project = entry.config.dialect, entry.project if entry.scope == "project" else None
-    ignores_folder = isinstance(entry.server, Stdio) and entry.server.cwd and not dialect.cwd_key
-    if isinstance(server, Stdio) and ignores_folder:
-        server = server._replace(cwd="")
-    destination = Destination(context.host, entry.config, project, context.launcher_for(entry.config.path, project))
     key = context.store.key(entry.name) if uses_stored_key(context.host, entry.server) else None
-    access = Access(entry.name, KeyStyle(), key, keyless=key is None)
-    server = server._replace(timeout=None, enabled=True)
-    if not references_in(server):
-        server = fit(entry.name, server, destination).server
-    connection = connect(server, access, "bridge", destination)
-    artifact = entry_artifact(access, connection, destination)
-
-    old = entry.server
-    maps, values = (dialect.header_maps, old.headers) if isinstance(old, Remote) else ((dialect.env_key,), old.env)
-    drop: list[Leaf] = [(where, name) for where in maps for name in values]
-    if dialect.cwd_key:
-        drop.append((dialect.cwd_key,))
-    wanted = artifact.value._replace(drop=(*artifact.value.drop, *drop), defaults={})
-    if type(connection.server) is type(old) and not isinstance(entry.fields.get("transport"), dict):
-        # The transport stays, and so does the user's way of naming it.
-        fields = {key: value for key, value in wanted.fields.items() if key != dialect.type_key}
-        kept = [leaf for leaf in wanted.drop if leaf != (dialect.type_key,)]
-        wanted = wanted._replace(fields=fields, drop=tuple(kept))
-    return Rewrite(_owner(entry), artifact._replace(value=wanted))
+    return Rewrite(_owner(entry), rebuild_entry(context, entry, server, key))
 
 
 def with_stored_secrets(

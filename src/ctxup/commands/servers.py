@@ -25,7 +25,7 @@ from ctxup.parts.proposal import Messages, Proposal
 from ctxup.providers.registry import BY_SERVER
 from ctxup.secrets.api_key import Key
 from ctxup.secrets.recognition import mask
-from ctxup.servers.connection import entry_slot
+from ctxup.servers.builder import entry_slot
 from ctxup.servers.definition import anchored, check_name, definition_of, secret_settings, valid_name
 from ctxup.servers.model import Remote, Server, Stdio, Template, values_of
 from ctxup.state.choices import scope_key

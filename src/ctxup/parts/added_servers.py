@@ -14,17 +14,12 @@ from ctxup.parts.base import ENTRY_PART
 from ctxup.parts.moves import destination_of, move_as_written, move_entry
 from ctxup.parts.policy import PERSONAL, Policy
 from ctxup.parts.proposal import Proposal
-from ctxup.parts.users_keys import keeps_users_keys
-from ctxup.providers.base import KeyStyle
 from ctxup.providers.registry import BY_SERVER
 from ctxup.secrets.api_key import Key
-from ctxup.secrets.origins import origin_of, same_origin
-from ctxup.secrets.recognition import names_a_secret
-from ctxup.servers.connection import ON_PATH_NOTE, Access, Destination, connect, entry_artifact, fallback_notes
-from ctxup.servers.definition import holds_secret
-from ctxup.servers.fitting import DoesNotFit, fit, fit_bridge
+from ctxup.servers.builder import ON_PATH_NOTE, build_entry
 from ctxup.servers.inventory import is_set_aside, read_entry
-from ctxup.servers.model import Placeholder, Remote, Server, Stdio, placeholders_in, values_of
+from ctxup.servers.model import Placeholder, Server, Stdio, placeholders_in, values_of
+from ctxup.servers.spec import Access, Destination, DoesNotFit, EntrySpec
 from ctxup.servers.wrappers import is_ours, remote_of
 from ctxup.state.choices import scope_from_key, scope_key
 from ctxup.state.context import Context
@@ -58,7 +53,7 @@ def claim_added_server(context: Context, proposal: Proposal, added: AddedServer)
                 f"{editor.name} has no {'project config' if added.project else 'MCP support'}, so it was left out."
             )
         for config in files:
-            file = destination_of(context, config, added.name, is_teams=added.policy.is_shared)
+            file = destination_of(context, config, added.name, is_shared=added.policy.is_shared)
             try:
                 if is_set_aside(context, config.path, added.name):
                     raise DoesNotFit(f"has it disabled until you run `ctxup enable {added.name}`")
@@ -96,50 +91,35 @@ def move_added_servers(
 
 
 def _artifact(context: Context, proposal: Proposal, added: AddedServer, editor: Editor, config: ConfigFile) -> Artifact:
-    access = Access(added.name, KeyStyle(), added.key, keyless=added.key is None)
-    destination = Destination(context.host, config, added.project, context.launcher_for(config.path, added.project))
     if not editor.has_projects and Placeholder("workspaceFolder") in placeholders_in(*values_of(added.server)):
         raise DoesNotFit("opens no project, so ${workspaceFolder} means nothing there")
-    server, losses = fit(added.name, added.server, destination)
-    connection = connect(server, access, added.auth, destination)
-    if isinstance(server, Remote) and isinstance(connection.server, Stdio):
-        connection = connection._replace(server=fit_bridge(server, connection.server))
-    proposal.note(*(f"For {added.name}, {editor.name} {loss}." for loss in losses))
-    proposal.note(*fallback_notes(editor.name, added.auth, connection))
-    if added.project and is_ours(context.host, connection.server):
+    spec = EntrySpec(
+        added.server,
+        Access.bearer(added.name, added.key),
+        added.auth,
+        is_exact=added.is_exact,
+        keeps_references=added.policy.keeps_user_edits and not added.is_exact,
+        keeps_sse=not added.states_transport,
+        drop_secret_headers_of=_added_earlier(context, added, editor, config),
+    )
+    built = build_entry(spec, Destination.of(context, editor, config, added.project))
+    proposal.note(*built.notes)
+    if added.project and is_ours(context.host, built.server):
         proposal.note(ON_PATH_NOTE)
-    artifact = entry_artifact(access, connection, destination)
-    if context.choices.scope(added.name, added.project).part(editor.id, ENTRY_PART):
-        artifact = _without_old_secrets(proposal, artifact, config, added)
-    if added.is_exact:
-        artifact = _without_other_settings(artifact, config)
-    elif added.policy.keeps_user_edits:
-        keeps_user_value = keeps_users_keys(added.server, states_transport=added.states_transport)
-        artifact = artifact._replace(keeps_user_value=keeps_user_value)
-    secret = artifact.secret or holds_secret(added.server)
+    artifact = built.artifact._replace(shared=added.policy.is_shared, on_foreign=added.on_foreign)
     if isinstance(added.server, Stdio):
         artifact = artifact._replace(secret_advice="Refer to a variable instead, as in --env 'NAME=${NAME}'.")
-    return artifact._replace(secret=secret, shared=added.policy.is_shared, on_foreign=added.on_foreign)
+    return artifact
 
 
-def _without_other_settings(artifact: Artifact, config: ConfigFile) -> Artifact:
-    drop = [(key,) for key in (*config.dialect.stdio_keys, *config.dialect.remote_keys)]
-    return artifact._replace(value=artifact.value._replace(drop=(*artifact.value.drop, *drop)))
-
-
-def _without_old_secrets(proposal: Proposal, artifact: Artifact, config: ConfigFile, added: AddedServer) -> Artifact:
-    """Drops the secret headers that the user added for the server that the entry named before."""
+def _added_earlier(context: Context, added: AddedServer, editor: Editor, config: ConfigFile) -> Server | None:
+    """The entry in this file, if ctxup added it."""
+    if not context.choices.scope(added.name, added.project).part(editor.id, ENTRY_PART):
+        return None
     try:
-        old, new = read_entry(config, added.name), added.server
+        return read_entry(config, added.name)
     except CtxupError:  # The plan reports the file.
-        return artifact
-    if not (isinstance(old, Remote) and isinstance(new, Remote)) or same_origin(old.url, new.url):
-        return artifact
-    stale = [header for header in old.headers if names_a_secret(header) and header not in new.headers]
-    if stale:
-        proposal.note(f"The old server's {', '.join(stale)} header is not carried over to {origin_of(new.url)}.")
-    drop = config.dialect.header_leaves(stale)
-    return artifact._replace(value=artifact.value._replace(drop=(*artifact.value.drop, *drop)))
+        return None
 
 
 def rekey_other_editors(

@@ -13,20 +13,11 @@ from ctxup.parts.moves import destination_of, move_entry
 from ctxup.parts.proposal import Proposal
 from ctxup.providers.base import EntryContext, KeyStyle, Provider
 from ctxup.providers.registry import DEFAULT
-from ctxup.secrets.origins import same_origin
-from ctxup.secrets.recognition import fingerprint, is_reference, is_secret_setting
-from ctxup.servers.connection import (
-    ON_PATH_NOTE,
-    Access,
-    Connection,
-    Destination,
-    connect,
-    entry_artifact,
-    entry_slot,
-    fallback_notes,
-)
+from ctxup.secrets.recognition import fingerprint, is_reference
+from ctxup.servers.builder import ON_PATH_NOTE, BuiltEntry, build_entry, entry_slot
 from ctxup.servers.inventory import read_entry
 from ctxup.servers.model import Remote, Server, Stdio, Value, Variable
+from ctxup.servers.spec import Access, Destination, EntrySpec
 from ctxup.servers.wrappers import behind_bridge, is_ours, remote_of, starts_other_program
 from ctxup.state.context import Context
 from ctxup.state.editor_files import config_files, files_to_write, other_recorded_files
@@ -108,7 +99,7 @@ def claim_entry(
     destination = (
         config
         if stays
-        else destination_of(context, config, installation.server, is_teams=installation.policy.is_shared)
+        else destination_of(context, config, installation.server, is_shared=installation.policy.is_shared)
     )
     try:
         artifact = _wanted_entry(context, proposal, installation, editor, destination, existing)
@@ -127,13 +118,12 @@ def _wanted_entry(
     existing: Server | None,
 ) -> Artifact:
     provider, project = installation.provider, installation.project
-    launcher = context.launcher_for(config.path, project)
-    bridged_remote = behind_bridge(existing)
-    inherited = (bridged_remote or existing) if installation.policy.keeps_user_edits else None
+    destination = Destination.of(context, editor, config, project)
+    inherited = (behind_bridge(existing) or existing) if installation.policy.keeps_user_edits else None
     kept = None if installation.mode == "create" else inherited
     settings = _settings_for(installation, kept)
     server = provider.server_for(
-        settings, EntryContext(context.host, launcher, bool(project), editor.has_projects, inherited)
+        settings, EntryContext(context.host, destination.launcher, bool(project), editor.has_projects, inherited)
     )
 
     style = _key_style(context, installation, existing)
@@ -142,25 +132,21 @@ def _wanted_entry(
     if not settings[AUTH] and kept and isinstance(variable := _key_in(existing, style), Variable):
         access = access._replace(style=style._replace(variable=variable.name))
 
-    destination = Destination(context.host, config, project, launcher)
     proposal.note(*provider.entry_notes(server, installation.settings))
     if isinstance(server, Remote) and not project and (own := provider.machine_headers(context.host)):
         server = server._replace(headers={**server.headers, **own}) if destination.can_hold_key else server
-    connection = connect(server, access, asked, destination)
-    users_headers: dict[str, Value] = {}
-    involves_bridge = bridged_remote or isinstance(connection.server, Stdio)
-    if involves_bridge and isinstance(server, Remote) and isinstance(inherited, Remote):
-        # The engine keeps the user's headers within an entry, but not on their way into or out of a bridge entry.
-        users_headers = _users_headers(access, server, inherited)
-        connection = connect(server._replace(headers={**server.headers, **users_headers}), access, asked, destination)
-    _explain(context, proposal, installation, editor, access, asked, connection)
-
-    artifact = entry_artifact(access, connection, destination, users_headers)._replace(
-        shared=installation.policy.is_shared
+    spec = EntrySpec(
+        server,
+        access,
+        asked,
+        verbatim=True,
+        loads_up_front=provider.loads_up_front,
+        carry_headers_from=existing if inherited else None,
     )
-    if provider.loads_up_front and isinstance(server, Stdio):
-        defaults = {**artifact.value.defaults, **config.dialect.up_front}
-        artifact = artifact._replace(value=artifact.value._replace(defaults=defaults))
+    built = build_entry(spec, destination)
+    _explain(context, proposal, installation, editor, access, built)
+
+    artifact = built.artifact._replace(shared=installation.policy.is_shared)
     # In a team's file, a remote entry that differs has drifted. Only a command is surely another installer's.
     may_be_foreign = not installation.policy.is_shared or starts_other_program(context.host, existing)
     if project and may_be_foreign and not installation.replace:
@@ -232,31 +218,18 @@ def _mode_in_use(context: Context, access: Access, existing: Server | None) -> A
     return "oauth" if editor_signs_in or access.key is None else "auto"
 
 
-def _users_headers(access: Access, server: Remote, existing: Remote) -> dict[str, Value]:
-    """The headers that the user added. A secret one is not carried to another origin."""
-    ours = {name.lower() for name in (*access.own_headers, *server.headers)}
-    stays_at_origin = same_origin(server.url, existing.url)
-    return {
-        name: value
-        for name, value in existing.headers.items()
-        if name.lower() not in ours
-        and (stays_at_origin or not (isinstance(value, str) and is_secret_setting(name, value)))
-    }
-
-
 def _explain(
     context: Context,
     proposal: Proposal,
     installation: Installation,
     editor: Editor,
     access: Access,
-    asked: AuthMode,
-    connection: Connection,
+    built: BuiltEntry,
 ) -> None:
-    provider, mode, server = installation.provider, connection.mode, connection.server
+    provider, mode, server = installation.provider, built.mode, built.server
     is_new = installation.mode in ("create", "migrate")
     starts_vendor = starts_other_program(context.host, server)
-    proposal.note(*fallback_notes(editor.name, asked, connection))
+    proposal.note(*built.notes)
     if mode in ("helper", "inline", "bridge") and installation.key is None:
         flag = "" if provider is DEFAULT else f" --provider {provider.id}"
         proposal.ask_user_to(f"Run `ctxup login{flag}`: some entries need a key, and none is stored.")

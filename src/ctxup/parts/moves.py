@@ -14,12 +14,13 @@ from ctxup.engine import entry_values
 from ctxup.engine.goal import Artifact, Cleanup, Owner, always
 from ctxup.engine.reading import read_slot
 from ctxup.parts.proposal import Proposal
-from ctxup.servers.connection import entry_slot
+from ctxup.secrets.origins import host_of
+from ctxup.servers.builder import entry_slot
 from ctxup.state.context import Context
 
 
-def destination_of(context: Context, config: ConfigFile, name: str, *, is_teams: bool = False) -> ConfigFile:
-    """The file to write the entry of `config` to. `is_teams` says that a manifest has the name, whoever wrote it."""
+def destination_of(context: Context, config: ConfigFile, name: str, *, is_shared: bool = False) -> ConfigFile:
+    """The file to write the entry of `config` to. With `is_shared`, any entry of that name counts as ours."""
     new = config.moves_to
     if new is None:
         return config
@@ -28,7 +29,7 @@ def destination_of(context: Context, config: ConfigFile, name: str, *, is_teams:
     # The engine refuses a key in a file that git would pick up, and the old entry would then be gone for nothing.
     if owned and owned.secret and git.would_pick_up(context.host, new.path):
         return config
-    is_ours = _is_ours_alone(context, old._replace(recognises=always) if is_teams else old)
+    is_ours = _is_ours_alone(context, old._replace(recognises=always) if is_shared else old)
     return new if is_ours and _can_be_edited(entry_slot(context.host, new, name)) else config
 
 
@@ -44,7 +45,7 @@ def move_entry(context: Context, proposal: Proposal, owner: Owner, former: Confi
     owned = context.owned_slots_in(former.path).get(old.slot.name)
     replaced = [*wanted.drop, *entry_values.leaves(wanted.fields), *(owned.written if owned else ())]
     users = entry_values.without(fields, replaced)
-    if entry_values.host_of(fields) != entry_values.host_of(wanted.fields):
+    if host_of(fields) != host_of(wanted.fields):
         users.pop(former.dialect.headers_key, None)  # They were for another server, and may be its secrets.
     carried = (*wanted.carried, *entry_values.leaves(users))
     return artifact._replace(value=wanted._replace(fields=entry_values.overlay(wanted.fields, users), carried=carried))
@@ -96,7 +97,7 @@ def _is_ours_alone(context: Context, old: Artifact) -> bool:
 
 
 def _can_be_edited(new: Artifact) -> bool:
-    """Files are written one by one, so the old place is given up only if nothing is known to be wrong with the new."""
+    """Files are written one by one, so the old file is given up only if nothing is known to be wrong with the new."""
     try:
         read_slot(new.path, new.slot)
     except CtxupError:

@@ -1,57 +1,17 @@
-"""Decides how the key reaches one editor, and turns the resulting server into an artifact for its file."""
+"""The entry builder's second step: decides how a key or a stored secret reaches the server from one editor."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
-from functools import cached_property
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from ctxup.base import git
 from ctxup.base.errors import CtxupError
-from ctxup.base.host import Host
-from ctxup.base.launcher import Launcher, arguments_if_ours, shell_line
+from ctxup.base.launcher import arguments_if_ours, shell_line
 from ctxup.base.placeholders import secrets_named_in
 from ctxup.base.settings import AuthMode
 from ctxup.base.terminal_text import one_line
-from ctxup.editors.base import ConfigFile
-from ctxup.engine.entry_values import Leaf, leaves
-from ctxup.engine.goal import Artifact
 from ctxup.providers.base import KeyStyle
-from ctxup.secrets.api_key import Key
 from ctxup.secrets.origins import origin_of
 from ctxup.servers.model import KeyValue, Remote, Server, Stdio, Value, Variable, values_of
-from ctxup.servers.wrappers import MARK, MARK_HEADER, bridged, is_ours, launched
-
-ON_PATH_NOTE = "Project files name bare `ctxup`, so it must be on each editor's PATH, for teammates too."
-
-
-class Access(NamedTuple):
-    """How one server is signed in to."""
-
-    name: str
-    style: KeyStyle
-    key: Key | None
-    keyless: bool = False
-
-    @property
-    def own_headers(self) -> tuple[str, ...]:
-        """The headers that belong to ctxup in this server's entry."""
-        key_headers = () if self.keyless else (self.style.header, *self.style.other_headers)
-        return (*key_headers, MARK_HEADER)
-
-
-@dataclass(eq=False, repr=False)
-class Destination:
-    """The file that gets the entry."""
-
-    host: Host
-    config: ConfigFile
-    project: Path | None
-    launcher: Launcher
-
-    @cached_property
-    def can_hold_key(self) -> bool:
-        return self.project is None and not git.would_pick_up(self.host, self.config.path)
+from ctxup.servers.spec import Access, Destination
+from ctxup.servers.wrappers import MARK, MARK_HEADER, bridged, launched
 
 
 class Connection(NamedTuple):
@@ -158,54 +118,3 @@ def _connect_stdio(server: Stdio, access: Access, asked: AuthMode, destination: 
         key = KeyValue("", access.key.fingerprint, access.key.reveal)
         return Connection(server._replace(env={variable: key, **server.env}), "inline", holds_key=True)
     return Connection(server, None)
-
-
-def fallback_notes(editor_name: str, asked: AuthMode, connection: Connection) -> list[str]:
-    if connection.mode == "bridge" and asked not in ("auto", "bridge"):
-        return [f"{editor_name} cannot use `{asked}` in that file, so it goes through `ctxup bridge`."]
-    return []
-
-
-def entry_slot(host: Host, config: ConfigFile, name: str) -> Artifact:
-    """Where the entry goes, and how one of ours is recognised there."""
-    dialect = config.dialect
-
-    def recognises(fields: Any) -> bool:
-        return is_ours(host, dialect.read(fields))
-
-    return Artifact(
-        config.path,
-        dialect.slot(name),
-        recognises=recognises,
-        scaffold=dialect.scaffold or None,
-        new_mode=config.new_mode,
-        rejects=dialect.rejects,
-    )
-
-
-def entry_artifact(
-    access: Access, connection: Connection, destination: Destination, users_headers: Collection[str] = ()
-) -> Artifact:
-    """The entry in the file's dialect. `users_headers` are written too, but stay the user's."""
-    config, server = destination.config, connection.server
-    if isinstance(server, Stdio) and config.command_prefix:
-        words = (*config.command_prefix, server.command, *server.args)
-        server = server._replace(command=words[0], args=words[1:])
-    wanted = config.dialect.render(access.name, server)
-    wanted = wanted._replace(
-        drop=(*wanted.drop, *_places_of_old_keys(access, server, config)),
-        carried=tuple(leaf for leaf in leaves(wanted.fields) if len(leaf) > 1 and leaf[-1] in users_headers),
-    )
-    return entry_slot(destination.host, config, access.name)._replace(value=wanted, secret=connection.holds_key)
-
-
-def _places_of_old_keys(access: Access, server: Server, config: ConfigFile) -> list[Leaf]:
-    """Every field in which an earlier sign-in may have left the key."""
-    dialect = config.dialect
-    if isinstance(server, Stdio):
-        return [(dialect.env_key, access.style.variable)] if access.style.variable else []
-    places = dialect.header_leaves(access.own_headers)
-    if not access.keyless:
-        token_keys = (key for key in dialect.remote_only if key.startswith("bearer_token"))
-        places += [(key,) for key in token_keys if key not in dialect.remote_fields(server)]
-    return places

@@ -1,12 +1,10 @@
-"""Turns a server into one that a particular file can hold, and names whatever is lost on the way."""
+"""The entry builder's first step: adapts a server to what one editor can express, and names whatever is lost."""
 
 from typing import NamedTuple
 
-from ctxup.base.errors import CtxupError
 from ctxup.base.terminal_text import one_line
 from ctxup.editors.base import mentions
 from ctxup.editors.dialect import Dialect
-from ctxup.servers.connection import Destination
 from ctxup.servers.definition import anchored
 from ctxup.servers.model import (
     Placeholder,
@@ -19,11 +17,8 @@ from ctxup.servers.model import (
     placeholders_in,
     values_of,
 )
+from ctxup.servers.spec import Destination, DoesNotFit
 from ctxup.servers.wrappers import launched
-
-
-class DoesNotFit(CtxupError):
-    """The editor cannot run the server at all. The cause continues a sentence that starts with its name."""
 
 
 class Fitted(NamedTuple):
