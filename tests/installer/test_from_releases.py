@@ -1,4 +1,4 @@
-"""A lived-in 0.1.0, installed by its own script, updates itself to a release of this checkout."""
+"""Each real release, installed by its own script, updates itself to a release of this checkout."""
 
 import json
 import re
@@ -8,15 +8,16 @@ import zipfile
 import pytest
 
 from ctxup import __version__
+from ctxup.providers.rule_text import RULES_VERSION
 from support.clients import Claude
 from support.fake_model import FakeModel
 from support.installs import make_checkout
 from support.sandbox import REPOSITORY, write
 from support.standin import StandIn
 
-pytestmark = [pytest.mark.slow, pytest.mark.real_clients]
+pytestmark = pytest.mark.slow
 
-FIRST_RELEASE = "fcd15c2"
+COMMITS = {"0.1.0": "fcd15c2", "0.2.0": "7ac03b9"}
 ITS_UTILITIES = "chmod cp date dd find grep id ln mkdir mv readlink rmdir tail tar touch tr tty wc"
 ITS_TOOLS = {name: shutil.which(name) for name in ITS_UTILITIES.split()}
 SETUP = ("--yes", "--no-verify", "--provider", "local", "--editors", "claude,codex,cursor,continue")
@@ -36,17 +37,16 @@ USERS_OWN = {
 }
 
 
-@pytest.fixture
-def first_release(machine, tmp_path):
-    """A checkout of 0.1.0, on a machine that has the utilities that its install.sh needs."""
-    archive = tmp_path / "0.1.0.tar"
-    command = ["git", "-c", "safe.directory=*", "archive", "--output", archive, FIRST_RELEASE]
+def check_out(machine, version, tmp_path):
+    """A checkout of the release, on a machine that has the utilities that its install.sh needs."""
+    archive = tmp_path / f"{version}.tar"
+    command = ["git", "-c", "safe.directory=*", "archive", "--output", archive, COMMITS[version]]
     if machine.box.spawn(program=command, cwd=REPOSITORY, code=None).code:
-        pytest.skip(f"needs commit {FIRST_RELEASE}, which a shallow clone or an sdist does not have")
-    (tmp_path / "0.1.0").mkdir()
+        pytest.skip(f"needs commit {COMMITS[version]}, which a shallow clone or an sdist does not have")
+    (tmp_path / version).mkdir()
     machine.add(**ITS_TOOLS)
-    machine.box.spawn("-xf", archive, program=("tar",), cwd=tmp_path / "0.1.0")
-    return tmp_path / "0.1.0"
+    machine.box.spawn("-xf", archive, program=("tar",), cwd=tmp_path / version)
+    return tmp_path / version
 
 
 @pytest.fixture
@@ -79,7 +79,26 @@ def assert_wheel_is_whole(wheel):
         assert {prefix + path.relative_to(folder).as_posix() for path in files} <= packed
 
 
-def test_self_update_keeps_everything_working_and_removable(machine, first_release, site, claude, service, tmp_path):
+@pytest.mark.parametrize("version", COMMITS)
+def test_self_update_switches_to_this_code_which_takes_everything_back(machine, site, tmp_path, version):
+    profile = write(machine.home / ".profile", "umask 022")
+    rules = write(machine.home / ".claude/CLAUDE.md", "Answer briefly.\n")
+    machine.one_liner(site.publish(check_out(machine, version, tmp_path)), *SETUP, "--scope", "global")
+    assert machine.version() == version
+
+    site.publish(make_checkout(tmp_path / "next", "99.0.0", program="borrowing"))
+    report = machine.ctxup("self-update", "--json").json
+    assert report["updated"] and {each["ok"] for each in report["refreshed"]} == {True}
+    assert machine.version() == "99.0.0" and f"ctxup rules v{RULES_VERSION}" in rules.read_text()
+
+    machine.one_liner(site, "--uninstall", cwd=machine.home)
+    assert not [*machine.versions, *machine.launcher.parent.iterdir()]
+    assert (profile.read_text(), rules.read_text()) == ("umask 022", "Answer briefly.\n")
+
+
+@pytest.mark.real_clients
+def test_self_update_keeps_everything_working_and_removable(machine, site, claude, service, tmp_path):
+    first_release = check_out(machine, "0.1.0", tmp_path)
     sandbox, team = machine.box, machine.box.root / "team"
     for name, text in USERS_OWN.items():
         write(sandbox.root / name, text)
