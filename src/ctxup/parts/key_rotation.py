@@ -38,9 +38,8 @@ def claim_stale_copies(context: Context, proposal: Proposal, rekeying: Installat
         if entry is None:
             continue
         if key and _relies_on_key_for_other_server(context, entry, key):
-            claim_entry(
-                context, proposal, replace(rekeying, chosen=Settings(url=key.url)), editor, config, create=False
-            )
+            at_new_url = replace(rekeying, layers=rekeying.layers._replace(chosen=Settings(url=key.url)))
+            claim_entry(context, proposal, at_new_url, editor, config, create=False)
             proposal.ask_user_to("The server is another one now: run `ctxup setup` in each project, to link it there.")
         elif not stale.isdisjoint(fingerprints_in(entry)) or _has_wrong_key(rekeying.provider, entry, key):
             # A key for another address cannot take the old one's place, so the old one is only removed.
