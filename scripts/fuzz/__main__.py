@@ -40,16 +40,16 @@ def fuzz(target, seconds, folder):
         import ctxup.formats.blocks
         import ctxup.formats.jsonc
         import ctxup.formats.toml
-        import ctxup.memory.auto_memory
-        import ctxup.memory.decision_records
-        import ctxup.memory.topic
+        import ctxup.memory.importers.auto_memory
+        import ctxup.memory.importers.decision_records
+        import ctxup.memory.model.topic
         import ctxup.secrets.recognition
 
         if target == "snippet":
             import ctxup.servers.sources.snippet
         if target == "stdio":
-            import ctxup.memory.replies
-            import ctxup.memory.stdio_server
+            import ctxup.memory.mcp.replies
+            import ctxup.memory.mcp.stdio
         if target == "yaml":
             import ctxup.formats.yaml  # noqa: F401
     from checks import check

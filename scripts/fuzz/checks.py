@@ -15,11 +15,11 @@ from ctxup.editors.registry import EDITORS
 from ctxup.formats.blocks import Markers, OtherForm, read_block, remove_block, write_block
 from ctxup.formats.document import parse
 from ctxup.formats.errors import FormatError
-from ctxup.memory import auto_memory, decision_records
-from ctxup.memory.frontmatter import with_fields
-from ctxup.memory.guard import is_valid_name
-from ctxup.memory.importing import is_unedited, render
-from ctxup.memory.topic import STATUSES, Topic
+from ctxup.memory.importers import auto_memory, decision_records
+from ctxup.memory.importers.planner import is_unedited, render
+from ctxup.memory.model.frontmatter import with_fields
+from ctxup.memory.model.topic import STATUSES, Topic
+from ctxup.memory.store.guard import is_valid_name
 from ctxup.secrets.recognition import find_leak, mask
 from ctxup.servers.definition import check_name, check_server, definition_of, describe, valid_name
 from ctxup.servers.model import placeholders_in, values_of

@@ -5,8 +5,8 @@ import shutil
 from collections import Counter
 
 from ctxup.base.host import Host
+from ctxup.memory.mcp.stdio import ClientSession
 from ctxup.memory.projects import Projects
-from ctxup.memory.stdio_server import ClientSession
 
 HELLO = b'{"jsonrpc":"2.0","id":"hello","method":"initialize","params":{"protocolVersion":"2025-03-26",%b}}'
 GREETINGS = [[], [HELLO % b'"capabilities":{}'], [HELLO % b'"capabilities":{"roots":{"listChanged":true}}']]

@@ -25,7 +25,7 @@ def main() -> int:
 
         launch_and_exit(arguments[1:])
     if arguments[:1] == ["serve"]:
-        from ctxup.memory.stdio_server import serve_if_plain
+        from ctxup.memory.mcp.stdio import serve_if_plain
 
         try:
             if serve_if_plain(arguments[1:]):

@@ -3,9 +3,9 @@ import subprocess
 
 import pytest
 
+from ctxup.memory.mcp.replies import reply
+from ctxup.memory.mcp.tools import TOOLS
 from ctxup.memory.projects import Projects
-from ctxup.memory.replies import reply
-from ctxup.memory.tools import TOOLS
 from support.sandbox import CTXUP, write
 
 

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from ctxup.memory import decision_records
+from ctxup.memory.importers import decision_records
 from support.sandbox import write
 
 TOKEN = "ghp_" + "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7cF0iL3oR6"

@@ -4,7 +4,8 @@ import time
 
 import pytest
 
-from ctxup.memory import catalog, notes
+from ctxup.memory import library
+from ctxup.memory.search import catalog
 from support.memory_hooks import said
 from support.sandbox import write
 
@@ -85,10 +86,10 @@ def test_a_cold_cache_drops_no_pin_and_no_severe_lesson(tools, crowd, opening, m
     tools.by_hand("z-critical", lesson("Back up", "Critical"))
     tools.by_hand("z-high", lesson("Lock rows", "high"))
     # Time is up after the first topic.
-    monkeypatch.setattr(notes, "HOOK_INDEXING_SECONDS", 0)
+    monkeypatch.setattr(library, "HOOK_INDEXING_SECONDS", 0)
     clock = iter(range(10**6))
     monkeypatch.setattr(catalog, "time", type("Clock", (), {**vars(time), "monotonic": lambda: next(clock) * 0.09}))
-    monkeypatch.setattr(notes, "time", catalog.time)
+    monkeypatch.setattr(library, "time", catalog.time)
     text = opening()
     assert names(text)[:3] == ["z-pin", "z-critical", "z-high"]
     assert len(names(text)) < 10 and f"Not shown: {103 - len(names(text))} of 103" in text

@@ -8,7 +8,7 @@ import pytest
 from mcp import Client, StdioServerParameters, types
 from mcp.types.version import KNOWN_PROTOCOL_VERSIONS, LATEST_PROTOCOL_VERSION
 
-from ctxup.memory.tools import INSTRUCTIONS
+from ctxup.memory.mcp.tools import INSTRUCTIONS
 from support.sandbox import CTXUP, write
 
 REVISIONS = KNOWN_PROTOCOL_VERSIONS
@@ -160,7 +160,7 @@ def test_listing_the_tools_loads_neither_the_sdk_nor_typer(sandbox, serve):
     assert wire.receive()["result"]["tools"]
     wire.process.stdin.close()
     loaded = {line.split("|")[-1].strip() for line in wire.process.stderr}
-    assert "ctxup.memory.tools" in loaded
+    assert "ctxup.memory.mcp.tools" in loaded
     assert loaded.isdisjoint({"mcp", "typer", "anyio", "platformdirs"})
 
 

@@ -4,7 +4,7 @@ import threading
 
 import pytest
 
-from ctxup.memory import writing
+from ctxup.memory.store import files as writing
 
 # The real server, which dies without any clean-up at the Nth call of the given function.
 DYING = """

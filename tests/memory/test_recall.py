@@ -125,11 +125,16 @@ def test_recall_and_the_opening_write_nothing_in_the_project_and_load_nothing_he
     before = sandbox.snapshot(times=True)
     script = (
         "import sys; known = set(sys.modules)\n"
-        "from ctxup.memory import layers, notes, opening, preferences, recall\n"
-        "sources = [notes.NoteSource(layers.Layer(sys.argv[1]), sys.argv[2])]\n"
-        "assert recall.matches(sources, 'alembic') and opening.opening_lines(sources, '', 2000)\n"
+        "from types import SimpleNamespace as Value\n"
+        "from ctxup.memory.library import open_memory\n"
+        "project, home, cache = sys.argv[1:]\n"
+        "library = open_memory(Value(home=home, state_dir=home, config_dir=home, cache_dir=cache), [project])\n"
+        "listener = Value(conversation_key='', used=0, room=2000, tool=str, say=lambda _, lines: ''.join(lines))\n"
+        "assert library.recall_for_prompt(listener, 'alembic') and library.recall_at_start(listener)\n"
         "print(*set(sys.modules) - known)"
     )
-    loaded = sandbox.spawn("-c", script, sandbox.project, tools.cache, program=(sys.executable,)).out.split()
+    folders = (sandbox.project, sandbox.home, tools.cache)
+    loaded = sandbox.spawn("-c", script, *folders, program=(sys.executable,)).out.split()
+    assert "ctxup.memory.recall.opening" in loaded
     assert {"dataclasses", "pathlib", "typing", "ctxup.base.host", "ctxup.base.disk", "mcp"}.isdisjoint(loaded)
     assert sandbox.snapshot(times=True) == before

@@ -4,8 +4,8 @@ import sys
 import pytest
 
 from ctxup.base.errors import CtxupError
-from ctxup.memory.config import starter_files
-from ctxup.memory.index import EMPTY_INDEX
+from ctxup.memory.model.index_file import EMPTY_INDEX
+from ctxup.memory.setup import starter_files
 from support.sandbox import write
 
 LESSON = {"title": "A title", "prevention": "A cure"}

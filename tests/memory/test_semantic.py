@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from ctxup.memory import embedding
+from ctxup.memory.search import embedding
 from support.memory_hooks import said
 from support.sandbox import TEST_SETTINGS, write
 

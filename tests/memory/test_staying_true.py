@@ -6,8 +6,8 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from ctxup.memory.frontmatter import with_fields
-from ctxup.memory.topic import Topic
+from ctxup.memory.model.frontmatter import with_fields
+from ctxup.memory.model.topic import Topic
 from support.sandbox import write
 
 THEIR_INDEX = (

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ctxup.memory import index
-from ctxup.memory.topic import Topic
+from ctxup.memory.model import index_file as index
+from ctxup.memory.model.topic import Topic
 
 PLAIN = "---\ndescription: Café rules\nstatus: superseded\nsuperseded_by: new\n---\n\n# Title\n\nBody\n"
 AS_PEOPLE_SAVE_IT = {

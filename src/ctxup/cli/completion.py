@@ -3,7 +3,6 @@
 import contextlib
 from collections.abc import Callable, Iterable
 from inspect import Parameter
-from pathlib import Path
 from typing import get_args
 
 from ctxup.base.errors import CtxupError
@@ -53,8 +52,7 @@ def _servers(host: Host) -> list[str]:
 
 
 def _topics(host: Host) -> list[str]:
-    from ctxup.memory.layers import layers_for
+    from ctxup.memory.library import open_memory
 
-    layers = layers_for(str(host.cwd), str(host.home), str(host.config_dir))
-    files = (file for layer in layers for file in Path(layer.config().folder()).glob("*.md"))
-    return sorted({file.stem for file in files} - {"index"})
+    stores = open_memory(host, [host.cwd], existing_only=True).stores
+    return sorted({name for store in stores for name in store.topic_names()})

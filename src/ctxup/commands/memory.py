@@ -1,22 +1,18 @@
-"""The `memory` commands: which memories they work on, and the steps that involve more than the store."""
+"""The `memory` commands: which stores they open, and how they get text from the user."""
 
 import os
 import shlex
 import sys
 from pathlib import Path
 
-from ctxup.base import git
 from ctxup.base.errors import CtxupError, UsageError
 from ctxup.base.host import Host, refuse_sudo
 from ctxup.base.project_root import find_root
 from ctxup.base.terminal_text import one_line
-from ctxup.memory.config import CONFIG_NAME, DEFAULT_PATH, has_memory
-from ctxup.memory.folder import decode, is_topic_file
-from ctxup.memory.layers import Layer, personal_layer, project_layers
+from ctxup.memory.library import Library, open_memory
+from ctxup.memory.model.config import CONFIG_NAME, has_memory
+from ctxup.memory.model.folder import decode
 from ctxup.memory.projects import named_project, project_at, projects_in
-from ctxup.memory.review import Finding, review
-from ctxup.memory.stack import Stack
-from ctxup.memory.store import Memory
 
 
 def find_project(host: Host, project_path: str | None) -> Path:
@@ -34,46 +30,31 @@ def find_project(host: Host, project_path: str | None) -> Path:
     return project
 
 
-def open_stack(
+def open_library(
     host: Host, project_path: str | None, *, personal: bool, with_personal: bool = False, dry_run: bool = False
-) -> Stack:
-    """Opens the personal memory alone, or the project's memories, to which `with_personal` adds it."""
+) -> Library:
+    """Opens the project's stores, with the personal one if `with_personal`. With `personal`, opens only that one."""
     refuse_sudo(host)  # Even a read may write the index and the cache.
     if personal and project_path:
         raise UsageError("--personal and --project-path each choose the memory.", "Give only one.")
-    stack = Stack(
-        host,
-        None if personal else find_project(host, project_path),
-        personal=personal or with_personal,
-        dry_run=dry_run,
-    )
-    if stack.first.config.disabled:
-        stack.warnings.append(f'Editors do not see this memory: {CONFIG_NAME} sets "disabled".')
-    return stack
+    folders = [] if personal else [find_project(host, project_path)]
+    library = open_memory(host, folders, personal=personal or with_personal, dry_run=dry_run)
+    if library.primary.config.disabled:
+        library.warnings.append(f'Editors do not see this memory: {CONFIG_NAME} sets "disabled".')
+    return library
 
 
 def count_personal_topics(host: Host) -> int:
     try:
-        return sum(map(is_topic_file, Memory(personal_layer(host.config_dir), host).file_names()))
+        return len(open_memory(host).primary.topic_names())
     except CtxupError:
         return 0
 
 
-def starts_outside_a_repository(stack: Stack) -> bool:
+def starts_outside_a_repository(library: Library) -> bool:
     """Whether a save would begin a new memory in a plain folder, which is often just the wrong folder."""
-    layer = stack.first.layer
-    return not (layer.is_personal or has_memory(layer.root) or find_root(layer.root, stack.first.host.home))
-
-
-def review_all(stack: Stack) -> tuple[list[Finding], int]:
-    """Checks the personal memory, or else every memory of the project that git does not ignore."""
-    host, first = stack.first.host, stack.first
-    if first.layer.is_personal:
-        return review([first])
-    roots = [first.layer.root, *(layer.root for layer in project_layers(first.layer.root, host.home))]
-    files = git.files_named(host, Path(roots[-1]), (CONFIG_NAME, f"{DEFAULT_PATH}/*.md"))
-    packages = sorted(str(file.parent if file.name == CONFIG_NAME else file.parent.parent) for file in files)
-    return review([Memory(Layer(root), host) for root in dict.fromkeys([*roots, *packages])])
+    store = library.primary
+    return not (store.is_personal or has_memory(store.root) or find_root(store.root, store.host.home))
 
 
 def read_text(data: bytes, source: str) -> str:

@@ -1,6 +1,6 @@
 """`memory import`: finds other tools' notes for a project, and says so during setup.
 
-Setup loads this module, so the memory itself is imported only once there is something to read.
+Setup loads this module, so the memory itself is imported only when it is needed.
 """
 
 import os
@@ -14,41 +14,33 @@ from ctxup.base.host import Host
 from ctxup.base.launcher import shell_line
 from ctxup.base.terminal_text import plural
 from ctxup.editors.registry import EDITORS
-from ctxup.memory.import_sources import AUTO_MEMORY, DECISION_RECORD, ImportSource, decision_folders
 
 if TYPE_CHECKING:
     from ctxup.commands.execute import Report
-    from ctxup.memory.importing import ImportStep
+    from ctxup.memory.library import ImportStep, Library
 
 
-def plan_import(host: Host, project: Path | None, paths: Sequence[Path], warnings: list[str]) -> "list[ImportStep]":
-    """Plans the import of `paths`, or else of what is found. With no project, every note is personal."""
+def open_project(host: Host, project: Path) -> "Library":
+    from ctxup.memory.library import open_memory
+
+    return open_memory(host, [os.path.realpath(project)], personal=False)
+
+
+def plan_import(library: "Library", paths: Sequence[Path] = ()) -> "list[ImportStep]":
+    """Plans the import of `paths`, or else of what is found in the project and in editors' own memories."""
     for path in paths:
         if not os.path.exists(path):
             raise UsageError(f"{path} does not exist.", "Give a Markdown file, or a folder of them.")
-    sources = [ImportSource(path) for path in paths] or (_found_in(host, project) if project else [])
-    if not sources:
-        return []
-    from ctxup.memory.importing import plan
-    from ctxup.memory.layers import Layer, personal_layer
-    from ctxup.memory.store import Memory
-
-    shared = Memory(Layer(os.path.realpath(project)), host, warnings) if project else None
-    return plan(sources, shared, Memory(personal_layer(host.config_dir), host, warnings))
-
-
-def _found_in(host: Host, project: Path) -> list[ImportSource]:
-    project = Path(os.path.realpath(project))
-    records = [ImportSource(folder, DECISION_RECORD) for folder in decision_folders(project)]
-    folders = [folder for editor in EDITORS.values() for folder in editor.memory_folders(host, project)]
-    return [*records, *(ImportSource(folder, AUTO_MEMORY) for folder in folders if os.path.isdir(folder))]
+    host, project = library.primary.host, Path(library.primary.root)
+    editors = () if paths else EDITORS.values()
+    return library.plan_import(paths, [folder for editor in editors for folder in editor.memory_folders(host, project)])
 
 
 def mention_notes_to_import(host: Host, report: "Report", projects: Sequence[Path]) -> None:
     """Adds a note for each project in which an import would add something."""
     for project in projects:
         try:
-            counts = Counter(step.kind for step in plan_import(host, project, (), []) if step.action == "add")
+            counts = Counter(step.kind for step in plan_import(open_project(host, project)) if step.action == "add")
         except CtxupError:
             continue  # Setup reports a memory that cannot be used.
         if counts:

@@ -8,7 +8,7 @@ from ctxup.base.project_root import is_inside
 from ctxup.commands.execute import Report
 from ctxup.engine.apply import check_can_record, locked
 from ctxup.engine.receipt import FileRecord, Receipt
-from ctxup.memory.layers import personal_layer
+from ctxup.memory.setup import personal_folder
 from ctxup.parts.proposal import Problem
 from ctxup.state.context import Context
 
@@ -68,7 +68,7 @@ def purge(context: Context, report: Report) -> str:
         for file in (*state.glob("*lock"), state / ".gitignore"):
             file.unlink(missing_ok=True)
     # Variables or a link can put the personal memory inside the cache folder.
-    if not is_inside(personal_layer(context.host.config_dir).root, context.host.cache_dir.resolve()):
+    if not is_inside(personal_folder(context.host), context.host.cache_dir.resolve()):
         shutil.rmtree(context.host.cache_dir, ignore_errors=True)
     # This comes last, because on Windows the cache is inside this folder.
     if state.exists() and not any(state.iterdir()):

@@ -1,4 +1,4 @@
-"""Works out which project's memory a request is about."""
+"""Works out which project a tool call or a command is about, and so which folder `open_memory` gets."""
 
 import os
 from collections.abc import Callable, Sequence
@@ -11,7 +11,7 @@ from ctxup.base.host import Host
 from ctxup.base.known_projects import projects_set_up
 from ctxup.base.project_root import can_be_project, find_root, is_repository, worktrees
 from ctxup.base.terminal_text import one_line
-from ctxup.memory.config import has_memory
+from ctxup.memory.model.config import has_memory
 
 _MAX_LISTED = 50
 _SYSTEM_TREES = ("/bin", "/sbin", "/snap", "/nix", "/System", "/Applications", "/Library")

@@ -12,10 +12,9 @@ from ctxup.base.terminal_text import one_line, plural
 from ctxup.cli.session import Line, Session
 
 if TYPE_CHECKING:
-    from ctxup.memory.search import Summary
-    from ctxup.memory.stack import Stack
-    from ctxup.memory.store import Memory
-    from ctxup.memory.topic import Topic
+    from ctxup.memory.library import Library, Store
+    from ctxup.memory.model.summary import Summary
+    from ctxup.memory.model.topic import Topic
 
 ProjectPath = Annotated[
     str | None, Option(metavar="DIR", help="The project. Default: the one that holds the current folder.")
@@ -31,16 +30,16 @@ class MemoryFlags:
     def as_arguments(self) -> list[str]:
         return ["--personal"] if self.personal else ["--project-path", self.project_path] if self.project_path else []
 
-    def open(self, session: Session, *, with_personal: bool = False, dry_run: bool = False) -> "Stack":
-        from ctxup.commands.memory import open_stack
+    def open(self, session: Session, *, with_personal: bool = False, dry_run: bool = False) -> "Library":
+        from ctxup.commands.memory import open_library
 
-        return open_stack(
+        return open_library(
             session.host, self.project_path, personal=self.personal, with_personal=with_personal, dry_run=dry_run
         )
 
 
 def list_topics(session: Session, where: MemoryFlags) -> int:
-    """List the project's topics with the date of their last change, critical and high lessons first.
+    """List the project's topics with the date of their last change, critical and high lessons primary.
 
     \b
     Examples:
@@ -48,21 +47,20 @@ def list_topics(session: Session, where: MemoryFlags) -> int:
       ctxup memory list --personal
     """
     from ctxup.commands.memory import count_personal_topics
-    from ctxup.memory.changes import last_changes
 
-    stack = where.open(session)
-    changes = {memory: last_changes(memory) for memory in stack.memories}
+    library = where.open(session)
+    changes = {store: library.last_changes(store) for store in library.stores}
     topics = []
-    for memory, summary in stack.page()[0]:
-        date = change.date if (change := changes[memory].get(summary.name)) else None
-        session.say(*_line(stack, memory, summary), (f"  {date or ''}".rstrip(), "dim"))
-        topics.append({**_described(stack, memory, summary), "updated": date})
+    for store, summary in library.page()[0]:
+        date = change.date if (change := changes[store].get(summary.name)) else None
+        session.say(*_line(library, store, summary), (f"  {date or ''}".rstrip(), "dim"))
+        topics.append({**_described(library, store, summary), "updated": date})
     if not topics:
-        session.say(f"No topics in {session.host.pretty(stack.first.folder)} yet.")
+        session.say(f"No topics in {session.host.pretty(library.primary.folder)} yet.")
         session.say("Ask your editor to remember something, or use `ctxup memory add` or `ctxup memory import`.")
     if not where.personal and (count := count_personal_topics(session.host)):
         session.say((f"You also have {plural(count, 'personal topic')}: `ctxup memory list --personal`.", "dim"))
-    return finish(session, stack, topics=topics)
+    return finish(session, library, topics=topics)
 
 
 def show(
@@ -80,14 +78,14 @@ def show(
       ctxup memory show api-contracts
       ctxup memory show api-contracts --previous 1
     """
-    stack, name = where.open(session, with_personal=not previous), topic.strip()
-    memory = stack.holder(name)
-    if previous and not memory.has(name):
-        memory = next((each for each in stack.memories if each.backups_of(name)), memory)
-    reading = memory.read_previous(name, previous) if previous else memory.read(name)
-    session.say(reading.text.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\n"))
-    described = _fields(stack, memory, reading.topic, "; ".join(reading.topic.problems))
-    return finish(session, stack, topic={**described, "content": reading.text})
+    library, name = where.open(session, with_personal=not previous), topic.strip()
+    store = library.store_of(name)
+    if previous and not store.has(name):
+        store = next((each for each in library.stores if library.has_history(each, name)), store)
+    loaded = library.read_previous(store, name, previous) if previous else library.read(store, name)
+    session.say(loaded.text.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\n"))
+    described = _fields(library, store, loaded.topic, "; ".join(loaded.topic.problems))
+    return finish(session, library, topic={**described, "content": loaded.text})
 
 
 def search(
@@ -105,16 +103,16 @@ def search(
     query = " ".join(words)
     if not query.strip():
         raise UsageError("There is nothing to search for.", "Give a word or two.")
-    stack = where.open(session, with_personal=True)
+    library = where.open(session, with_personal=True)
     results = []
-    for memory, summary, snippet in stack.search(query, limit):
-        session.say(*_line(stack, memory, summary))
-        if snippet and not memory.withholds(summary, snippet):
+    for store, summary, snippet in library.search(query, limit):
+        session.say(*_line(library, store, summary))
+        if snippet and not store.withholds(summary, snippet):
             session.say("    ", (snippet, "dim"))
-        results.append({**_described(stack, memory, summary), "snippet": snippet})
+        results.append({**_described(library, store, summary), "snippet": snippet})
     if not results:
         session.say("No topic matches.")
-    return finish(session, stack, results=results)
+    return finish(session, library, results=results)
 
 
 def log(
@@ -130,23 +128,20 @@ def log(
       ctxup memory log
       ctxup memory log api-contracts
     """
-    from ctxup.memory.changes import changes
-
-    stack, name = where.open(session), topic.strip().removesuffix(".md")
-    found = [(memory, change) for memory in stack.memories for change in changes(memory, name, limit)]
-    found = sorted(found, key=lambda pair: (pair[1].commit is not None, -pair[1].time))[:limit]
-    for memory, change in found:
+    library, name = where.open(session), topic.strip().removesuffix(".md")
+    found = library.log(name, limit)
+    for store, change in found:
         who = f"{one_line(change.author or '')} in {change.commit[:7]}" if change.commit else "not committed"
         named = (one_line(change.name, 260), "bold")
-        session.say(f"{change.date}  {change.action:<7}  ", named, _label(stack, memory), (f"  {who}", "dim"))
+        session.say(f"{change.date}  {change.action:<7}  ", named, _label(library, store), (f"  {who}", "dim"))
     if not found:
         session.say("No change is recorded.")
     described = [
-        {"name": each.name, "path": stack.path_of(memory, each.name), "action": each.action, "date": each.date}
+        {"name": each.name, "path": library.display_path(store, each.name), "action": each.action, "date": each.date}
         | {"author": each.author, "commit": each.commit}
-        for memory, each in found
+        for store, each in found
     ]
-    return finish(session, stack, changes=described)
+    return finish(session, library, changes=described)
 
 
 def check(
@@ -162,31 +157,29 @@ def check(
     Example:
       ctxup memory check --strict
     """
-    from ctxup.commands.memory import review_all
-
-    stack = where.open(session)
-    findings, count = review_all(stack)
+    library = where.open(session)
+    findings, count = library.check()
     described = []
     for finding in findings:
         level = "error" if finding.is_error or strict else "warning"
-        path = _shown(session, stack, finding.path)
+        path = _shown(session, library, finding.path)
         session.warn((f"{level}: ", "bold red" if level == "error" else "yellow"), f"{path}: {finding.message}")
         described.append({"path": path, "level": level, "code": finding.code, "message": finding.message})
-    if problem := stack.first.config.problem:  # It was just reported as a finding.
-        stack.warnings[:] = [warning for warning in stack.warnings if warning != str(problem)]
+    if problem := library.primary.config.problem:  # It was just reported as a finding.
+        library.warnings[:] = [warning for warning in library.warnings if warning != str(problem)]
     errors = sum(each["level"] == "error" for each in described)
     outcome = f"{plural(errors, 'error')}, {plural(len(findings) - errors, 'warning')}" if findings else "no problem"
     session.say(f"Checked {plural(count, 'topic')}: {outcome}.")
-    return finish(session, stack, ok=not errors, checked=count, findings=described)
+    return finish(session, library, ok=not errors, checked=count, findings=described)
 
 
-def _shown(session: Session, stack: "Stack", path: Path) -> str:
-    if stack.first.layer.is_personal:
+def _shown(session: Session, library: "Library", path: Path) -> str:
+    if library.primary.is_personal:
         return session.host.pretty(path)
-    return Path(os.path.relpath(path, stack.first.layer.root)).as_posix()
+    return Path(os.path.relpath(path, library.primary.root)).as_posix()
 
 
-def _line(stack: "Stack", memory: "Memory", summary: "Summary") -> list[Line]:
+def _line(library: "Library", store: "Store", summary: "Summary") -> list[Line]:
     parts: list[Line] = [(summary.name, "bold")]
     if summary.status != "active":
         parts.append((f" [{summary.status.upper()}]", "yellow"))
@@ -194,9 +187,9 @@ def _line(stack: "Stack", memory: "Memory", summary: "Summary") -> list[Line]:
         parts.append((f" [{summary.severity.upper()} LESSON]", "magenta"))
     if summary.pinned:
         parts.append((" [PINNED]", "cyan"))
-    if memory.withholds(summary):
-        return [*parts, _label(stack, memory), (" (warning: holds text that reads as an order to a model)", "red")]
-    parts += [f"  {summary.description}", _label(stack, memory)]
+    if store.withholds(summary):
+        return [*parts, _label(library, store), (" (warning: holds text that reads as an order to a model)", "red")]
+    parts += [f"  {summary.description}", _label(library, store)]
     if summary.superseded_by:
         parts.append(f" (superseded by {summary.superseded_by})")
     if problem := _problem(summary):
@@ -204,24 +197,24 @@ def _line(stack: "Stack", memory: "Memory", summary: "Summary") -> list[Line]:
     return parts
 
 
-def _label(stack: "Stack", memory: "Memory") -> Line:
-    return (f" ({stack.label(memory)})", "dim") if memory is not stack.first else ""
+def _label(library: "Library", store: "Store") -> Line:
+    return (f" ({library.label(store)})", "dim") if store is not library.primary else ""
 
 
 def _problem(summary: "Summary") -> str:
-    orders = "holds text that reads as an order to a model" if summary.gives_orders else ""
+    orders = "holds text that reads as an order to a model" if summary.has_injection else ""
     return "; ".join(filter(None, (summary.problem, orders)))
 
 
-def _described(stack: "Stack", memory: "Memory", summary: "Summary") -> dict[str, object]:
-    return _fields(stack, memory, summary, _problem(summary))
+def _described(library: "Library", store: "Store", summary: "Summary") -> dict[str, object]:
+    return _fields(library, store, summary, _problem(summary))
 
 
-def _fields(stack: "Stack", memory: "Memory", topic: "Summary | Topic", problem: str) -> dict[str, object]:
+def _fields(library: "Library", store: "Store", topic: "Summary | Topic", problem: str) -> dict[str, object]:
     return {
         "name": topic.name,
-        "path": stack.path_of(memory, topic.name),
-        "scope": memory.layer.scope,
+        "path": library.display_path(store, topic.name),
+        "scope": store.scope,
         "description": topic.description,
         "status": topic.status,
         "pinned": topic.pinned,
@@ -233,14 +226,14 @@ def _fields(stack: "Stack", memory: "Memory", topic: "Summary | Topic", problem:
     }
 
 
-def finish(session: Session, stack: "Stack", *, ok: bool = True, **result: object) -> int:
+def finish(session: Session, library: "Library", *, ok: bool = True, **result: object) -> int:
     """Prints the warnings and the JSON. A broken config is a failure, since the wrong folder may have been used."""
-    warnings = list(dict.fromkeys(stack.warnings))
+    warnings = list(dict.fromkeys(library.warnings))
     for warning in warnings:
         session.show_warning(warning)
-    first = stack.first
-    ok = ok and first.config.problem is None
+    primary = library.primary
+    ok = ok and primary.config.problem is None
     if session.wants_json:
-        project = None if first.layer.is_personal else first.config.project
+        project = None if primary.is_personal else primary.config.project
         session.emit_json({"ok": ok, "project": project, **result, "warnings": warnings})
     return 0 if ok else 1

@@ -15,8 +15,7 @@ from ctxup.cli.session import Session
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from ctxup.memory.stack import Stack
-    from ctxup.memory.store import Memory
+    from ctxup.memory.library import Library, Store
 
 DryRun = Annotated[bool, Option("--dry-run", help="Check that it would work, and write nothing.")]
 
@@ -41,24 +40,24 @@ def add(
       echo "# Answer briefly" | ctxup memory add brevity --personal --pin
     """
     from ctxup.commands.memory import starts_outside_a_repository
-    from ctxup.memory.topic import amended
+    from ctxup.memory.model.topic import amended
 
-    stack, name = where.open(session, dry_run=dry_run), topic.strip().removesuffix(".md")
-    stack.first.check_name(name, replace=replace)
-    if not where.project_path and starts_outside_a_repository(stack):
-        stack.warnings.append(
+    library, name = where.open(session, dry_run=dry_run), topic.strip().removesuffix(".md")
+    library.check_name(name, replace=replace)
+    if not where.project_path and starts_outside_a_repository(library):
+        library.warnings.append(
             f"{session.host.pretty(session.host.cwd)} is not a git repository, so this starts a memory of its own. "
             "For a note that reaches every project, pass --personal."
         )
     with _text_to_add(session, name, file) as text:
-        retired = stack.save(name, amended(text, pin=pin, supersedes=supersedes), replace=replace)
-    return _report(session, stack, stack.first, name, "Would save" if dry_run else "Saved", retired)
+        retired = library.save(name, amended(text, pin=pin, supersedes=supersedes), replace=replace)
+    return _report(session, library, library.primary, name, "Would save" if dry_run else "Saved", retired)
 
 
 @contextlib.contextmanager
 def _text_to_add(session: Session, name: str, file: str | None) -> Iterator[str]:
     from ctxup.commands.memory import read_text
-    from ctxup.memory.folder import MAX_TOPIC_BYTES
+    from ctxup.memory.model.folder import MAX_TOPIC_BYTES
 
     if file not in (None, "-"):
         try:
@@ -101,15 +100,15 @@ def edit(session: Session, topic: TopicName, where: MemoryFlags, dry_run: DryRun
     Example:
       ctxup memory edit api-contracts
     """
-    stack, memory = _holder(session, where, topic, dry_run=dry_run)
-    memory.check_writable()
-    before = memory.load(topic.strip())
+    library, store = _open_for_change(session, where, topic, dry_run=dry_run)
+    library.check_writable(store)
+    before = library.load(store, topic.strip())
     name = before.topic.name
     with _edited(session, name, before.text) as text:
         if text == before.text:
-            return _report(session, stack, memory, name, "Nothing changed in", changed=False)
-        retired = stack.retire_superseded(memory, memory.rewrite(before, text))
-    return _report(session, stack, memory, name, "Would save" if dry_run else "Saved", retired)
+            return _report(session, library, store, name, "Nothing changed in", changed=False)
+        retired = library.rewrite(store, before, text)
+    return _report(session, library, store, name, "Would save" if dry_run else "Saved", retired)
 
 
 def remove(session: Session, topic: TopicName, where: MemoryFlags, dry_run: DryRun = False) -> int:
@@ -119,11 +118,11 @@ def remove(session: Session, topic: TopicName, where: MemoryFlags, dry_run: DryR
     Example:
       ctxup memory remove old-deploy-steps
     """
-    stack, _ = _holder(session, where, topic, dry_run=dry_run)
-    memory, name = stack.delete(topic.strip())
-    code = _report(session, stack, memory, name, "Would remove" if dry_run else "Removed")
+    library, _ = _open_for_change(session, where, topic, dry_run=dry_run)
+    store, name = library.delete(topic.strip())
+    code = _report(session, library, store, name, "Would remove" if dry_run else "Removed")
     # `ctxup undo` is what people would try, and it would take back their setup instead.
-    if not dry_run and memory.backups_of(name):
+    if not dry_run and library.has_history(store, name):
         command = shlex.join(["ctxup", "memory", "show", name, "--previous", "1", *where.as_arguments()])
         session.say((f"`ctxup undo` does not bring it back, but `{command}` shows its text.", "dim"))
     return code
@@ -136,13 +135,13 @@ def pin(session: Session, topic: TopicName, where: MemoryFlags, dry_run: DryRun 
     Example:
       ctxup memory pin api-contracts
     """
-    stack, memory = _holder(session, where, topic, dry_run=dry_run)
-    changed = memory.pin(topic.strip(), pinned=True)
-    pinned = memory.load(topic.strip()).topic
+    library, store = _open_for_change(session, where, topic, dry_run=dry_run)
+    changed = library.pin(store, topic.strip(), pinned=True)
+    pinned = library.load(store, topic.strip()).topic
     if pinned.is_retired:
-        stack.warnings.append("This topic is retired, so no conversation will get it.")
+        library.warnings.append("This topic is retired, so no conversation will get it.")
     verb = ("Would pin" if dry_run else "Pinned") if changed else "Already pinned:"
-    return _report(session, stack, memory, pinned.name, verb, changed=changed)
+    return _report(session, library, store, pinned.name, verb, changed=changed)
 
 
 def unpin(session: Session, topic: TopicName, where: MemoryFlags, dry_run: DryRun = False) -> int:
@@ -152,30 +151,32 @@ def unpin(session: Session, topic: TopicName, where: MemoryFlags, dry_run: DryRu
     Example:
       ctxup memory unpin api-contracts
     """
-    stack, memory = _holder(session, where, topic, dry_run=dry_run)
-    changed = memory.pin(topic.strip(), pinned=False)
+    library, store = _open_for_change(session, where, topic, dry_run=dry_run)
+    changed = library.pin(store, topic.strip(), pinned=False)
     verb = ("Would unpin" if dry_run else "Unpinned") if changed else "Not pinned:"
-    return _report(session, stack, memory, memory.load(topic.strip()).topic.name, verb, changed=changed)
+    return _report(session, library, store, library.load(store, topic.strip()).topic.name, verb, changed=changed)
 
 
-def _holder(session: Session, where: MemoryFlags, topic: str, *, dry_run: bool) -> "tuple[Stack, Memory]":
-    stack = where.open(session, dry_run=dry_run)
-    return stack, stack.holder_to_change(topic.strip(), "Pass --personal.")
+def _open_for_change(session: Session, where: MemoryFlags, topic: str, *, dry_run: bool) -> "tuple[Library, Store]":
+    library, name = where.open(session, dry_run=dry_run), topic.strip()
+    if not library.stores_with(name) and library.personal_store.has(name):
+        raise CtxupError(f"'{name}' is a personal topic.", "Pass --personal.", code="no_such_topic")
+    return library, library.store_of(name)
 
 
 def _report(
     session: Session,
-    stack: "Stack",
-    memory: "Memory",
+    library: "Library",
+    store: "Store",
     name: str,
     verb: str,
     retired: "Sequence[str]" = (),
     *,
     changed: bool = True,
 ) -> int:
-    path = stack.path_of(memory, name)
+    path = library.display_path(store, name)
     session.say(f"{verb} {path}.")
     for older in retired:
-        session.say(f"{'Would retire' if memory.dry_run else 'Retired'} {older}.")
-    topic = {"name": name, "path": path, "scope": memory.layer.scope}
-    return finish(session, stack, dry_run=memory.dry_run, changed=changed, topic=topic, retired=list(retired))
+        session.say(f"{'Would retire' if library.dry_run else 'Retired'} {older}.")
+    topic = {"name": name, "path": path, "scope": store.scope}
+    return finish(session, library, dry_run=library.dry_run, changed=changed, topic=topic, retired=list(retired))

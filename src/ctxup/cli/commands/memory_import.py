@@ -13,7 +13,7 @@ from ctxup.cli.commands.memory import MemoryFlags, finish
 from ctxup.cli.session import Session
 
 if TYPE_CHECKING:
-    from ctxup.memory.importing import ImportStep
+    from ctxup.memory.library import ImportStep
 
 _STYLES = {"add": "green", "update": "green", "keep": "yellow", "refuse": "red"}
 
@@ -37,38 +37,36 @@ def import_notes(
       ctxup memory import docs/decisions
     """
     from ctxup.commands.memory_import import plan_import
-    from ctxup.memory.importing import apply
 
     if where.personal and not paths:
         raise UsageError("--personal needs the files or folders to import.", "Name them, or leave out --personal.")
-    stack, host = where.open(session), session.host
-    project = None if where.personal else Path(stack.first.layer.root)
-    steps = plan_import(host, project, [host.path(path) for path in paths or ()], stack.warnings)
+    library, host = where.open(session), session.host
+    steps = plan_import(library, [host.path(path) for path in paths or ()])
     preview = dry_run or check
     asks = not preview and session.can_prompt and any(step.writes for step in steps)
     if asks and not _confirmed(session, steps):
         session.say("Cancelled. Nothing was imported.")
         return 1
     if not preview:
-        steps = apply(steps)
+        steps = library.apply_import(steps)
     if not asks:
         _show(session, steps)
     _show_outcome(session, steps, preview=preview)
     if not steps:
         session.say("No note was found there." if paths else "Name a folder or file to import other Markdown notes.")
     ok = not any(step.action == "refuse" or (check and step.writes) for step in steps)
-    return finish(session, stack, ok=ok, dry_run=preview, notes=[_described(session, step) for step in steps])
+    return finish(session, library, ok=ok, dry_run=preview, notes=[_described(session, step) for step in steps])
 
 
 def offer_import(session: Session, project: Path) -> None:
     """Asks whether to import what was found for a project that has just been set up."""
-    from ctxup.commands.memory_import import plan_import
-    from ctxup.memory.importing import apply
+    from ctxup.commands.memory_import import open_project, plan_import
 
-    steps = plan_import(session.host, project, (), [])
+    library = open_project(session.host, project)
+    steps = plan_import(library)
     session.say()
     if _confirmed(session, steps):
-        _show_outcome(session, apply(steps), preview=False)
+        _show_outcome(session, library.apply_import(steps), preview=False)
 
 
 def _confirmed(session: Session, steps: "Sequence[ImportStep]") -> bool:
@@ -85,7 +83,7 @@ def _confirmed(session: Session, steps: "Sequence[ImportStep]") -> bool:
 def _show(session: Session, steps: "Sequence[ImportStep]") -> None:
     for step in steps:
         if step.action in ("add", "update", "keep"):
-            target = step.memory.location(step.name) if step.memory else ""
+            target = step.store.display_path(step.name) if step.store else ""
             detail = f"  from {_source(session, step)}. {step.reason}".rstrip(". ")
             session.say((f"{step.action:<7}", _STYLES[step.action]), target, (detail, "dim"))
 
@@ -96,7 +94,7 @@ def _show_outcome(session: Session, steps: "Sequence[ImportStep]", *, preview: b
             session.warn(("error: ", "bold red"), f"{_source(session, step)}: {step.reason}")
     counts = Counter(step.action for step in steps)
     written = [step for step in steps if step.writes]
-    personal = sum(bool(step.memory and step.memory.layer.is_personal) for step in written)
+    personal = sum(bool(step.store and step.store.is_personal) for step in written)
     done = f"{'Would import' if preview else 'Imported'} {plural(len(written), 'note')}" if written else ""
     parts = [done + (f" ({personal} personal)" if personal else "") or "Nothing to import"]
     labels = {"unchanged": "already imported", "keep": "left as you have them", "refuse": "refused"}
@@ -115,6 +113,6 @@ def _described(session: Session, step: "ImportStep") -> dict[str, object]:
         "source": str(step.path),
         "action": step.action,
         "name": step.name or None,
-        "scope": step.memory.layer.scope if step.memory else None,
+        "scope": step.store.scope if step.store else None,
         "reason": step.reason or None,
     }

@@ -5,15 +5,13 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from ctxup.base.errors import CtxupError, UsageError
+from ctxup.base.errors import UsageError
 from ctxup.cli.commands.memory import ProjectPath
 from ctxup.cli.progress import track
 from ctxup.cli.session import Session
 
 if TYPE_CHECKING:
-    from ctxup.memory.recall import Match
-
-_NEAR_MISSES = 3
+    from ctxup.memory.library import Match
 
 
 def recall(
@@ -28,34 +26,17 @@ def recall(
     Example:
       ctxup memory recall "add a migration for the orders table"
     """
-    from ctxup.memory.layers import layers_for
-    from ctxup.memory.notes import NoteSource
-    from ctxup.memory.preferences import is_hybrid
+    from ctxup.memory.library import open_memory
     from ctxup.memory.projects import named_project
-    from ctxup.memory.recall import matches, recalled
-    from ctxup.memory.vectors import meaning_at
 
     text, host = " ".join(prompt), session.host
     if not text.strip():
         raise UsageError("The prompt is empty.", "Give the words that you would send to the model.")
     folder = named_project(project_path, host, "--project-path") if project_path else host.cwd
-    sources, warnings = [], []
-    for layer in layers_for(None if personal else str(folder), str(host.home), str(host.config_dir)):
-        try:
-            sources.append(NoteSource(layer, str(host.cache_dir), layer.label))
-        except CtxupError as error:
-            warnings.append(str(error))
-
-    meaning = meaning_at(str(host.state_dir), str(host.cache_dir))
-    if meaning and meaning.model:
-        for source in sources:
-            meaning.index(source.catalog, lambda topics: track(session, topics))
-    elif is_hybrid(str(host.state_dir)):
-        meaning = None
-        warnings.append("Semantic search cannot be used, so only keywords count. `ctxup doctor` says why.")
-    found = matches(sources, text, meaning)
-    brought = recalled(found)
-    missed = [match for match in found[len(brought) :] if match.score > 0][:_NEAR_MISSES]
+    library = open_memory(host, [] if personal else [folder], existing_only=True)
+    explanation = library.explain_prompt(text, lambda topics: track(session, topics))
+    brought, missed = explanation.recalled, explanation.near_misses
+    warnings = [*map(str, library.paused), *explanation.warnings]
 
     for warning in warnings:
         session.show_warning(warning)
@@ -70,7 +51,7 @@ def recall(
         session.emit_json(
             {
                 "ok": True,
-                "search": "hybrid" if meaning else "keyword",
+                "search": "hybrid" if explanation.is_hybrid else "keyword",
                 "results": list(map(_described, brought)),
                 "left_out": list(map(_described, missed)),
                 "warnings": warnings,
@@ -87,7 +68,7 @@ def _score(match: "Match") -> float:
 def _described(match: "Match") -> dict[str, object]:
     return {
         "name": match.summary.name,
-        "scope": match.source.layer.scope,
+        "scope": match.store.scope,
         "score": _score(match),
         "matched": match.words,
         "note": match.text(),

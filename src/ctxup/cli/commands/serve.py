@@ -59,14 +59,14 @@ def serve(
     projects = served_projects(session.host, state_dir=state_dir, no_project=no_project, root=root)
     if http:
         token = None if token_env is None else _token(session, token_env)
-        from ctxup.memory.http_server import serve_http
+        from ctxup.memory.mcp.http import serve_http
 
         def announce(url: str) -> None:
             session.warn(f"Serving the memory at {url}")
 
         serve_http(projects, host or _DEFAULT_HOST, _DEFAULT_PORT if port is None else port, token, announce)
         return 0
-    from ctxup.memory.stdio_server import serve_stdio
+    from ctxup.memory.mcp.stdio import serve_stdio
 
     if sys.stdin.isatty():
         session.warn("Waiting for an MCP client on stdin; Ctrl-D ends it. To read the memory: ctxup memory list")

@@ -51,16 +51,16 @@ class Local(Provider):
             if chosen.has(MODEL_DIR):
                 raise UsageError("--model-dir is for semantic search, which is off.", "Add --search hybrid.")
             return []
-        from ctxup.providers.local.semantic import preparation
+        from ctxup.memory.setup import prepare_semantic_search
 
-        return [preparation(host, settings, track, offline=offline)]
+        return [prepare_semantic_search(host, settings[MODEL_DIR], track, offline=offline)]
 
     def check_machine(self, host: Host, saved: Settings) -> list[str]:
         if saved[SEARCH] != "hybrid":
             return []
-        from ctxup.providers.local.semantic import fallback_notes
+        from ctxup.memory.setup import check_semantic_search
 
-        return fallback_notes(host, saved)
+        return check_semantic_search(host, saved[MODEL_DIR])
 
     def check_key(self, host: Host, addresses: Settings, key: str | None) -> str:
         from ctxup.net.handshake import RemoteEndpoint, handshake_all
@@ -79,7 +79,7 @@ class Local(Provider):
         return Findings(notes=[note] if lookup.chosen[URL] else [])
 
     def tools(self) -> dict[str, bool]:
-        from ctxup.memory.tools import TOOLS
+        from ctxup.memory.mcp.tools import TOOLS
 
         return {name: tool.writes for name, tool in TOOLS.items()}
 
@@ -89,7 +89,7 @@ class Local(Provider):
         return Welcome(f"Your memory is Markdown in .opencontext/, in {'this' if project else 'each'} project.")
 
     def starter_files(self, project: Path) -> list[Artifact]:
-        from ctxup.memory.config import starter_files
+        from ctxup.memory.setup import starter_files
 
         return [
             Artifact(path, FileSlot(), text, recognises=text.__eq__, on_foreign="keep")
@@ -99,7 +99,7 @@ class Local(Provider):
         ]
 
     def check_project(self, project: Path) -> tuple[list[tuple[Path, CtxupError]], list[str]]:
-        from ctxup.memory.config import CONFIG_NAME, Config
+        from ctxup.memory.model.config import CONFIG_NAME, Config
 
         config = Config(str(project))
         notes = [f'The memory of {project} is paused: {CONFIG_NAME} sets "disabled".'] if config.disabled else []

@@ -1,0 +1,54 @@
+"""What the memory's MCP server says, whatever the transport. `stdio.py` and `http.py` deliver it."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from ctxup import __version__
+from ctxup.memory.mcp.tools import TOOLS, Tool
+from ctxup.net.jsonrpc import INVALID_PARAMS, Message, RpcError
+
+if TYPE_CHECKING:
+    from pathlib import Path
+
+    from ctxup.memory.projects import Projects
+
+SERVER_NAME = "opencontext-mcp"
+SERVER_INFO = {"name": SERVER_NAME, "title": "ctxup memory", "version": __version__}
+
+
+def tool_list() -> Message:
+    """The result of `tools/list`."""
+    return {"tools": [_describe(tool) for tool in TOOLS.values()]}
+
+
+def _describe(tool: Tool) -> Message:
+    return {
+        "name": tool.name,
+        "title": tool.title,
+        "description": tool.description,
+        "inputSchema": tool.schema,
+        "annotations": {
+            "title": tool.title,
+            "readOnlyHint": not tool.writes,
+            "destructiveHint": tool.destroys,
+            "idempotentHint": True,
+            "openWorldHint": False,
+        },
+        # Claude Code only names the other tools. `alwaysLoad` in the entry would put all six into every request.
+        "_meta": {"anthropic/alwaysLoad": not tool.on_demand},
+    }
+
+
+def tool_named(name: object) -> Tool:
+    if not isinstance(name, str) or name not in TOOLS:
+        raise RpcError(INVALID_PARAMS, f"Unknown tool. The tools are: {', '.join(TOOLS)}.")
+    return TOOLS[name]
+
+
+def call_tool(tool: Tool, arguments: Message, projects: "Projects", roots: "Sequence[Path]") -> Message:
+    """The result of `tools/call`. Calls share catalogs and must keep their order, so make one at a time."""
+    from ctxup.memory.mcp.replies import reply
+
+    text, failed = reply(tool, arguments, projects, roots)
+    # A path that is not UTF-8 would otherwise stop the client.
+    return {"content": [{"type": "text", "text": text.encode(errors="backslashreplace").decode()}], "isError": failed}

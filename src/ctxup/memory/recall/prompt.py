@@ -1,0 +1,136 @@
+"""Chooses the few notes that a prompt is about. Unlike a search, it prefers silence to a weak match.
+
+It writes nothing in the project.
+"""
+
+import math
+
+from ctxup.base.errors import CtxupError
+from ctxup.memory import preferences
+from ctxup.memory.language.words import base_forms, terms
+from ctxup.memory.model.summary import Summary
+from ctxup.memory.recall.activity import Activity
+from ctxup.memory.recall.notes import Note, heading_for
+from ctxup.memory.search.database import Database, Pattern
+from ctxup.memory.search.finding import semantic_search
+from ctxup.memory.search.ranking import Query, Ranking
+from ctxup.memory.store.store import Store
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ctxup.memory.recall.listener import Listener
+    from ctxup.memory.search.semantic import SemanticSearch, Track
+    from ctxup.memory.store.discovery import UserFolders
+
+_NEAR_MISSES = 3
+MAX_NOTES = 3
+_CANDIDATES = 50
+# The best chance match grows with the logarithm of the number of topics, so the evidence that is needed does too.
+# docs/benchmarks.md says how these were chosen.
+_KEYWORD_THRESHOLD, _HYBRID_THRESHOLD = 0.41, 0.86
+_SIZE_OFFSET = 30
+
+
+class Match(Note):
+    """A note and how well it fits a prompt. A score of 1 is just enough to be recalled."""
+
+    matches_prompt = True
+
+    def __init__(self, store: Store, summary: Summary, score: float, words: list[str]) -> None:
+        super().__init__(store, summary)
+        self.score = score
+        self.words = words
+
+
+class Explanation:
+    """What `ctxup memory recall` shows for a prompt."""
+
+    def __init__(self, found: list[Match], *, is_hybrid: bool, warnings: list[str]) -> None:
+        self.recalled = _good_enough(found)
+        self.near_misses = [match for match in found[len(self.recalled) :] if match.score > 0][:_NEAR_MISSES]
+        self.is_hybrid = is_hybrid
+        self.warnings = warnings
+
+
+def notes_for(stores: list[Store], listener: "Listener", prompt: str, machine: "UserFolders") -> str:
+    """Returns the text that the prompt hook adds, and records the use of its topics."""
+    notes = _good_enough(_matches(stores, prompt, semantic_search(str(machine.state_dir), str(machine.cache_dir))))
+    if not notes:
+        return ""
+    for note in notes:
+        Activity(note.store.cache_stem).record_use([note.summary.name])
+    return listener.say(heading_for(stores, listener, " that match the prompt"), [note.text() for note in notes])
+
+
+def explain(stores: list[Store], prompt: str, machine: "UserFolders", track: "Track") -> Explanation:
+    """Unlike the hook, this first computes any missing vectors. `track` shows its progress."""
+    semantic, warnings = semantic_search(str(machine.state_dir), str(machine.cache_dir)), []
+    if semantic and semantic.model:
+        for store in stores:
+            semantic.index(store.catalog, track)
+    elif preferences.is_hybrid(str(machine.state_dir)):
+        semantic = None
+        warnings.append("Semantic search cannot be used, so only keywords count. `ctxup doctor` says why.")
+    return Explanation(_matches(stores, prompt, semantic), is_hybrid=semantic is not None, warnings=warnings)
+
+
+def _matches(stores: list[Store], prompt: str, semantic: "SemanticSearch | None") -> list[Match]:
+    """Returns the active topics that come closest to a prompt, best first. With `semantic`, the search is hybrid."""
+    query = Query.of_prompt(prompt)
+    found = [match for store in stores for match in _matches_in(store, query, semantic)] if query.terms else []
+    return sorted(found, key=lambda match: -match.score)
+
+
+def _good_enough(found: list[Match]) -> list[Match]:
+    """Returns the matches that are good enough to add to a conversation, and not far behind the best one."""
+    return [match for match in found[:MAX_NOTES] if match.score >= max(1, found[0].score / 2)]
+
+
+def _matches_in(store: Store, query: Query, semantic: "SemanticSearch | None") -> list[Match]:
+    def ask(database: Database) -> list[Match]:
+        ranking = Ranking(database, query, _CANDIDATES)
+        scores = _scores(ranking, semantic.evidence(store.catalog, database, query.text) if semantic else {})
+        for topic_id in _named_by_keyword(database, ranking, query):
+            scores[topic_id] = max(scores.get(topic_id, 0), 1)
+        found: list[Match] = []
+        for topic_id in sorted(scores, key=scores.__getitem__, reverse=True):
+            if summary := database.recallable(topic_id, hide_injections=store.config.phrase_check):
+                found.append(Match(store, summary, scores[topic_id], ranking.words.get(topic_id, [])))
+            if len(found) == 2 * MAX_NOTES:
+                break
+        return found
+
+    try:
+        return store.catalog.ask(ask)
+    except CtxupError:
+        return []
+
+
+def _scores(ranking: Ranking, by_meaning: dict[int, float]) -> dict[int, float]:
+    """Scores each topic against the threshold. One that has no vector yet is judged by its words alone."""
+    size = math.log(ranking.size + _SIZE_OFFSET)
+    by_words = {
+        topic_id: evidence
+        for topic_id, evidence in ranking.evidence.items()
+        if not ranking.rests_on_one_everyday_word(topic_id)
+    }
+    scores = {topic_id: evidence / (_KEYWORD_THRESHOLD * size) for topic_id, evidence in by_words.items()}
+    # The model is better at telling that a prompt is about some topic than at telling which.
+    about_any = max(by_meaning.values(), default=0)
+    for topic_id, evidence in by_meaning.items():
+        scores[topic_id] = (by_words.get(topic_id, 0) + evidence + about_any) / (_HYBRID_THRESHOLD * size)
+    return scores
+
+
+def _named_by_keyword(database: Database, ranking: Ranking, query: Query) -> list[int]:
+    """Returns the topics that have a whole keyword in the prompt."""
+
+    def is_distinctive(keyword: str) -> bool:
+        words = terms(keyword)
+        if not words or any(query.forms.isdisjoint(base_forms(word)) for word in words):
+            return False
+        # A word that many topics have is a category, and does not point to this one.
+        return database.count_matches(Pattern.all_of(words)) <= max(MAX_NOTES, ranking.size // 20)
+
+    keywords = database.keywords(ranking.best())
+    return [topic_id for topic_id in keywords if any(map(is_distinctive, keywords[topic_id]))]

@@ -1,0 +1,1 @@
+"""Finds the topics of one folder, by their words and by their meaning."""

@@ -1,0 +1,117 @@
+"""Scores topics against a prompt or a search query.
+
+A topic's evidence is BM25 with two changes. A word's rarity is estimated as if the store also held 100 ordinary
+notes, so that it means something in a store of one topic. And two words that follow each other in both texts count
+again as a phrase. The sum is divided by the cube root of the query's own weight, since a long prompt shares some
+words with any topic.
+"""
+
+import math
+from itertools import pairwise
+
+from ctxup.memory.language.words import RARE_SHARE, base_forms, expected_share, fold, is_grammar, is_unspaced, terms
+from ctxup.memory.search.database import Database, Pattern
+
+_ORDINARY_NOTES = 100
+# A phrase is rarely there by chance, so it counts this much even if a long topic has it only once.
+_PHRASE_STRENGTH = 0.5
+_PREFIX_WEIGHT = 0.5
+
+_MAX_SCORED_TERMS = 20
+_MAX_SEARCH_TERMS = 32
+_MAX_PROMPT_TERMS = 40
+_PROMPT_END_LENGTH = 3000
+
+
+class Query:
+    """The text of a search or a prompt, split into terms and into the pairs of terms that follow each other."""
+
+    def __init__(self, text: str, wanted_terms: list[str], *, prefixes: bool = False) -> None:
+        self.text = text
+        self.prefixes = prefixes
+        """Whether a word also finds the longer words that it begins, as "auth" finds "authentication"."""
+        self.terms: list[str] = []
+        self.forms: set[str] = set()
+        for term in wanted_terms:
+            # "test" and "tests" find the same topics, so they must not count twice.
+            if self.forms.isdisjoint(forms := base_forms(term)):
+                self.terms.append(term)
+                self.forms |= forms
+        words, kept = fold(text).split(), set(self.terms)
+        neighbours = ((first, second) for first, second in pairwise(words) if first != second)
+        self.pairs = list(dict.fromkeys(pair for pair in neighbours if kept.issuperset(pair)))[:_MAX_PROMPT_TERMS]
+
+    @classmethod
+    def of_search(cls, text: str) -> "Query":
+        """Drops stop words, unless the search has nothing else."""
+        text = text[:2000]
+        return cls(text, (terms(text) or terms(text, keep_stop_words=True))[:_MAX_SEARCH_TERMS], prefixes=True)
+
+    @classmethod
+    def of_prompt(cls, text: str) -> "Query":
+        """Reads only the two ends of a long prompt, because people put a request before or after what they paste."""
+        if len(text) > 2 * _PROMPT_END_LENGTH:
+            text = f"{text[:_PROMPT_END_LENGTH]} {text[-_PROMPT_END_LENGTH:]}"
+        found = [term for term in terms(text) if len(term) > 1 and not term.isdigit() and not is_grammar(term)]
+        half = _MAX_PROMPT_TERMS // 2
+        return cls(text, found if len(found) <= _MAX_PROMPT_TERMS else found[:half] + found[-half:])
+
+
+class Ranking:
+    """The evidence that each topic is about a query, by the topic's id in the catalog.
+
+    Two limits bound the work. Only a long query's rarest terms are scored. And once more than `candidates` topics
+    have evidence, a term that is in more topics than that is scored only for the best `candidates` so far.
+    """
+
+    def __init__(self, database: Database, query: Query, candidates: int) -> None:
+        self._database = database
+        self._candidates = candidates
+        self.size = database.count()
+        self.evidence: dict[int, float] = {}
+        self.words: dict[int, list[str]] = {}
+        """The query's terms that each topic has."""
+
+        counts = {term: database.count_matches(Pattern.term(term)) for term in query.terms}
+        rarity = {term: self._rarity(term, count) for term, count in counts.items()}
+        # Words that no topic has are in this sum too, and so count against every match.
+        scale = math.cbrt(sum(rarity.values()))
+        scored = sorted(filter(counts.get, counts), key=counts.__getitem__)[:_MAX_SCORED_TERMS]
+        for term in scored:
+            for topic_id in self._add(Pattern.term(term), counts[term], rarity[term] / scale):
+                self.words.setdefault(topic_id, []).append(term)
+        for term in query.terms if query.prefixes else ():
+            if len(term) >= 4 and term.isascii():
+                count = database.count_matches(Pattern.prefix(term))
+                self._add(Pattern.prefix(term), count, _PREFIX_WEIGHT * self._rarity(term, count) / scale)
+        for first, second in query.pairs:
+            if first in scored and second in scored and not is_unspaced(first[0]):
+                weight = (rarity[first] + rarity[second]) / 2
+                self._add(
+                    Pattern.phrase(first, second), min(counts[first], counts[second]), weight / scale, _PHRASE_STRENGTH
+                )
+
+    def best(self) -> list[int]:
+        return sorted(self.evidence, key=self.evidence.__getitem__, reverse=True)[: self._candidates]
+
+    def rests_on_one_everyday_word(self, topic_id: int) -> bool:
+        words = self.words.get(topic_id, [])
+        return len(words) == 1 and expected_share(words[0]) > RARE_SHARE
+
+    def _rarity(self, term: str, count: int) -> float:
+        """Returns how unlikely a topic is to have the term by chance."""
+        # One of the topics that have it may be the very one that the query is about, and so counts only half.
+        expected_count = max(count - 0.5, 0) + _ORDINARY_NOTES * expected_share(term)
+        rarity = -math.log(expected_count / (self.size + _ORDINARY_NOTES))
+        # Without spaces, half of all pairs of characters lie across two words. One that no topic has is likely such.
+        return rarity / 2 if " " in term and not count else rarity
+
+    def _add(self, pattern: Pattern, count: int, weight: float, least_strength: float = 0) -> list[int]:
+        """Adds one term's evidence, and returns the topics that got some."""
+        if not count:
+            return []
+        among = self.best() if min(count, len(self.evidence)) > self._candidates else None
+        strengths = self._database.strengths(pattern, among)
+        for topic_id, strength in strengths.items():
+            self.evidence[topic_id] = self.evidence.get(topic_id, 0) + weight * max(strength, least_strength)
+        return list(strengths)

@@ -1,0 +1,91 @@
+"""What setup, doctor and uninstall need from the memory: a new store's files, its config, and the semantic model."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ctxup.base.errors import CtxupError
+from ctxup.base.host import Host
+from ctxup.memory.library import open_memory
+from ctxup.memory.model.config import CONFIG_NAME, Config
+from ctxup.memory.model.folder import INDEX_FILE
+from ctxup.memory.model.index_file import EMPTY_INDEX
+from ctxup.memory.search import embedding
+from ctxup.memory.store.discovery import personal_location
+
+if TYPE_CHECKING:
+    from ctxup.memory.search.semantic import Track
+
+_STARTER_CONFIG = """{
+  "path": ".opencontext",
+  "readOnly": false,
+  "autoIndex": true,
+  "guard": {
+    "enabled": true,
+    "maxFileSizeKb": 50,
+    "strictPatternCheck": true
+  }
+}
+"""
+
+
+def starter_files(project: Path) -> dict[Path, str]:
+    """Returns the path and text of each file that `ctxup init` creates if it is missing. Writes nothing."""
+    config = Config(str(project))
+    if config.problem:
+        raise config.problem
+    folder = project / os.path.relpath(config.folder(), config.project)
+    files = {project / CONFIG_NAME: _STARTER_CONFIG}
+    if config.auto_index and not (config.read_only or config.disabled):
+        files[folder / INDEX_FILE] = EMPTY_INDEX
+    return files
+
+
+def personal_folder(host: Host) -> str:
+    return personal_location(host.config_dir).root
+
+
+def prepare_semantic_search(
+    host: Host, model_dir: str | None, track: "Track", *, offline: bool
+) -> Callable[[], list[str]]:
+    """Raises if semantic search cannot work. Otherwise returns the step that downloads the model and indexes."""
+    from ctxup.memory.search.semantic import with_model
+
+    folder = _model_folder(host, model_dir)
+    embedding.check_libraries()
+    needs_download = not model_dir and not embedding.is_downloaded(folder)
+    if not needs_download:
+        embedding.Model(folder)
+    elif offline:
+        fix = "Leave out --offline, or name a folder that has it with --model-dir."
+        raise CtxupError("The model for semantic search has not been downloaded yet.", fix, code="no_model")
+
+    def download_and_index() -> list[str]:
+        if needs_download:
+            embedding.download(folder)
+            embedding.Model(folder)
+        notes = [f"Semantic search is on, with the model in {host.pretty(host.path(folder))}."]
+        library = open_memory(host, [host.cwd], existing_only=True)
+        notes += library.warnings
+        for store in library.stores:
+            try:
+                with_model(folder).index(store.catalog, track)
+            except CtxupError as error:
+                notes.append(str(error))
+        return notes
+
+    return download_and_index
+
+
+def check_semantic_search(host: Host, model_dir: str | None) -> list[str]:
+    """Returns a note for doctor if the model cannot be loaded."""
+    try:
+        embedding.Model(_model_folder(host, model_dir))
+    except CtxupError as error:
+        return [f"The built-in memory falls back to keyword search. {error}"]
+    return []
+
+
+def _model_folder(host: Host, model_dir: str | None) -> str:
+    return model_dir or embedding.download_folder(str(host.cache_dir))

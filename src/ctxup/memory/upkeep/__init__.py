@@ -1,0 +1,1 @@
+"""Reports on whole stores: `ctxup memory check` and `ctxup memory log`."""
