@@ -71,7 +71,11 @@ def test_every_suggested_command_line_exists(commands):
 @pytest.mark.slow
 def test_every_flag_that_a_sentence_names_exists(commands):
     of_installer = re.findall(FLAG, (CHECKOUT / "docs" / "install.md").read_text(encoding="utf-8"))
-    known = {*DEFAULT.unsupported, *of_installer, *(flag for flags in commands.values() for flag in flags)}
+    known = {
+        *DEFAULT.vendor_program.unsupported,
+        *of_installer,
+        *(flag for flags in commands.values() for flag in flags),
+    }
     modules = (path for path in SOURCE.rglob("*.py") if path.relative_to(SOURCE).parts[0] not in FOR_OTHER_PROGRAMS)
     sentences = (text for path in modules for text in strings_in(path) if re.search(r"\w \w.*\.$", text))
     outside_commands = (re.sub(r"`[^`]*`", "", text) for text in sentences)

@@ -132,9 +132,9 @@ def test_an_aider_config_with_the_vendors_html_markers_is_repaired_and_put_back(
     assert config.read_text() == text
 
 
-@pytest.mark.parametrize("command", [name for name in DEFAULT.unsupported if not name.startswith("-")])
+@pytest.mark.parametrize("command", [name for name in DEFAULT.vendor_program.unsupported if not name.startswith("-")])
 def test_the_vendors_other_commands_say_what_to_run_instead(sandbox, command):
-    assert DEFAULT.unsupported[command] in sandbox.run(command, code=2).err
+    assert DEFAULT.vendor_program.unsupported[command] in sandbox.run(command, code=2).err
 
 
 def notarium(sandbox, service, *arguments, **options):

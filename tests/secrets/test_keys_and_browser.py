@@ -5,7 +5,7 @@ import pytest
 
 from ctxup.base.errors import CtxupError
 from ctxup.net.browser import open_browser
-from ctxup.providers.contextstream.saved_key import vendor_key
+from ctxup.providers.contextstream.stand_in import vendor_key
 from ctxup.secrets.api_key import clean_key
 from ctxup.secrets.store import Credential
 from support.sandbox import write

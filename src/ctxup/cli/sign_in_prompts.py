@@ -10,7 +10,7 @@ from ctxup.providers.base import Provider
 
 
 def obtain_key(session: Session, provider: Provider, addresses: Settings, *, browser: bool) -> str:
-    if provider.has_device_login:
+    if provider.accounts.has_device_login:
         return device_login(session, provider, addresses, browser=browser)
     if not session.can_prompt:
         raise CtxupError(
@@ -30,7 +30,7 @@ def pasted_key(provider: Provider) -> str:
 def device_login(session: Session, provider: Provider, addresses: Settings, *, browser: bool) -> str:
     from ctxup.net.browser import open_browser
 
-    code = provider.start_device_login(session.host, addresses)
+    code = provider.accounts.start_device_login(session.host, addresses)
     _show_code(session, code.user_code, code.url)
     if browser and open_browser(session.host, code.url):
         session.warn(_indent(), "It is open in your browser.")

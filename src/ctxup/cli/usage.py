@@ -23,8 +23,8 @@ def parser_error(error: Exception) -> UsageError | None:
     unknown_command = re.match(r"No such command '([\w-]+)'", describe())
     flag = unknown_command[1] if unknown_command else getattr(error, "option_name", "")
     for provider in PROVIDERS.values():  # Scripts written for a vendor's own program may use its flags and commands.
-        if flag in provider.unsupported:
-            return UsageError(f"{flag} is not supported by ctxup.", provider.unsupported[flag])
+        if flag in provider.vendor_program.unsupported:
+            return UsageError(f"{flag} is not supported by ctxup.", provider.vendor_program.unsupported[flag])
     context = getattr(error, "ctx", None)
     command = getattr(context, "command_path", "ctxup")
     if "unexpected extra argument" in describe():  # The parser would quote it, and it may be a key.

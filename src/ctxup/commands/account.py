@@ -70,7 +70,7 @@ def login(context: Context, request: Request, obtain_key: ObtainKey) -> Report:
         sign_in.SignIn(provider, addresses, assumed=assumed).refuse_if_assumed(API_URL)
         context.store.probe()
         text = obtain_key(provider, addresses)
-        if provider.has_device_login:
+        if provider.accounts.has_device_login:
             # The service shows a new key only once, so it is stored before anything else can fail.
             messages.notes += sign_in.with_new_key(provider, addresses, text).save(context)
 
@@ -80,7 +80,7 @@ def login(context: Context, request: Request, obtain_key: ObtainKey) -> Report:
     messages.notes += signed_in.advice(context)
     if not request.dry_run:
         if not request.offline:
-            provider.select_account(context.host, chosen.settings.over(addresses), text)
+            provider.accounts.select_account(context.host, chosen.settings.over(addresses), text)
         messages.notes += signed_in.save(context)
     whose = f" as {signed_in.account}" if signed_in.account else ""
     messages.notes.insert(0, f"{'Would sign' if request.dry_run else 'Signed'} in to {provider.title}{whose}.")
@@ -136,7 +136,7 @@ def whoami(context: Context, request: Request) -> Identity:
     team = None
     if not request.offline:
         signed_in.check(context)
-        team = provider.team_name(context.host, signed_in.addresses, signed_in.key.reveal())
+        team = provider.accounts.team_name(context.host, signed_in.addresses, signed_in.key.reveal())
     in_environment = context.host.env.get(provider.key_style.variable)
     return Identity(
         provider=provider.id,

@@ -67,7 +67,7 @@ def generate_configs(context: Context, request: Request, *, links: bool) -> tupl
     """Returns the entries, and warnings. Only the `inline` auth mode puts the key into them."""
     provider = provider_to_set_up(context, request, [None])
     flags, warnings = request.settings, ignored_flags(request.settings, [provider])
-    if flags[TRANSPORT] == "local" and (refusal := provider.local_transport_refusal(context.host)):
+    if flags[TRANSPORT] == "local" and (refusal := provider.vendor_program.local_transport_refusal(context.host)):
         warnings.append(f"These entries are remote. {refusal}")
         flags = flags.changed(TRANSPORT, "remote")
     chosen = chosen_settings(context, provider, flags).settings
@@ -105,7 +105,7 @@ def generate_configs(context: Context, request: Request, *, links: bool) -> tupl
         "remote_mcp_url": (settings[URL] or "").partition("?")[0],
         "credentials_path": str(context.store.path),
         "config_dir": str(context.host.state_dir),
-        **DEFAULT.generated_config_fields(context.host),
+        **DEFAULT.vendor_program.generated_config_fields(context.host),
     }, warnings
 
 

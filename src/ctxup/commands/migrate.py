@@ -14,7 +14,8 @@ from ctxup.intent.request import Request
 from ctxup.parts.base import ENTRY_PART, Installation
 from ctxup.parts.entry import claim_entry
 from ctxup.parts.proposal import Messages, Proposal
-from ctxup.providers.base import Migration, Provider
+from ctxup.providers.base import Provider
+from ctxup.providers.capabilities import Migration
 from ctxup.providers.registry import DEFAULT, PROVIDERS
 from ctxup.secrets.origins import same_origin
 from ctxup.secrets.recognition import fingerprint, is_reference
@@ -38,7 +39,7 @@ class _OldEntry(NamedTuple):
 
 def migrate_remote(context: Context, request: Request) -> Report:
     provider = PROVIDERS[request.provider] if request.provider else DEFAULT
-    migration = provider.migration
+    migration = provider.vendor_program.migration
     if migration is None:
         raise UsageError(f"migrate-remote is only for {DEFAULT.title}'s entries.", "Leave out --provider.")
     chosen = chosen_settings(context, provider, request.settings.changed(TRANSPORT, "remote"))

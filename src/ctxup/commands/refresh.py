@@ -33,7 +33,7 @@ def refresh(context: Context, request: Request, parts: tuple[str, ...]) -> Repor
         checked.messages.notes += signed_in.advice(context)
         side_effects += signed_in.side_effects(context)
         saved = context.choices.settings(provider.server)
-        side_effects += provider.prepare_machine(
+        side_effects += provider.local_data.prepare_machine(
             context.host, chosen.settings, saved, context.track, offline=request.offline
         )
         accounts[provider] = Account(signed_in.key or context.store.key(provider.server))

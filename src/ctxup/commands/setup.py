@@ -124,7 +124,7 @@ def _ask_service(
     in_force = layers._replace(discovered=discovered, key_addresses=signed_in.addresses).merged()
 
     key = signed_in.key.reveal() if signed_in.key and provider.needs_account and not request.offline else None
-    if key and request.verify and provider.tool_names_vary and in_force[TRANSPORT] != "local":
+    if key and request.verify and provider.tools.names_vary and in_force[TRANSPORT] != "local":
         signed_in.refuse_if_assumed(URL)
         discovered = _tool_names(context, provider, str(in_force[URL]), key).over(discovered)
 
@@ -161,7 +161,7 @@ def _authenticate(context: Context, request: Request, signed_in: SignIn, setting
             signed_in.key = signed_in.unsaved = None
     if settings[AUTH] in ("oauth", "env") or (settings[KEYLESS] and (request.offline or request.dry_run)):
         return Settings()
-    if provider.may_be_open and not request.offline:
+    if provider.accounts.may_be_keyless and not request.offline:
         try:
             signed_in.check(context)
             return Settings(keyless=True)
@@ -181,7 +181,7 @@ def _tool_names(context: Context, provider: Provider, url: str, key: str) -> Set
     (answer,) = handshake_all(context.host, [endpoint], timeout=time_limit(context.host))
     if isinstance(answer, CtxupError):
         raise answer
-    return provider.from_tool_list(answer.tools)
+    return provider.tools.settings_from(answer.tools)
 
 
 def _explain(context: Context, proposal: Proposal, request: Request, installations: list[Installation]) -> None:

@@ -34,7 +34,9 @@ class SignIn:
         """Asks the service whose key it is."""
         self.refuse_if_assumed(API_URL)
         try:
-            self.account = self.provider.check_key(context.host, self.addresses, self.key and self.key.reveal())
+            self.account = self.provider.accounts.check_key(
+                context.host, self.addresses, self.key and self.key.reveal()
+            )
         except CtxupError as error:
             if error.code != "unauthorized" or not self.source:
                 raise
@@ -143,7 +145,7 @@ def find_key(context: Context, provider: Provider, chosen: Settings, given: str 
 def _outside_key(context: Context, provider: Provider) -> tuple[str, Settings] | CtxupError | None:
     """Another program's damaged file stops nothing, but it may explain why there is no key."""
     try:
-        return None if context.store.signed_out(provider.server) else provider.outside_key(context.host)
+        return None if context.store.signed_out(provider.server) else provider.vendor_program.saved_key(context.host)
     except CtxupError as error:
         return error
 
@@ -172,7 +174,7 @@ def no_key_error(context: Context, provider: Provider) -> CtxupError:
     damage = f" {outside.cause}" if isinstance(outside, CtxupError) else ""
     return CtxupError(
         f"There is no {provider.title} key{elsewhere}.{damage}",
-        f"{'Run `ctxup login`, pass' if provider.has_device_login else 'Pass'} one with --api-key-stdin or "
+        f"{'Run `ctxup login`, pass' if provider.accounts.has_device_login else 'Pass'} one with --api-key-stdin or "
         f"{provider.key_style.variable}, let the editors sign in with --auth oauth, or use --provider {BUILT_IN.id}, "
         "which needs no account.",
         code="no_key",

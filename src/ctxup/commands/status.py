@@ -86,7 +86,7 @@ def status(context: Context, request: Request) -> Status:
     for provider in PROVIDERS.values():
         if any(owner.server == provider.server for owner in states):
             for project in (scope for scope in scopes if scope and scope not in gone):
-                problems, remarks = provider.check_project(project)
+                problems, remarks = provider.local_data.check_project(project)
                 errors += (error for _, error in problems)
                 notes += remarks
 

@@ -149,7 +149,12 @@ def _build(context: Context, request: Request, removal: Removal) -> Proposal:
         advice = " `ctxup remove NAME` removes an added server." if is_added else ""
         proposal.note(f"Still installed: {_describe(left)}.{advice}")
     proposal.note(
-        *(note for each in projects for provider in PROVIDERS.values() for note in provider.uninstall_notes(each))
+        *(
+            note
+            for each in projects
+            for provider in PROVIDERS.values()
+            for note in provider.local_data.uninstall_notes(each)
+        )
     )
     return proposal
 
@@ -209,7 +214,7 @@ def _possible_leftovers(
                 yield Owner(provider.server, scope_key(scope), editor, part), artifact, hint
     if scope and is_emptied and editors == tuple(EDITORS):
         with contextlib.suppress(CtxupError):  # If the memory's config is broken, these are not as we wrote them.
-            for starter in provider.starter_files(scope):
+            for starter in provider.local_data.starter_files(scope):
                 yield project_owner(provider.server, scope), starter, starter.value
 
 

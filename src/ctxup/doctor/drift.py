@@ -81,7 +81,7 @@ def check_memories(found: Diagnosis, checklist: Checklist) -> None:
     in_use = {entry.name for entry in (*checklist.entries, *checklist.user_level)}
     for provider in (each for each in PROVIDERS.values() if each.server in in_use):
         for project in filter(None, checklist.scopes):
-            problems, notes = provider.check_project(project)
+            problems, notes = provider.local_data.check_project(project)
             for path, error in problems:
                 found.find("bad_memory", error.cause, error.fix, provider.server, Where("", project, path))
             found.note(*notes)
@@ -89,7 +89,7 @@ def check_memories(found: Diagnosis, checklist: Checklist) -> None:
 
 def check_machine(found: Diagnosis, context: Context) -> None:
     for provider in PROVIDERS.values():
-        found.note(*provider.check_machine(context.host, context.choices.settings(provider.server)))
+        found.note(*provider.local_data.check_machine(context.host, context.choices.settings(provider.server)))
 
 
 def check_manifests(found: Diagnosis, context: Context, checklist: Checklist, repairs: Repairs) -> None:

@@ -122,7 +122,7 @@ def _installed(context: Context, request: Request, checklist: Checklist) -> tupl
 def _hooks_at(context: Context, name: str, editor: Editor, scope: Path | None) -> Iterator[_Hook]:
     provider = BY_SERVER[name]
     for profile in profiles_of(context, editor, name, scope):
-        is_duplicate = partial(provider.is_vendor_hook, profile)
+        is_duplicate = partial(provider.vendor_program.is_hook, profile)
         for hook in installed_hooks(profile, editor, scope, provider=provider.id, is_duplicate=is_duplicate):
             yield _Hook(name, editor, scope, profile, hook)
 

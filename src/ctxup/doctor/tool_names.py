@@ -29,9 +29,9 @@ def learn_names(context: Context, connected: dict[CheckedEntry, Handshake]) -> C
     for name, provider in BY_SERVER.items():
         tool_lists = (answer.tools for entry, answer in connected.items() if entry.name == name)
         # A router's tool list does not show what its operations are called.
-        seen = [provider.from_tool_list(tools) for tools in tool_lists if provider.router_tool not in tools]
+        seen = [provider.tools.settings_from(tools) for tools in tool_lists if provider.tools.router not in tools]
         if context.choices.knows(name) and seen and all(each == seen[0] for each in seen):
-            saved = context.choices.settings(name).over(provider.from_tool_list(()))
+            saved = context.choices.settings(name).over(provider.tools.settings_from(()))
             if seen[0].over(saved) != saved:
                 changes.save_settings(name, seen[0])
     return changes
@@ -45,7 +45,7 @@ def check_tool_names(
             continue
         provider, editor, tools = BY_SERVER[name], entry.editor, set(connected[entry].tools)
         for path, block in _blocks(context, provider, editor, project):
-            router = bool(provider.router_tool) and provider.router_tool in block
+            router = bool(provider.tools.router) and provider.tools.router in block
             lacking = _named_in(block, provider, editor, router) - tools
             # A server lists some of its tools only once they are switched on; the enhanced rules name those too.
             optional = lacking & (_tools_of(provider, "enhanced", router) - _tools_of(provider, "standard", router))
@@ -88,9 +88,9 @@ def _named_in(block: str, provider: Provider, editor: Editor, router: bool) -> s
 
 @cache
 def _tools_of(provider: Provider, level: str, router: bool) -> frozenset[str]:
-    base = provider.router_settings if router else Settings()
+    base = provider.tools.router_settings if router else Settings()
     texts = (
         render_rules(provider, level, variant.over(base), in_project=True, tool_name="@@{tool}")
-        for variant in provider.rule_variants
+        for variant in provider.tools.rule_variants
     )
     return frozenset(tool for text in texts for tool in re.findall(r"@@(\w+)", text))

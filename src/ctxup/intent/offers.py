@@ -36,7 +36,7 @@ def preselected(context: Context, provider: Provider, request: Request) -> Setti
 
 def is_offered(provider: Provider, setting: Setting[Any], value: object) -> bool:
     """Only a service that searches code has a search to enforce."""
-    return (setting, value) != (HOOKS, "enforce") or provider.indexes_code
+    return (setting, value) != (HOOKS, "enforce") or provider.tools.search_code
 
 
 def single_project(context: Context, request: Request) -> Path | None:

@@ -27,7 +27,7 @@ class Chosen(NamedTuple):
 def chosen_settings(context: Context, provider: Provider, flags: Settings) -> Chosen:
     """The flags that apply to the provider, over its environment variables. Raises if one cannot be used."""
     own_flags, saved = flags.only(*settings_of(provider)), context.choices.settings(provider.server)
-    from_environment = provider.from_environment(context.host)
+    from_environment = provider.vendor_program.settings_from_environment(context.host)
     chosen = own_flags.over(from_environment)
     for address in ADDRESSES:
         if url := chosen[address]:
@@ -39,7 +39,7 @@ def chosen_settings(context: Context, provider: Provider, flags: Settings) -> Ch
 
 
 def check_transport(context: Context, provider: Provider, settings: Settings) -> None:
-    if settings[TRANSPORT] == "local" and (refusal := provider.local_transport_refusal(context.host)):
+    if settings[TRANSPORT] == "local" and (refusal := provider.vendor_program.local_transport_refusal(context.host)):
         raise refusal
 
 

@@ -146,7 +146,7 @@ def _resolve_refresh(
     for each in installations:
         if each.project and each.project_files == "link":
             precedence.save_link(proposal.choices, provider, each.project, each.settings)
-            proposal.note(*provider.unchecked_link_notes(each.project, each.settings))
+            proposal.note(*provider.linking.unchecked_notes(each.project, each.settings))
     resolution.installations += installations
 
     if installations and to_save:

@@ -145,7 +145,12 @@ def _key_sent_elsewhere(context: Context, manifest: Manifest, own_url: str | Non
         if not urls:
             continue
         stored, saved = context.store.describe(provider.server), context.choices.settings(provider.server)
-        named = (own_url, provider.from_environment(context.host)[URL], saved[URL], stored.mcp_url if stored else None)
+        named = (
+            own_url,
+            provider.vendor_program.settings_from_environment(context.host)[URL],
+            saved[URL],
+            stored.mcp_url if stored else None,
+        )
         own = [url for url in named if url] or [url for url in (provider.defaults[URL],) if url]
         if own and (foreign := next((url for url in urls if not any(same_origin(url, each) for each in own)), None)):
             return CtxupError(

@@ -132,15 +132,15 @@ def _wanted_entry(
     if not settings[AUTH] and kept and isinstance(variable := _key_in(existing, style), Variable):
         access = access._replace(style=style._replace(variable=variable.name))
 
-    proposal.note(*provider.entry_notes(server, installation.settings))
-    if isinstance(server, Remote) and not project and (own := provider.machine_headers(context.host)):
+    proposal.note(*provider.vendor_program.entry_notes(server, installation.settings))
+    if isinstance(server, Remote) and not project and (own := provider.vendor_program.machine_headers(context.host)):
         server = server._replace(headers={**server.headers, **own}) if destination.can_hold_key else server
     spec = EntrySpec(
         server,
         access,
         asked,
         verbatim=True,
-        loads_up_front=provider.loads_up_front,
+        loads_up_front=provider.tools.load_up_front,
         carry_headers_from=existing if inherited else None,
     )
     built = build_entry(spec, destination)

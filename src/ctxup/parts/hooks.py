@@ -83,8 +83,8 @@ def _wraps_ours(item: object, piece: object, users: object, ours: object) -> boo
 
 def vendor_handles(host: Host, provider: Provider, editor: Editor, location: "HookLocation") -> bool:
     """Whether the service's own program has a hook on this event. Its user-level hooks run in projects too."""
-    if not provider.has_vendor_hooks:
+    if not provider.vendor_program.installs_hooks:
         return False
     at_user_level = _locations(host, editor, None, provider) if location.in_project else []
     same_event = [location, *(each for each in at_user_level if each.name == location.name)]
-    return any(provider.is_vendor_hook(host, command) for each in same_event for command in each.commands())
+    return any(provider.vendor_program.is_hook(host, command) for each in same_event for command in each.commands())

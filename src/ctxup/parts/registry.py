@@ -58,9 +58,9 @@ def _claim_project_files(context: Context, proposal: Proposal, installation: Ins
         return
     owner = installation.owner(NO_EDITOR, PROJECT_FILES)
     try:
-        proposal.claim(owner, *provider.link_files(context.host, project, installation.settings))
+        proposal.claim(owner, *provider.linking.files(context.host, project, installation.settings))
         if installation.project_files == "all":
-            proposal.claim(owner, *provider.starter_files(project))
+            proposal.claim(owner, *provider.local_data.starter_files(project))
     except CtxupError as error:
         proposal.fail(error, owner)
 

@@ -45,7 +45,7 @@ def bridge(
         from ctxup.providers.registry import BY_SERVER, DEFAULT
 
         provider = None if no_key else BY_SERVER.get(name)
-        route = provider.route_from_environment(host, url, headers, allow_http=allow_http) if provider else None
+        route = provider.vendor_program.bridge_route(host, url, headers, allow_http=allow_http) if provider else None
         if route is None:
             raise UsageError(f"--from-env is for {DEFAULT.title} with a key.", "Leave out NAME and --no-key.")
     else:

@@ -47,7 +47,7 @@ class KeyFlags:
 def machine_headers(host: Host, name: str) -> dict[str, str]:
     """The headers that a provider wants from this machine, and that a shared entry cannot hold."""
     listed = next((each for each in LISTED_PROVIDERS if each.server == name), None)
-    headers: dict[str, str] = listed.load("provider").PROVIDER.machine_headers(host) if listed else {}
+    headers: dict[str, str] = listed.load("provider").PROVIDER.vendor_program.machine_headers(host) if listed else {}
     return headers
 
 

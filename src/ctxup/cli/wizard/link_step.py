@@ -10,7 +10,7 @@ from ctxup.base.settings import Settings
 from ctxup.cli.wizard import questions, screen
 from ctxup.cli.wizard.answers import Answers
 from ctxup.intent import offers
-from ctxup.providers.base import LinkQuestion
+from ctxup.providers.capabilities import LinkQuestion
 from ctxup.state.context import Context
 
 T = TypeVar("T")
@@ -32,12 +32,12 @@ class _TerminalAsker(NamedTuple):
 def can_link(answers: Answers) -> bool:
     """Several folders keep the links that they have, because one answer would move them all."""
     provider = answers.provider
-    has_link = provider.account_link_title or (answers.project and provider.link_settings)
+    has_link = provider.linking.user_level_title or (answers.project and provider.link_settings)
     return bool(answers.account and has_link) and not answers.request.has_many_projects
 
 
 def link_title(answers: Answers) -> str:
-    return "Project" if answers.project else answers.provider.account_link_title
+    return "Project" if answers.project else answers.provider.linking.user_level_title
 
 
 def settle_link(answers: Answers) -> None:
@@ -49,7 +49,7 @@ def settle_link(answers: Answers) -> None:
         _ask(answers, changing=False)
     else:
         answers.change(link=bool(saved))
-        answers.link_label = answers.provider.describe_link(saved)
+        answers.link_label = answers.provider.linking.describe(saved)
 
 
 def change_link(answers: Answers) -> None:
@@ -91,6 +91,6 @@ def _ask(answers: Answers, *, changing: bool) -> None:
         saved=_saved_link(answers) or Settings(),
         changing=changing,
     )
-    if answer := answers.provider.ask_link(_TerminalAsker(answers.context), question):
+    if answer := answers.provider.linking.ask(_TerminalAsker(answers.context), question):
         answers.change(link=bool(answer.link), settings=answer.link.over(answers.request.settings.without(*links)))
         answers.link_label = answer.label

@@ -69,7 +69,9 @@ def _try_what_is_at_hand(answers: Answers) -> tuple[SignIn | None, CtxupError | 
     refusal = None
     try:
         found = sign_in.find_key(answers.context, answers.provider, _chosen(answers), answers.request.key)
-        if found.key or (answers.provider.may_be_open and (answers.settings[KEYLESS] or not answers.request.offline)):
+        if found.key or (
+            answers.provider.accounts.may_be_keyless and (answers.settings[KEYLESS] or not answers.request.offline)
+        ):
             try:
                 return _checked(answers, found), None
             except CtxupError as error:
@@ -106,11 +108,11 @@ def _leave_to_editors(answers: Answers) -> None:
 
 def _get_key(answers: Answers, addresses: Settings, *, browser: bool) -> None:
     way = "oauth" if answers.settings[AUTH] == "oauth" else None
-    if answers.provider.key_advice:
-        screen.note(answers.provider.key_advice, "dim")
+    if answers.provider.accounts.key_advice:
+        screen.note(answers.provider.accounts.key_advice, "dim")
     while True:
         text = ""
-        if answers.provider.has_device_login:
+        if answers.provider.accounts.has_device_login:
             way = choose(f"How do you want to sign in to {answers.provider.title}?", _ways(answers), way)
             if way == "paste" and not (text := secret("Paste your key (Enter alone goes back):")).strip():
                 continue

@@ -8,7 +8,8 @@ from ctxup.base.errors import CtxupError
 from ctxup.base.host import Host
 from ctxup.base.settings import API_URL, URL, Settings, is_identifier
 from ctxup.engine.reading import read_data
-from ctxup.providers.base import EntryContext, Migration
+from ctxup.providers.base import EntryContext
+from ctxup.providers.capabilities import Migration
 from ctxup.providers.contextstream.settings import (
     ACCOUNT_MODE,
     DEFAULT_API_URL,

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ctxup.base.asking import Asker, Option
 from ctxup.base.settings import Settings
 from ctxup.base.terminal_text import one_line
-from ctxup.providers.base import NOT_LINKED, LinkAnswer, LinkQuestion
+from ctxup.providers.capabilities import NOT_LINKED, LinkAnswer, LinkQuestion
 from ctxup.providers.contextstream.link import NEW_WORKSPACE, relinked
 from ctxup.providers.contextstream.lookup import api_for
 from ctxup.providers.contextstream.settings import PROJECT_ID, PROJECT_NAME, WORKSPACE_ID, WORKSPACE_NAME

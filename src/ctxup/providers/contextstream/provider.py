@@ -1,37 +1,35 @@
 """The ContextStream provider. Modules that use the network are imported only when they are needed."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any
 
-from ctxup.base.errors import CtxupError, UsageError, suggest
+from ctxup.base.errors import CtxupError, UsageError
 from ctxup.base.host import Host
 from ctxup.base.settings import API_URL, TRANSPORT, Settings
 from ctxup.engine.goal import Artifact
 from ctxup.formats.blocks import Markers, OtherForm
 from ctxup.providers.base import (
-    DeviceLogin,
     EntryContext,
     Findings,
     KeyStyle,
-    LinkAnswer,
-    LinkQuestion,
     Lookup,
     Provider,
     as_data,
     as_identifier,
     check_identifier,
 )
+from ctxup.providers.capabilities import Accounts, DeviceLogin, LinkAnswer, Linking, LinkQuestion, Tools
 from ctxup.providers.contextstream import link
 from ctxup.providers.contextstream import settings as own
-from ctxup.providers.contextstream.entry import StdioMigration, installation_header, keeps_transcripts, remote, stdio
+from ctxup.providers.contextstream.entry import remote, stdio
+from ctxup.providers.contextstream.vendor_program import ContextStreamProgram
 from ctxup.servers.model import Server
 
 if TYPE_CHECKING:
     from ctxup.base.asking import Asker
-    from ctxup.net.bridge_route import BridgeRoute
 
 _VENDOR_BLOCK = OtherForm(
     "<contextstream>",
@@ -40,95 +38,8 @@ _VENDOR_BLOCK = OtherForm(
 )
 
 
-class ContextStream(Provider):
-    id = "contextstream"
-    server = "contextstream"
-    title = "ContextStream"
-    pitch = "hosted memory and code search; needs an account"
-    markers = Markers("<!-- BEGIN ContextStream -->", "<!-- END ContextStream -->", (_VENDOR_BLOCK,))
-    settings = own.SETTINGS
-    defaults = Settings(url=own.DEFAULT_MCP_URL, api_url=own.DEFAULT_API_URL, toolset="consolidated", transcripts=False)
-    key_style = KeyStyle(own.KEY_VARIABLE, "X-ContextStream-API-Key", "", ("X-API-Key", "Authorization"), oauth=True)
+class _Accounts(Accounts):
     has_device_login = True
-    account_link_title = "Workspace"
-    indexes_code = True
-    tool_names_vary = True
-    rule_variants = (Settings(team=True), Settings(team=True, legacy_tools=True))
-    router_tool = "execute_operation"
-    router_settings = Settings(toolset="router")
-    has_vendor_hooks = True
-    migration = StdioMigration()
-    unsupported: ClassVar[Mapping[str, str]] = {
-        "--profile": "Commit a ctxup.toml (setup --save-manifest) and run `ctxup sync`.",
-        "--profile-file": "Commit a ctxup.toml (setup --save-manifest) and run `ctxup sync`.",
-        "--account-learning": "Change that setting with ContextStream's own tools.",
-        "--keep-claude-auto-memory": "ctxup never turns Claude Code's own memory off, so leave the flag out.",
-        "--switch-account": "Run `ctxup login`.",
-        "--support": "Use `ctxup doctor --json`, which is safe to paste into a bug report.",
-        "--git-hooks": "ctxup installs no git hooks.",
-        "--deep-learning": "Change that setting with ContextStream's own tools.",
-        "link": "Run `ctxup setup` in the project, with --workspace-id and --project-id.",
-        "connect": "Run `ctxup setup`.",
-        "install": "Run `ctxup setup`.",
-        "verify-key": "Run `ctxup whoami`.",
-        "clients": "Run `ctxup detect-editors`.",
-        "about": "Run `ctxup --version`.",
-        "update": "Run `ctxup self-update`.",
-        "run": "Run `ctxup bridge --from-env`.",
-        **dict.fromkeys(
-            ("index", "ingest", "watch", "exclude", "git-hooks", "import-local-memory", "http"),
-            "Run it with ContextStream's own program, `contextstream-mcp`.",
-        ),
-    }
-
-    def server_for(self, settings: Settings, entry: EntryContext) -> Server:
-        return stdio(settings, entry) if settings[TRANSPORT] == "local" else remote(settings, entry)
-
-    def from_environment(self, host: Host) -> Settings:
-        def variable(name: str) -> str | None:
-            return host.env.get(f"CONTEXTSTREAM_{name}", "").strip() or None
-
-        mode, modes = (variable("ACCOUNT_MODE") or "").lower(), own.ACCOUNT_MODE.kind.choices
-        if mode and mode not in modes:
-            raise UsageError(f"CONTEXTSTREAM_ACCOUNT_MODE is '{mode}'.", suggest(mode, modes))
-        return Settings(url=variable("MCP_HTTP_URL"), api_url=variable("API_URL"), account_mode=mode or None)
-
-    def normalize(self, chosen: Settings, saved: Settings) -> Settings:
-        check_identifier("--workspace-id", chosen[own.WORKSPACE_ID])
-        check_identifier("--project-id", chosen[own.PROJECT_ID])
-        if chosen[own.PROJECT_ID] and chosen[own.PROJECT_NAME]:
-            raise UsageError("--project-id and --project-name each name the project.", "Give only one.")
-        if chosen[own.TRANSCRIPTS] is False and saved[own.HOOK_TRANSCRIPTS]:
-            # Someone who opts out of transcripts means the hooks' transcripts too.
-            return chosen.over(Settings(hook_transcripts=False))
-        return chosen
-
-    def local_transport_refusal(self, host: Host) -> CtxupError | None:
-        allowed = host.env.get("CONTEXTSTREAM_ALLOW_LOCAL_MCP", "").strip().lower()
-        if allowed in ("1", "true", "yes", "allow", "recovery"):
-            return None
-        return CtxupError(
-            "ContextStream keeps its stdio server for recovery, so --transport local is off.",
-            "Set CONTEXTSTREAM_ALLOW_LOCAL_MCP=1 to use it, or pass --transport remote.",
-            code="local_not_allowed",
-        )
-
-    def machine_headers(self, host: Host) -> dict[str, str]:
-        return installation_header(host)
-
-    def entry_notes(self, server: Server, settings: Settings) -> list[str]:
-        if keeps_transcripts(server) and not settings[own.TRANSCRIPTS]:
-            return ["Transcripts stay on, as an entry had them. `ctxup configure --transcripts off` ends that."]
-        return []
-
-    def generated_config_fields(self, host: Host) -> dict[str, str]:
-        return {"transport_marker_path": str(host.home / ".contextstream" / "setup-transport-mode")}
-
-    def outside_key(self, host: Host) -> tuple[str, Settings] | None:
-        from ctxup.providers.contextstream.saved_key import vendor_key
-
-        found = vendor_key(host)
-        return (found.key, Settings(api_url=found.api_url or own.DEFAULT_API_URL)) if found else None
 
     def check_key(self, host: Host, addresses: Settings, key: str | None) -> str:
         from ctxup.providers.contextstream.lookup import api_for
@@ -159,12 +70,69 @@ class ContextStream(Provider):
             is_in_team(api, settings, None)  # Refuses "team" for an account that has none.
             api.select_account(str(mode))
 
-    def route_from_environment(
-        self, host: Host, url: str | None, headers: Mapping[str, str], *, allow_http: bool
-    ) -> "BridgeRoute":
-        from ctxup.providers.contextstream.stand_in import route_from_environment
 
-        return route_from_environment(host, url, headers, allow_http=allow_http)
+class _Linking(Linking):
+    user_level_title = "Workspace"
+
+    def describe(self, link: Settings) -> str:
+        from ctxup.providers.contextstream.link_questions import describe_link
+
+        return describe_link(link)
+
+    def ask(self, asker: "Asker", question: LinkQuestion) -> LinkAnswer | None:
+        from ctxup.providers.contextstream.link_questions import ask_link
+
+        return ask_link(asker, question)
+
+    def files(self, host: Host, project: Path, settings: Settings) -> list[Artifact]:
+        return link.link_files(host, project, settings)
+
+    def unchecked_notes(self, project: Path, settings: Settings) -> list[str]:
+        if link.read_link(project)[own.WORKSPACE_ID] in (None, settings[own.WORKSPACE_ID]):
+            return []
+        return [
+            f"{project} is linked anew, to a workspace that was not checked, and to no project. "
+            "`ctxup setup` checks and completes the link."
+        ]
+
+
+class _Tools(Tools):
+    search_code = True
+    names_vary = True
+    rule_variants = (Settings(team=True), Settings(team=True, legacy_tools=True))
+    router = "execute_operation"
+    router_settings = Settings(toolset="router")
+
+    def settings_from(self, tool_names: Sequence[str]) -> Settings:
+        return Settings(legacy_tools="session_init" in tool_names and "init" not in tool_names)
+
+
+class ContextStream(Provider):
+    id = "contextstream"
+    server = "contextstream"
+    title = "ContextStream"
+    pitch = "hosted memory and code search; needs an account"
+    markers = Markers("<!-- BEGIN ContextStream -->", "<!-- END ContextStream -->", (_VENDOR_BLOCK,))
+    settings = own.SETTINGS
+    defaults = Settings(url=own.DEFAULT_MCP_URL, api_url=own.DEFAULT_API_URL, toolset="consolidated", transcripts=False)
+    key_style = KeyStyle(own.KEY_VARIABLE, "X-ContextStream-API-Key", "", ("X-API-Key", "Authorization"), oauth=True)
+    accounts = _Accounts()
+    linking = _Linking()
+    tools = _Tools()
+    vendor_program = ContextStreamProgram()
+
+    def server_for(self, settings: Settings, entry: EntryContext) -> Server:
+        return stdio(settings, entry) if settings[TRANSPORT] == "local" else remote(settings, entry)
+
+    def normalize(self, chosen: Settings, saved: Settings) -> Settings:
+        check_identifier("--workspace-id", chosen[own.WORKSPACE_ID])
+        check_identifier("--project-id", chosen[own.PROJECT_ID])
+        if chosen[own.PROJECT_ID] and chosen[own.PROJECT_NAME]:
+            raise UsageError("--project-id and --project-name each name the project.", "Give only one.")
+        if chosen[own.TRANSCRIPTS] is False and saved[own.HOOK_TRANSCRIPTS]:
+            # Someone who opts out of transcripts means the hooks' transcripts too.
+            return chosen.over(Settings(hook_transcripts=False))
+        return chosen
 
     def look_up(self, lookup: Lookup) -> Findings:
         from ctxup.providers.contextstream.lookup import look_up
@@ -174,27 +142,6 @@ class ContextStream(Provider):
     def link_at(self, project: Path, chosen: Settings, saved: Settings) -> Settings:
         in_file = link.read_link(project)
         return link.relinked(chosen, in_file.over(saved.only(own.INDEXED)) if in_file else saved)
-
-    def describe_link(self, link: Settings) -> str:
-        from ctxup.providers.contextstream.link_questions import describe_link
-
-        return describe_link(link)
-
-    def ask_link(self, asker: "Asker", question: LinkQuestion) -> LinkAnswer | None:
-        from ctxup.providers.contextstream.link_questions import ask_link
-
-        return ask_link(asker, question)
-
-    def unchecked_link_notes(self, project: Path, settings: Settings) -> list[str]:
-        if link.read_link(project)[own.WORKSPACE_ID] in (None, settings[own.WORKSPACE_ID]):
-            return []
-        return [
-            f"{project} is linked anew, to a workspace that was not checked, and to no project. "
-            "`ctxup setup` checks and completes the link."
-        ]
-
-    def link_files(self, host: Host, project: Path, settings: Settings) -> list[Artifact]:
-        return link.link_files(host, project, settings)
 
     def template_values(self, settings: Settings, *, in_project: bool) -> dict[str, Any]:
         linked = settings if in_project else Settings()
@@ -213,19 +160,11 @@ class ContextStream(Provider):
             "repeat_rules": bool(settings[own.REPEAT_RULES]),
         }
 
-    def from_tool_list(self, tools: Sequence[str]) -> Settings:
-        return Settings(legacy_tools="session_init" in tools and "init" not in tools)
-
     def from_rules(self, block: str) -> Settings:
         found: dict[str, str | None] = {}
         for kind, name, identifier in re.findall(r'(?m)^(Workspace|Project)(?: "([^"\n]*)")?:\s+`([\w.:-]+)`', block):
             found |= {f"{kind.lower()}_id": identifier, f"{kind.lower()}_name": name or None}
         return Settings(**found)
-
-    def is_vendor_hook(self, host: Host, command: str) -> bool:
-        from ctxup.providers.contextstream.vendor_hooks import is_working_vendor_hook
-
-        return is_working_vendor_hook(host, command)
 
 
 PROVIDER = ContextStream()

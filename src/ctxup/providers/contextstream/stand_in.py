@@ -1,18 +1,20 @@
-"""Lets the bridge stand in for ContextStream's own stdio server, by reading that server's variables."""
+"""Lets the bridge stand in for ContextStream's own stdio server, by reading that server's variables and saved key."""
 
+import json
 from collections.abc import Mapping
 
+from ctxup.base import disk
 from ctxup.base.errors import CtxupError
 from ctxup.base.host import Host
 from ctxup.net.bridge_route import BridgeRoute, stored_route, with_bearer
 from ctxup.providers.contextstream.entry import HEADER_FOR_VARIABLE
-from ctxup.providers.contextstream.saved_key import vendor_key
 from ctxup.providers.contextstream.settings import DEFAULT_API_URL, DEFAULT_MCP_URL, KEY_VARIABLE
 from ctxup.secrets.api_key import clean_key
 from ctxup.secrets.origins import check_url, origin_of, same_origin
-from ctxup.secrets.store import CredentialStore
+from ctxup.secrets.store import Credential, CredentialStore
 
 _NAME = "contextstream"
+_MAX_KEY_FILE_BYTES = 1024 * 1024
 
 
 def route_from_environment(host: Host, url: str | None, headers: Mapping[str, str], *, allow_http: bool) -> BridgeRoute:
@@ -64,3 +66,26 @@ def _saved_key(host: Host, store: CredentialStore, url: str) -> str:
         f"Set {KEY_VARIABLE}, or run `ctxup login` with --url.",
         code="wrong_origin",
     )
+
+
+def vendor_key(host: Host) -> Credential | None:
+    """Returns the key in `~/.contextstream/credentials.json`, if any. Raises if the file is damaged.
+
+    That file names no MCP server, so `mcp_url` is empty. So is `api_url` if the file has none.
+    """
+    path = host.home / ".contextstream" / "credentials.json"
+    try:
+        saved = json.loads((disk.read_bytes(path, _MAX_KEY_FILE_BYTES) or b"").strip() or b"{}")
+        if not isinstance(saved, dict):
+            raise ValueError("it is not a JSON object")
+        key, api_url = saved.get("api_key") or "", saved.get("api_url") or ""
+        if not (isinstance(key, str) and isinstance(api_url, str)):
+            raise ValueError("api_key or api_url is not a string")
+        return Credential(clean_key(key), mcp_url="", api_url=api_url.strip()) if key else None
+    except (CtxupError, ValueError, RecursionError) as error:
+        reason = error.cause if isinstance(error, CtxupError) else str(error)
+        raise CtxupError(
+            f"{host.pretty(path)} could not be used: {reason.rstrip('.')}.",
+            "Correct it, or run `ctxup login`.",
+            code="no_key",
+        ) from error

@@ -11,56 +11,14 @@ from ctxup.base.settings import TRANSPORT, URL, Settings
 from ctxup.engine.goal import Artifact
 from ctxup.engine.slots import FileSlot
 from ctxup.formats.blocks import Markers
-from ctxup.providers.base import EntryContext, Findings, Lookup, Provider, Track, Welcome
+from ctxup.providers.base import EntryContext, Findings, Lookup, Provider, Welcome
+from ctxup.providers.capabilities import Accounts, LocalData, Tools, Track
 from ctxup.providers.local.settings import MODEL_DIR, OPENING_BUDGET, SEARCH
 from ctxup.servers.model import Remote, Server, Stdio
 
 
-class Local(Provider):
-    id = "local"
-    server = "opencontext"
-    title = "Built-in memory"
-    pitch = "Markdown in each repository; no account"
-    markers = Markers("<!-- OPENCONTEXT:START -->", "<!-- OPENCONTEXT:END -->")
-    settings = (TRANSPORT, SEARCH, MODEL_DIR, OPENING_BUDGET)
-    needs_account = False
-    loads_up_front = True
-
-    def server_for(self, settings: Settings, entry: EntryContext) -> Server:
-        if (url := settings[URL]) and settings[TRANSPORT] != "local":
-            return Remote(url)
-        flags = () if entry.editor_opens_projects else ("--no-project",)
-        command, *args = entry.launcher.argv("serve", *flags)
-        # Some editors start servers with a bare environment, which must still lead to the personal memory.
-        config_home = entry.launcher.config_home
-        return Stdio(command, tuple(args), {"XDG_CONFIG_HOME": config_home} if config_home else {})
-
-    def normalize(self, chosen: Settings, saved: Settings) -> Settings:
-        url = chosen[URL]
-        if url and not urlsplit(url).path.strip("/"):
-            return chosen.changed(URL, urlsplit(url)._replace(path="/mcp").geturl())
-        return chosen
-
-    def prepare_machine(
-        self, host: Host, chosen: Settings, saved: Settings, track: Track, *, offline: bool
-    ) -> list[Callable[[], list[str]]]:
-        settings = chosen.over(saved)
-        if not chosen.only(SEARCH, MODEL_DIR):
-            return []
-        if settings[SEARCH] != "hybrid":
-            if chosen.has(MODEL_DIR):
-                raise UsageError("--model-dir is for semantic search, which is off.", "Add --search hybrid.")
-            return []
-        from ctxup.memory.setup import prepare_semantic_search
-
-        return [prepare_semantic_search(host, settings[MODEL_DIR], track, offline=offline)]
-
-    def check_machine(self, host: Host, saved: Settings) -> list[str]:
-        if saved[SEARCH] != "hybrid":
-            return []
-        from ctxup.memory.setup import check_semantic_search
-
-        return check_semantic_search(host, saved[MODEL_DIR])
+class _Accounts(Accounts):
+    """Only a memory that `ctxup serve --http` serves has a token."""
 
     def check_key(self, host: Host, addresses: Settings, key: str | None) -> str:
         from ctxup.net.handshake import RemoteEndpoint, handshake_all
@@ -74,20 +32,17 @@ class Local(Provider):
             raise answer
         return ""
 
-    def look_up(self, lookup: Lookup) -> Findings:
-        note = "The hooks and `ctxup memory` read this checkout's memory, not the server's, if those differ."
-        return Findings(notes=[note] if lookup.chosen[URL] else [])
 
-    def tools(self) -> dict[str, bool]:
+class _Tools(Tools):
+    load_up_front = True
+
+    def writes_by_name(self) -> dict[str, bool]:
         from ctxup.memory.mcp.tools import TOOLS
 
         return {name: tool.writes for name, tool in TOOLS.items()}
 
-    def welcome(self, host: Host, project: Path | None, settings: Settings) -> Welcome:
-        if settings[URL]:
-            return super().welcome(host, project, settings)
-        return Welcome(f"Your memory is Markdown in .opencontext/, in {'this' if project else 'each'} project.")
 
+class _LocalData(LocalData):
     def starter_files(self, project: Path) -> list[Artifact]:
         from ctxup.memory.setup import starter_files
 
@@ -114,6 +69,64 @@ class Local(Provider):
     def uninstall_notes(self, project: Path) -> list[str]:
         has_topics = any(file.name != "index.md" for file in (project / ".opencontext").glob("*.md"))
         return ["The memory in .opencontext is yours, and stays."] if has_topics else []
+
+    def prepare_machine(
+        self, host: Host, chosen: Settings, saved: Settings, track: Track, *, offline: bool
+    ) -> list[Callable[[], list[str]]]:
+        settings = chosen.over(saved)
+        if not chosen.only(SEARCH, MODEL_DIR):
+            return []
+        if settings[SEARCH] != "hybrid":
+            if chosen.has(MODEL_DIR):
+                raise UsageError("--model-dir is for semantic search, which is off.", "Add --search hybrid.")
+            return []
+        from ctxup.memory.setup import prepare_semantic_search
+
+        return [prepare_semantic_search(host, settings[MODEL_DIR], track, offline=offline)]
+
+    def check_machine(self, host: Host, saved: Settings) -> list[str]:
+        if saved[SEARCH] != "hybrid":
+            return []
+        from ctxup.memory.setup import check_semantic_search
+
+        return check_semantic_search(host, saved[MODEL_DIR])
+
+
+class Local(Provider):
+    id = "local"
+    server = "opencontext"
+    title = "Built-in memory"
+    pitch = "Markdown in each repository; no account"
+    markers = Markers("<!-- OPENCONTEXT:START -->", "<!-- OPENCONTEXT:END -->")
+    settings = (TRANSPORT, SEARCH, MODEL_DIR, OPENING_BUDGET)
+    needs_account = False
+    accounts = _Accounts()
+    tools = _Tools()
+    local_data = _LocalData()
+
+    def server_for(self, settings: Settings, entry: EntryContext) -> Server:
+        if (url := settings[URL]) and settings[TRANSPORT] != "local":
+            return Remote(url)
+        flags = () if entry.editor_opens_projects else ("--no-project",)
+        command, *args = entry.launcher.argv("serve", *flags)
+        # Some editors start servers with a bare environment, which must still lead to the personal memory.
+        config_home = entry.launcher.config_home
+        return Stdio(command, tuple(args), {"XDG_CONFIG_HOME": config_home} if config_home else {})
+
+    def normalize(self, chosen: Settings, saved: Settings) -> Settings:
+        url = chosen[URL]
+        if url and not urlsplit(url).path.strip("/"):
+            return chosen.changed(URL, urlsplit(url)._replace(path="/mcp").geturl())
+        return chosen
+
+    def look_up(self, lookup: Lookup) -> Findings:
+        note = "The hooks and `ctxup memory` read this checkout's memory, not the server's, if those differ."
+        return Findings(notes=[note] if lookup.chosen[URL] else [])
+
+    def welcome(self, host: Host, project: Path | None, settings: Settings) -> Welcome:
+        if settings[URL]:
+            return super().welcome(host, project, settings)
+        return Welcome(f"Your memory is Markdown in .opencontext/, in {'this' if project else 'each'} project.")
 
     def template_values(self, settings: Settings, *, in_project: bool) -> dict[str, Any]:
         return {}

@@ -11,14 +11,13 @@ from ctxup.providers.base import (
     EntryContext,
     Findings,
     KeyStyle,
-    LinkAnswer,
-    LinkQuestion,
     Lookup,
     Provider,
     as_data,
     as_identifier,
     check_identifier,
 )
+from ctxup.providers.capabilities import Accounts, LinkAnswer, Linking, LinkQuestion, Tools
 from ctxup.servers.model import Remote, Server
 
 if TYPE_CHECKING:
@@ -74,6 +73,46 @@ NOTES = Setting[list[list[str]]](
 READ_ONLY = Setting[bool]("read_only", FLAG, "The token cannot write.", saved_for="account")
 
 
+class _Accounts(Accounts):
+    key_advice = "It asks for a token: see Settings > Account > API tokens."
+    may_be_keyless = True
+
+    def check_key(self, host: Host, addresses: Settings, key: str | None) -> str:
+        from ctxup.providers.notarium.api import whoami
+
+        identity = whoami(host, _url(addresses), key)
+        return f"{identity.name or 'a user'} (read-only token)" if identity.is_read_only else identity.name
+
+
+class _Linking(Linking):
+    def ask(self, asker: "Asker", question: LinkQuestion) -> LinkAnswer | None:
+        from ctxup.base.asking import Option
+        from ctxup.providers.notarium import api
+
+        if (given := question.given[HANDLE]) and not question.changing:
+            return _linked_to(given)
+        with asker.waiting("Listing your projects"):
+            listed = api.projects(question.host, _url(question.addresses), question.key)
+        options: list[Option[LinkAnswer | str]] = [
+            Option(_linked_to(each.handle), each.handle, each.name) for each in listed if not each.archived
+        ]
+        if question.changing and not options:
+            raise CtxupError("Notarium lists no project for you.", "Create one there first.")
+        if len(options) <= 1 and not question.changing:
+            answer = options[0].value if options else LinkAnswer()
+        else:
+            if question.may_stay_unlinked:
+                options.append(Option(LinkAnswer(), "Do not link this folder"))
+            current = _linked_to(question.current[HANDLE] or "")
+            back = "back" if question.changing else None
+            answer = asker.choose("Which project is this folder?", options, current, back=back)
+        return answer if isinstance(answer, LinkAnswer) else None
+
+
+class _Tools(Tools):
+    rule_variants = (Settings(notes=[["label", "id"]]),)
+
+
 class Notarium(Provider):
     id = "notarium"
     server = "notarium"
@@ -82,9 +121,9 @@ class Notarium(Provider):
     markers = Markers("<!-- BEGIN Notarium -->", "<!-- END Notarium -->")
     settings = (HANDLE, NOTES, READ_ONLY)
     key_style = KeyStyle("NOTARIUM_TOKEN", oauth=True)
-    key_advice = "It asks for a token: see Settings > Account > API tokens."
-    may_be_open = True
-    rule_variants = (Settings(notes=[["label", "id"]]),)
+    accounts = _Accounts()
+    linking = _Linking()
+    tools = _Tools()
 
     def server_for(self, settings: Settings, entry: EntryContext) -> Server:
         return Remote(_url(settings))
@@ -99,12 +138,6 @@ class Notarium(Provider):
 
             return chosen.changed(URL, mcp_url(url))
         return chosen
-
-    def check_key(self, host: Host, addresses: Settings, key: str | None) -> str:
-        from ctxup.providers.notarium.api import whoami
-
-        identity = whoami(host, _url(addresses), key)
-        return f"{identity.name or 'a user'} (read-only token)" if identity.is_read_only else identity.name
 
     def look_up(self, lookup: Lookup) -> Findings:
         from ctxup.providers.notarium import api
@@ -131,29 +164,6 @@ class Notarium(Provider):
             choices = f" ({', '.join(active[:10])})" if active else ""
             notes.append(f"No Notarium project is linked. Name one with --handle{choices}.")
         return Findings(account, links, notes)
-
-    def ask_link(self, asker: "Asker", question: LinkQuestion) -> LinkAnswer | None:
-        from ctxup.base.asking import Option
-        from ctxup.providers.notarium import api
-
-        if (given := question.given[HANDLE]) and not question.changing:
-            return _linked_to(given)
-        with asker.waiting("Listing your projects"):
-            listed = api.projects(question.host, _url(question.addresses), question.key)
-        options: list[Option[LinkAnswer | str]] = [
-            Option(_linked_to(each.handle), each.handle, each.name) for each in listed if not each.archived
-        ]
-        if question.changing and not options:
-            raise CtxupError("Notarium lists no project for you.", "Create one there first.")
-        if len(options) <= 1 and not question.changing:
-            answer = options[0].value if options else LinkAnswer()
-        else:
-            if question.may_stay_unlinked:
-                options.append(Option(LinkAnswer(), "Do not link this folder"))
-            current = _linked_to(question.current[HANDLE] or "")
-            back = "back" if question.changing else None
-            answer = asker.choose("Which project is this folder?", options, current, back=back)
-        return answer if isinstance(answer, LinkAnswer) else None
 
     def template_values(self, settings: Settings, *, in_project: bool) -> dict[str, Any]:
         link = settings if in_project else Settings()
