@@ -11,7 +11,8 @@ from ctxup.engine import journal, receipt
 from ctxup.installer import record
 from ctxup.intent import manifest
 from ctxup.providers.rule_text import RULES_VERSION
-from ctxup.secrets import store
+from ctxup.secrets.server_secrets import SecretStore
+from ctxup.secrets.store import CredentialStore
 from support.sandbox import CTXUP, REPOSITORY, write
 
 PAGES = sorted([*REPOSITORY.glob("*.md"), *REPOSITORY.glob("docs/*.md")])
@@ -44,8 +45,8 @@ def test_the_stored_formats_have_the_versions_in_the_code():
         "displaced.json": receipt._DISPLACED.version,
         "journal/N.json": journal._RUN.version,
         "pending.json": journal._RUN.version,
-        "credentials.json": store._FORMAT.version,
-        "secrets.json": store._FORMAT.version,
+        "credentials.json": CredentialStore._format.version,
+        "secrets.json": SecretStore._format.version,
         "memory-backups-v1/": 1,
         "ctxup.toml": manifest.VERSION,
         "ctxup-install.json": record.SCHEMA_VERSION,

@@ -15,6 +15,7 @@ from ctxup.intent.request import Request
 from ctxup.parts.base import ENTRY_PART
 from ctxup.parts.proposal import Proposal
 from ctxup.providers.registry import BY_SERVER
+from ctxup.secrets.server_secrets import label_of
 from ctxup.servers.builder import rebuild_entry
 from ctxup.servers.inventory import FoundEntry, once_per_file, take_inventory
 from ctxup.servers.model import Server
@@ -22,7 +23,6 @@ from ctxup.servers.secured import (
     NewSecret,
     binding_for,
     extract_secrets,
-    label_of,
     references_in,
     uses_stored_key,
     with_ids,

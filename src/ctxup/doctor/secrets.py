@@ -7,9 +7,10 @@ from ctxup.doctor.findings import Diagnosis, Where
 from ctxup.doctor.keys import REVOKE
 from ctxup.intent.request import Request
 from ctxup.providers.registry import BY_SERVER
+from ctxup.secrets.server_secrets import label_of
 from ctxup.servers.definition import holds_secret
 from ctxup.servers.inventory import take_inventory
-from ctxup.servers.secured import binding_for, label_of, references_in
+from ctxup.servers.secured import binding_for, references_in
 from ctxup.servers.wrappers import real_server
 from ctxup.state.context import Context
 

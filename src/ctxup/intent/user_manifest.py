@@ -13,13 +13,13 @@ from ctxup.intent.resolution import Resolution
 from ctxup.intent.resolve import Account, resolve
 from ctxup.intent.resolve_manifest import release_what_was_dropped
 from ctxup.parts.added_servers import AddedServer
+from ctxup.secrets.server_secrets import label_of
 from ctxup.servers.copies import server_behind, versions_of
 from ctxup.servers.definition import valid_name
 from ctxup.servers.inventory import FoundEntry, take_inventory
 from ctxup.servers.model import Placeholder, Server, Template, parts_of, with_texts
 from ctxup.servers.secured import (
     as_in_a_manifest,
-    label_of,
     references_in,
     with_ids,
     with_references_replaced,

@@ -1,45 +1,25 @@
-"""Stores one API key for each server, in the system keyring or else in a file that only the user can read.
+"""Stores one API key for each server, in `credentials.json` and the system keyring.
 
 A key is saved together with the URLs that it was given for, and is never handed out for another origin.
-`credentials.json` lists every key, including those whose secret is in the keyring.
 """
 
-import contextlib
-import os
-from collections.abc import Iterable, Iterator
-from dataclasses import asdict, dataclass, field, replace
-from functools import cache, partial
-from pathlib import Path
-from typing import Any, Literal
+from collections.abc import Iterable
+from dataclasses import field
+from functools import cache
 
-from ctxup.base import disk, locks
 from ctxup.base.errors import CtxupError
 from ctxup.base.frozen import frozen
-from ctxup.base.host import Host
 from ctxup.base.provider_list import BUILT_IN_PROVIDER, DEFAULT_PROVIDER, LISTED_PROVIDERS
 from ctxup.base.terminal_text import one_line
-from ctxup.base.versioned_json import VersionedJson
 from ctxup.secrets.api_key import Key
 from ctxup.secrets.known import CREDENTIALS_FILE
 from ctxup.secrets.origins import origin_of, same_origin
-from ctxup.secrets.os_keyring import KeyringAddress, KeyringProblem, OsKeyring
-from ctxup.secrets.recognition import fingerprint
-
-_STORE_VARIABLE = "CTXUP_CREDENTIAL_STORE"
-_LOCK_SECONDS = 60
-_format = partial(
-    VersionedJson, 1, damaged_code="corrupt_credentials", newer_code="newer_format", max_bytes=16 * 2**20, indent=2
-)
-_FORMAT = _format(if_damaged="Delete it, then run `ctxup login`.")
-_SECRETS_FORMAT = _format(
-    if_damaged="It may have the only copy of your servers' secrets, so do not delete it. Repair it, or move it "
-    "aside and enter each one again with `ctxup secure NAME`."
-)
+from ctxup.secrets.vault import Vault, vault_format
 
 
 @frozen
 class Credential:
-    """A key's secret, with the URLs that it may be sent to."""
+    """A key's text, with the URLs that it may be sent to."""
 
     key: str = field(repr=False)
     mcp_url: str
@@ -47,100 +27,11 @@ class Credential:
     account: str = ""
 
 
-@frozen
-class StoredKey:
-    """What `credentials.json` says about one key. Reading it never involves the keyring."""
+class CredentialStore(Vault):
+    """The user's API keys, by the name of their server's entry."""
 
-    mcp_url: str
-    api_url: str
-    account: str
-    fingerprint: str
-    key: str = field(default="", repr=False)
-    """The secret, if the file itself holds it. `CredentialStore.describe` always leaves this empty."""
-    address: KeyringAddress | None = None
-    """Where the secret is, if the keyring holds it."""
-
-    @property
-    def where(self) -> Literal["keyring", "file"]:
-        return "keyring" if self.address else "file"
-
-    def covers(self, url: str) -> bool:
-        """Whether the key may be sent to this URL."""
-        return same_origin(url, self.mcp_url) or same_origin(url, self.api_url)
-
-
-@dataclass
-class _Contents:
-    """The contents of `credentials.json`."""
-
-    keys: dict[str, StoredKey] = field(default_factory=dict)
-    signed_out: set[str] = field(default_factory=set)
-    """The servers that the user has logged out of."""
-    retired: set[str] = field(default_factory=set)
-    """The fingerprints of keys that were replaced or deleted."""
-    keyring_problem: str = ""
-    """Why the keyring last failed. While this is set, new keys go straight to the file."""
-    leftovers: list[KeyringAddress] = field(default_factory=list)
-    """Keyring items that are no longer wanted, but have not been removed yet."""
-
-    @classmethod
-    def from_json(cls, document: dict[str, Any]) -> "_Contents":
-        return cls(
-            keys={name: _parse_key(**fields) for name, fields in document["keys"].items()},
-            signed_out=set(map(_text, document["signed_out"])),
-            retired=set(map(_text, document["retired"])),
-            keyring_problem=_text(document["keyring_problem"]),
-            leftovers=[_parse_address(fields) for fields in document["leftovers"]],
-        )
-
-    def encode(self) -> bytes:
-        document = asdict(self)
-        for fields in document["keys"].values():
-            fields["slot"] = fields.pop("address")  # The file's name for it.
-        return _FORMAT.encode(document)
-
-    def retire(self, name: str) -> None:
-        """Drops the server's key, remembers its fingerprint, and queues its keyring item for removal."""
-        old = self.keys.pop(name, None)
-        if old and all(other.fingerprint != old.fingerprint for other in self.keys.values()):
-            self.retired.add(old.fingerprint)
-        if old and old.address:
-            self.leftovers.append(old.address)
-
-
-def _parse_key(slot: Any = None, **fields: Any) -> StoredKey:
-    texts = {name: _text(value) for name, value in fields.items()}
-    stored = StoredKey(**texts, address=None if slot is None else _parse_address(slot))
-    if not (stored.key or stored.address):
-        raise ValueError("neither a key nor a keyring address")
-    return stored
-
-
-def _parse_address(fields: Any) -> KeyringAddress:
-    return KeyringAddress(**{name: _text(value) for name, value in fields.items()})
-
-
-def _text(value: Any) -> str:
-    if not isinstance(value, str):
-        raise TypeError("not a string")
-    return value
-
-
-class CredentialStore:
-    """The user's keys, by the name of their server's entry."""
-
-    def __init__(self, host: Host, file_name: str = CREDENTIALS_FILE) -> None:
-        self._host = host
-        self._keyring = OsKeyring(host)
-        self.path: Path = host.state_dir / file_name
-
-    def names(self) -> list[str]:
-        return sorted(self._read().keys)
-
-    def describe(self, name: str) -> StoredKey | None:
-        """Returns what is known about a server's key, without its secret."""
-        stored = self._read().keys.get(name)
-        return replace(stored, key="") if stored else None
+    _file_name = CREDENTIALS_FILE
+    _format = vault_format(if_damaged="Delete it, then run `ctxup login`.")
 
     def key(self, name: str) -> Key | None:
         """Returns a server's key, or None if none was saved. The keyring is not opened before `Key.reveal`."""
@@ -152,28 +43,10 @@ class CredentialStore:
     def signed_out(self, name: str) -> bool:
         return name in self._read().signed_out
 
-    def retired(self) -> frozenset[str]:
-        """Returns the fingerprint of every key that was replaced or deleted."""
-        return frozenset(self._read().retired)
-
     def load(self, name: str) -> Credential | None:
         """Returns a server's key, or None if none was saved. Raises if the keyring does not give it back."""
-        while stored := self._read().keys.get(name):
-            try:
-                key = self._load_secret(stored)
-            except KeyringProblem as problem:
-                raise CtxupError(
-                    f"The key for {one_line(name)} is in the system keyring, which {problem}.",
-                    f"Start or unlock the keyring, or sign in again with {_STORE_VARIABLE}=file set.",
-                    code="keyring_unavailable",
-                ) from None
-            if key:
-                return Credential(key, stored.mcp_url, stored.api_url, stored.account)
-            # If the file has changed meanwhile, another process replaced the key, and the loop loads the new one.
-            if self._read().keys.get(name) == stored:
-                cause = f"The key for {one_line(name)} is no longer in the system keyring."
-                raise CtxupError(cause, how_to_sign_in(name), code="no_key")
-        return None
+        stored = self._load(name)
+        return Credential(stored.key, stored.mcp_url, stored.api_url, stored.account) if stored else None
 
     def key_for(self, name: str, url: str) -> str:
         """Returns the secret. Raises unless there is one that may be sent to `url`."""
@@ -195,172 +68,14 @@ class CredentialStore:
                 )
         return credential
 
-    def probe(self) -> None:
-        """Checks that a new key could be saved, and raises if not. Leaves nothing behind."""
-        import tempfile
-
-        self._read()
-        folder = next(path for path in self.path.parents if os.path.lexists(path))
-        with self._explaining_write_errors(), tempfile.TemporaryFile(dir=folder, buffering=0) as trial:
-            trial.write(b"\0")
-        if self._forced_store() == "keyring":
-            try:
-                self._keyring.remove(self._keyring.put(self._item_name("probe", ""), "probe"))
-            except KeyringProblem as problem:
-                raise _keyring_required(problem) from None
-
     def save(self, name: str, credential: Credential) -> str | None:
         """Stores the key, replacing any earlier one. Returns a notice for the user, if there is one."""
         for url in (credential.mcp_url, *filter(None, [credential.api_url])):
             origin_of(url)  # Raises if the URL is not valid.
-        return self.save_unchecked(name, credential)
+        return self._save(name, credential.key, credential.mcp_url, credential.api_url, credential.account)
 
-    def save_unchecked(self, name: str, credential: Credential) -> str | None:
-        """The same as `save`, for a secret that may be bound to something other than a URL."""
-        if not credential.key:
-            raise CtxupError("The key is empty.", code="bad_key")
-        wanted = StoredKey(credential.mcp_url, credential.api_url, credential.account, fingerprint(credential.key))
-        with self._locked():
-            contents = self._read()
-            before, old = contents.encode(), contents.keys.get(name)
-            new = self._store_secret(name, wanted, credential.key, old, contents)
-            contents.retire(name)
-            contents.keys[name] = new
-            contents.signed_out.discard(name)
-            contents.retired.discard(new.fingerprint)
-            kept = new.address.item if new.address else None
-            contents.leftovers = [address for address in contents.leftovers if address.item != kept]
-            if contents.encode() == before:
-                return None
-            self._write(contents)
-            # If the keyring has just failed, cleaning it up would only make the user wait again.
-            fell_back = bool(new.key and contents.keyring_problem and not self._forced_store())
-            return self._file_notice(contents.keyring_problem) if fell_back else self._remove_leftovers(contents)
-
-    def delete(self, name: str) -> str | None:
-        """Removes the key and remembers the logout. Returns a notice if the keyring still holds it."""
-        with self._locked():
-            contents = self._read()
-            before = contents.encode()
-            contents.retire(name)
-            contents.signed_out.add(name)
-            if contents.encode() != before:
-                self._write(contents)
-            return self._remove_leftovers(contents)
-
-    def purge(self) -> None:
-        """Removes every key, then the file. If the keyring refuses, the file stays so that this can be retried."""
-        if not os.path.lexists(self.path):
-            return
-        with self._locked():
-            try:
-                contents = self._read()
-            except CtxupError as error:
-                if error.code != "corrupt_credentials":
-                    raise
-                contents = _Contents()
-            for name in list(contents.keys):
-                contents.retire(name)
-            self._write(contents)
-            if notice := self._remove_leftovers(contents):
-                raise CtxupError(notice, code="keyring_unavailable")
-            self.path.unlink()
-        with contextlib.suppress(OSError):
-            self.path.with_suffix(".lock").unlink()
-
-    def _store_secret(
-        self, name: str, wanted: StoredKey, key: str, old: StoredKey | None, contents: _Contents
-    ) -> StoredKey:
-        """Chooses between the keyring and the file, and returns `wanted` with its secret or its address filled in.
-
-        A key that is saved again stays where it is, unless CTXUP_CREDENTIAL_STORE says otherwise.
-        """
-        forced = self._forced_store()
-        same_key = old is not None and old.fingerprint == wanted.fingerprint
-        if forced == "file" or (not forced and same_key and old and old.key):
-            return replace(wanted, key=key)
-        in_keyring = old.address if same_key and old else None
-        if contents.keyring_problem and not (forced or in_keyring):
-            return replace(wanted, key=key)
-        try:
-            if in_keyring and self._keyring.get(in_keyring) == key:
-                return replace(wanted, address=in_keyring)
-            address = self._keyring.put(self._item_name(name, wanted.fingerprint), key)
-        except KeyringProblem as problem:
-            if forced:
-                raise _keyring_required(problem) from None
-            contents.keyring_problem = str(problem)
-            return replace(wanted, key=key)
-        contents.keyring_problem = ""
-        return replace(wanted, address=address)
-
-    def _item_name(self, name: str, key_fingerprint: str) -> str:
-        """Names a keyring item after the state folder and the key.
-
-        That way, two homes that share a keyring do not collide. And if we crash before the file is rewritten, the
-        new key cannot end up bound to the old key's origins.
-        """
-        return f"{name}-{fingerprint(f'{os.path.realpath(self.path)} {key_fingerprint}')[:16]}"
-
-    def _load_secret(self, stored: StoredKey) -> str | None:
-        if stored.address is None:
-            return stored.key
-        key = self._keyring.get(stored.address)
-        return key if key and fingerprint(key) == stored.fingerprint else None
-
-    def _remove_leftovers(self, contents: _Contents) -> str | None:
-        """Removes the keyring items that the file no longer points to. Returns a notice if that fails."""
-        while contents.leftovers:
-            address = contents.leftovers[-1]
-            try:
-                self._keyring.remove(address)
-            except KeyringProblem as problem:
-                return (
-                    f"An old key is still in the system keyring, which {problem}. "
-                    f"Run this again when it is unlocked, or remove '{address.item}' on 'ctxup' from it."
-                )
-            contents.leftovers.pop()
-            self._write(contents)
-        return None
-
-    def _file_notice(self, problem: str) -> str:
-        return f"The key is in a private file, because the system keyring {problem}."
-
-    def _forced_store(self) -> str:
-        """Returns "keyring" or "file" if the user insists on one, else an empty string."""
-        value = self._host.env.get(_STORE_VARIABLE, "").strip().lower()
-        if value not in ("", "keyring", "file"):
-            cause = f"{_STORE_VARIABLE} is '{one_line(value, 40)}'."
-            raise CtxupError(cause, "Set it to keyring or file, or unset it.", code="bad_setting")
-        return value
-
-    def _read(self) -> _Contents:
-        file_format = _FORMAT if self.path.name == CREDENTIALS_FILE else _SECRETS_FORMAT
-        return file_format.load(self.path, _Contents.from_json) or _Contents()
-
-    def _write(self, contents: _Contents) -> None:
-        disk.write_atomically(self.path, contents.encode(), mode=disk.PRIVATE)
-
-    @contextlib.contextmanager
-    def _locked(self) -> Iterator[None]:
-        busy = CtxupError(
-            "Another ctxup is still changing the stored keys.", "Let it finish, then try again.", code="busy"
-        )
-        with self._explaining_write_errors():
-            disk.make_private_folder(self.path.parent)
-            with locks.holding(self.path.with_suffix(".lock"), _LOCK_SECONDS, busy):
-                yield
-
-    @contextlib.contextmanager
-    def _explaining_write_errors(self) -> Iterator[None]:
-        try:
-            yield
-        except OSError as error:
-            raise CtxupError(
-                f"No key can be stored in {self.path.parent}: {error.strerror}.",
-                "Make that folder writable, or use --auth oauth, which needs no key.",
-                code="unwritable",
-            ) from error
+    def _how_to_enter(self, name: str) -> str:
+        return how_to_sign_in(name)
 
 
 def how_to_sign_in(name: str) -> str:
@@ -380,11 +95,3 @@ def _shown_origin(url: str) -> str:
         return origin_of(url)
     except CtxupError:
         return "an address that is not valid"
-
-
-def _keyring_required(problem: KeyringProblem) -> CtxupError:
-    return CtxupError(
-        f"{_STORE_VARIABLE} asks for the system keyring, which {problem}.",
-        f"Start or unlock the keyring, or set {_STORE_VARIABLE}=file.",
-        code="keyring_unavailable",
-    )

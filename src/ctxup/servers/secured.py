@@ -14,7 +14,7 @@ from ctxup.base.launcher import arguments_if_ours, split_line
 from ctxup.base.placeholders import secret_reference, secrets_named_in
 from ctxup.secrets.known import known_keys
 from ctxup.secrets.recognition import MASK, fingerprint, is_secret_setting, mask, names_a_secret
-from ctxup.secrets.server_secrets import command_binding, origin_binding
+from ctxup.secrets.server_secrets import command_binding, label_of, origin_binding
 from ctxup.servers.model import (
     Placeholder,
     Remote,
@@ -39,11 +39,6 @@ class NewSecret(NamedTuple):
 def references_in(server: Server) -> list[str]:
     """The names of the stored secrets that the server refers to."""
     return secrets_named_in(values_of(server))
-
-
-def label_of(reference: str) -> str:
-    """The variable, header or flag that a stored secret was taken from."""
-    return reference.partition("/")[2].partition("-")[0]
 
 
 def binding_for(server: Server) -> str:
