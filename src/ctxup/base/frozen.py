@@ -41,7 +41,7 @@ def _init(self: Any, /, *values: object, **named: object) -> None:
         else:
             raise TypeError(f"{type(self).__name__} needs a value for {each.name}.")
     if named or len(values) > len(own):
-        raise TypeError(f"{type(self).__name__} got values that it has no place for: {', '.join(named) or 'too many'}.")
+        raise TypeError(f"{type(self).__name__} got unexpected values: {', '.join(named) or 'too many'}.")
 
 
 def _values(self: Any) -> tuple[object, ...]:

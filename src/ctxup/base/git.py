@@ -93,7 +93,7 @@ def records_as_link(host: Host, path: Path) -> bool:
 
 
 def checked_out(folder: Path) -> str:
-    """The branch's full name, or the commit if there is none, or "" outside a repository. It starts no process."""
+    """The branch's full name, the commit if HEAD is detached, or "" outside a repository. It starts no process."""
     git_dir = _git_dir(folder)
     head = _first_line(git_dir / "HEAD").removeprefix("ref: ") if git_dir else ""
     return "" if head.startswith("-") else head

@@ -9,7 +9,7 @@ from ctxup.base.settings import ADDRESSES, ALLOW_HTTP, API_URL, KEYLESS, URL, Se
 from ctxup.commands.execute import SideEffect
 from ctxup.providers.base import Provider
 from ctxup.providers.registry import BUILT_IN
-from ctxup.secrets.api_key import Key
+from ctxup.secrets.api_key import Key, clean_key
 from ctxup.secrets.origins import check_url, same_origin
 from ctxup.state.context import Context
 
@@ -26,7 +26,7 @@ class SignIn:
     """The key, if it is not in the store yet."""
     account: str = ""
     assumed: Setting[str] | None = None
-    """The address that is only a default or a leftover, if the user named just one of the two."""
+    """If the user changed only one of --url and --api-url, the other one, which the key must not be sent to."""
     source: str = ""
     """The variable or file that the key came from, if the user did not give it just now."""
 
@@ -49,7 +49,7 @@ class SignIn:
             raise self._assumed_address_error(address)
 
     def advice(self, context: Context) -> list[str]:
-        """What else a new key calls for, outside of setup. Call this before the key is saved."""
+        """The steps that `login` advises for a new key. Call this before the key is saved."""
         server, variable = self.provider.server, self.provider.key_style.variable
         before, exported = context.store.describe(server), context.host.env.get(variable, "").strip()
         run_setup = f"run `ctxup setup --provider {self.provider.id}`"
@@ -125,7 +125,7 @@ def find_key(context: Context, provider: Provider, chosen: Settings, given: str 
         fits = all(map(key.covers, addresses.values.values()))
         return SignIn(provider, addresses, key if fits else None)
 
-    outside = _outside_key(context, provider)
+    outside = _vendor_key(context, provider)
     if not isinstance(outside, tuple):
         return SignIn(provider, addresses)
     text, its_addresses = outside
@@ -142,8 +142,8 @@ def find_key(context: Context, provider: Provider, chosen: Settings, given: str 
     return replace(with_new_key(provider, addresses, text), source=f"{provider.title}'s own credentials file")
 
 
-def _outside_key(context: Context, provider: Provider) -> tuple[str, Settings] | CtxupError | None:
-    """Another program's damaged file stops nothing, but it may explain why there is no key."""
+def _vendor_key(context: Context, provider: Provider) -> tuple[str, Settings] | CtxupError | None:
+    """The key that the vendor's program saved. An error is returned, because it only explains a missing key."""
     try:
         return None if context.store.signed_out(provider.server) else provider.vendor_program.saved_key(context.host)
     except CtxupError as error:
@@ -151,7 +151,6 @@ def _outside_key(context: Context, provider: Provider) -> tuple[str, Settings] |
 
 
 def with_new_key(provider: Provider, addresses: Settings, text: str) -> SignIn:
-    from ctxup.secrets.api_key import clean_key
     from ctxup.secrets.store import Credential
 
     url, api_url = addresses[URL], addresses[API_URL]
@@ -170,7 +169,7 @@ def no_key_error(context: Context, provider: Provider) -> CtxupError:
     if context.choices.settings(provider.server)[KEYLESS] and not stored:
         cause = f"Your {provider.title} server was set up without a sign-in, so no key is stored."
         return CtxupError(cause, "If it asks for one now, run `ctxup setup` with --api-key-stdin.", code="no_key")
-    outside = None if stored else _outside_key(context, provider)
+    outside = None if stored else _vendor_key(context, provider)
     damage = f" {outside.cause}" if isinstance(outside, CtxupError) else ""
     return CtxupError(
         f"There is no {provider.title} key{elsewhere}.{damage}",

@@ -1,4 +1,4 @@
-"""Keeps a secret that `secure` has moved out of the journal, and fetches it from the key store again for `undo`."""
+"""Replaces the secrets that `secure` has stored with marks in the journal, and fills them in again for `undo`."""
 
 import json
 import re

@@ -64,7 +64,7 @@ class HttpTransport(httpx2.AsyncBaseTransport):
         try:
             if request.method != "DELETE":
                 return await self.deliver(request, message)
-            # Ending the session is a courtesy, and must not hold up an exit.
+            # Ending the session is optional, and must not delay an exit.
             return await self.send(request, message, limit=1)
         except CtxupError as error:
             return self._response_for_error(message, error)

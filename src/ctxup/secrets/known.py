@@ -1,4 +1,4 @@
-"""Recognises the keys and secrets that ctxup holds, whatever they look like. Every guard and mask asks here first."""
+"""Finds the stored keys and secrets in a text, whatever they look like. Guards and masks ask here first."""
 
 import json
 import os
@@ -29,7 +29,7 @@ class KnownKeys:
         found = {key for key in self._texts if key in text}
         if self._fingerprints:
             found |= {word for word in _candidates(text) if fingerprint(word) in self._fingerprints}
-        # A local database's password may be "postgres", and that word must not become unspeakable.
+        # A local database's password may be "postgres", and that word must not be masked or refused everywhere.
         words = {
             key for key in found if re.fullmatch("[a-z]{1,15}", key) and fingerprint(key) in self._of_other_servers
         }
@@ -42,7 +42,7 @@ class KnownKeys:
 
 
 def known_keys(state_dir: str | Path) -> KnownKeys:
-    """Reads the key store's files, again whenever they have changed. A damaged one is for the store to report."""
+    """Reads the key store's files, again whenever they have changed. A damaged file is skipped."""
     stamps = []
     for name in (CREDENTIALS_FILE, SECRETS_FILE):
         path = os.path.join(state_dir, name)

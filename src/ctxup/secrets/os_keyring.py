@@ -83,9 +83,8 @@ class OsKeyring:
         if sys.platform != "win32" and address.bus and not folder:
             folder = f"/run/user/{os.getuid()}"
         standard_bus = [f"unix:path={folder}/bus"] if folder and os.path.exists(f"{folder}/bus") else []
-        return list(dict.fromkeys(filter(None, [self._host.env.get(_BUS_VARIABLE), address.bus, *standard_bus]))) or [
-            ""
-        ]
+        buses = filter(None, [self._host.env.get(_BUS_VARIABLE), address.bus, *standard_bus])
+        return list(dict.fromkeys(buses)) or [""]
 
     def _run_worker(self, bus: str, **request: str) -> dict[str, Any]:
         timeout = self._host.env_seconds("CTXUP_KEYRING_TIMEOUT", _DEFAULT_TIMEOUT)

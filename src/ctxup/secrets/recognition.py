@@ -33,7 +33,7 @@ _TOKEN_SHAPES = {
     "an API key": r"(?<![\w-])(?:sk|rk)[-_](?=[\w-]{0,60}\d)[\w-]{20,}",
     "a JSON web token": r"(?<![\w-])eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{8,}",
 }
-# Most settings lack this, which saves compiling all of the shapes. A new shape must have it too.
+# Every token shape must contain this. Text without it skips the shapes, which are slow to compile.
 _PART_OF_EVERY_TOKEN = r"[\w-]{10}"
 _SECRET_WORDS = frozenset(
     {"key", "apikey", "token", "secret", "password", "passwd", "passphrase", "pass", "pwd", "pat"}

@@ -13,7 +13,7 @@ from ctxup.secrets.origins import host_of
 from ctxup.secrets.recognition import fingerprint, is_secret_setting, mask, names_a_secret
 
 RetiredKeys = Callable[[], frozenset[str]]
-"""Gives the fingerprints of the keys that have been replaced or signed out."""
+"""Returns the fingerprints of the keys that have been replaced or signed out."""
 
 _LEFT_OUT = object()
 

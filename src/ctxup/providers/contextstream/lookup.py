@@ -46,7 +46,7 @@ def look_up(lookup: Lookup) -> Findings:
 
 
 def is_in_team(api: ContextStreamApi, chosen: Settings, last_answer: bool | None) -> bool | None:
-    """While the service cannot say, its last answer stands, unless the user asked to act as the team."""
+    """If the service does not answer, the saved answer is used, except with --account-mode team."""
     try:
         team = api.team()
     except CtxupError:
