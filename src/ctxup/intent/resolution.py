@@ -6,9 +6,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ctxup.base.settings import Settings
+from ctxup.editors.base import ConfigFile, Editor
 from ctxup.engine.goal import Owner
 from ctxup.intent.precedence import save_settings
 from ctxup.parts.added_servers import AddedServer, claim_added_server
+from ctxup.parts.additions import Addition, claim_additions
 from ctxup.parts.base import NO_EDITOR, PROJECT_FILES, Installation
 from ctxup.parts.proposal import Proposal
 from ctxup.providers.base import Provider
@@ -24,12 +26,20 @@ class SettingsToSave(NamedTuple):
     settings: Settings
 
 
+class EntryToMigrate(NamedTuple):
+    installation: Installation
+    editor: Editor
+    config: ConfigFile
+
+
 @dataclass
 class Resolution:
     proposal: Proposal
     """What resolving has decided already: choices to save, things to give up, and messages."""
     installations: list[Installation] = field(default_factory=list)
     added_servers: list[AddedServer] = field(default_factory=list)
+    additions: list[Addition] = field(default_factory=list)
+    migrations: list[EntryToMigrate] = field(default_factory=list)
     rekeyings: list[Installation] = field(default_factory=list)
     settings_to_save: list[SettingsToSave] = field(default_factory=list)
 
@@ -40,6 +50,11 @@ class Resolution:
             self._claim_installations(context)
         for added in self.added_servers:
             claim_added_server(context, proposal, added)
+        claim_additions(context, proposal, self.additions)
+        for installation, editor, config in self.migrations:
+            from ctxup.parts.entry import claim_entry
+
+            claim_entry(context, proposal, installation, editor, config, create=False)
         for rekeying in self.rekeyings:
             from ctxup.parts.key_rotation import claim_stale_copies
 

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from ctxup.editors.registry import detected
+from ctxup.base.errors import CtxupError
+from ctxup.editors.registry import EDITORS, detected
 from ctxup.intent.request import Request
 from ctxup.providers.base import Provider
-from ctxup.providers.registry import DEFAULT, PROVIDERS
+from ctxup.providers.registry import BY_SERVER, DEFAULT, PROVIDERS
 from ctxup.servers.inventory import names_with_entry
 from ctxup.state.choices import in_registry_order
 from ctxup.state.context import Context
@@ -48,3 +49,22 @@ def editors_to_set_up(context: Context, request: Request, server: str, scope: Pa
     if not editors and not request.only_configured:
         editors = detected(context.host)
     return tuple(editor for editor in editors if not saved.was_uninstalled(editor))
+
+
+def editors_for_server(
+    context: Context, request: Request, name: str, scopes: list[Path | None], *, own_first: bool = False
+) -> tuple[str, ...]:
+    """For `add` and `copy`: the editors that were named, else the providers' editors, else those that are installed.
+
+    With `own_first`, the editors that ctxup already gave this server come before the providers'.
+    """
+    choices = context.choices
+    editors = request.editors or (choices.usual_editors(name) if own_first else ()) or choices.usual_editors(*BY_SERVER)
+    editors = editors or (() if request.only_configured else detected(context.host))
+    if not any(EDITORS[each].configs(context.host, scope, name) for each in editors for scope in scopes):
+        raise CtxupError(
+            "None of those editors has a config file for that scope." if editors else "No editor was found.",
+            "Name yours with --editors, as in --editors claude,cursor.",
+            code="no_editors",
+        )
+    return editors

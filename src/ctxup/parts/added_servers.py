@@ -17,7 +17,7 @@ from ctxup.parts.proposal import Proposal
 from ctxup.providers.registry import BY_SERVER
 from ctxup.secrets.api_key import Key
 from ctxup.servers.builder import ON_PATH_NOTE, build_entry
-from ctxup.servers.inventory import is_set_aside, read_entry
+from ctxup.servers.inventory import FoundEntry, is_set_aside, read_entry
 from ctxup.servers.model import Placeholder, Server, Stdio, placeholders_in, values_of
 from ctxup.servers.spec import Access, Destination, DoesNotFit, EntrySpec
 from ctxup.servers.wrappers import is_ours, remote_of
@@ -40,6 +40,11 @@ class AddedServer:
     """Whether an entry that is already there loses its own variables, headers, folder and transport."""
     states_transport: bool = False
     """Whether the user named the transport, so that it replaces one that they have set in an entry."""
+
+
+def entry_owner(entry: FoundEntry) -> Owner:
+    """Who a change to an entry from the inventory is reported for."""
+    return Owner(entry.name, scope_key(entry.file_scope), entry.editor.id, ENTRY_PART)
 
 
 def claim_added_server(context: Context, proposal: Proposal, added: AddedServer) -> None:

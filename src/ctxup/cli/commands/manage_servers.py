@@ -10,9 +10,9 @@ from ctxup.cli.finish import finish
 from ctxup.cli.flags import Preview, Targets, make_request
 from ctxup.cli.progress import open_context
 from ctxup.cli.session import Session
-from ctxup.commands.copy_servers import Selection, copy_servers
-from ctxup.commands.pause import set_enabled
+from ctxup.commands.manage_servers import copy_servers, set_enabled
 from ctxup.editors.registry import editor_ids
+from ctxup.intent.servers.copy import CopySelection
 from ctxup.servers.copies import server_behind
 from ctxup.servers.definition import describe
 from ctxup.servers.inventory import FoundEntry
@@ -60,7 +60,7 @@ def copy(
 
     command = one_line(f"copy {' '.join(names or ['--all'])}")
     request = make_request(session, command, "all", targets, preview)
-    selection = Selection(names or (), next(iter(sources), None), choose)
+    selection = CopySelection(names or (), next(iter(sources), None), choose)
     return finish(session, copy_servers(open_context(session), request, selection), preview)
 
 

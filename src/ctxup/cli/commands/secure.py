@@ -36,8 +36,8 @@ def secure(
       ctxup secure github
       printf %s "$TOKEN" | ctxup secure github --secret GITHUB_TOKEN
     """
-    from ctxup.commands.secure import Securing
     from ctxup.commands.secure import secure as run_secure
+    from ctxup.intent.servers.secure import Securing
 
     if (secret or trust) and (revert or not names):
         raise UsageError("--secret and --trust are for a server that you name.", "Name it, and leave out --revert.")

@@ -16,8 +16,9 @@ from ctxup.cli.finish import finish
 from ctxup.cli.flags import Preview, Targets, make_request
 from ctxup.cli.progress import open_context
 from ctxup.cli.session import Session
-from ctxup.commands import servers
+from ctxup.commands.add import add as run_add
 from ctxup.intent.request import ScopeOption
+from ctxup.intent.servers.add import NewServers
 from ctxup.parts.proposal import Messages
 from ctxup.servers.definition import server_from_definition, split_settings
 from ctxup.servers.model import Server, Transport
@@ -128,10 +129,8 @@ def add(
 
         typed = read_secrets(secret)
         given_secrets = {each: given_secrets.get(each, {}) | typed for each in found}
-    report = servers.add(
-        open_context(session), request, found, messages, given_secrets, states_transport=bool(definition.transport)
-    )
-    return finish(session, report, preview)
+    new = NewServers(found, given_secrets, messages, states_transport=bool(definition.transport))
+    return finish(session, run_add(open_context(session), request, new), preview)
 
 
 def _check_one_source(
@@ -206,5 +205,7 @@ def remove(session: Session, name: NameArgument, targets: Targets, preview: Prev
     Example:
       ctxup remove docs --editors cursor
     """
+    from ctxup.commands.remove import remove as run_remove
+
     request = make_request(session, f"remove {name}", _default_scope(targets), targets, preview)
-    return finish(session, servers.remove(open_context(session), request, name), preview)
+    return finish(session, run_remove(open_context(session), request, name), preview)

@@ -1,4 +1,4 @@
-"""`copy`: gives the selected editors a server that one of them has."""
+"""Checks and resolves `copy`."""
 
 import shlex
 from collections.abc import Callable, Iterator, Sequence
@@ -6,27 +6,29 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ctxup.base.errors import CtxupError
+from ctxup.base.frozen import frozen
 from ctxup.base.settings import AUTH
 from ctxup.base.terminal_text import one_line
-from ctxup.commands.execute import Report, execute
-from ctxup.commands.servers import claim_server, key_for, require_an_entry, selected_editors
 from ctxup.editors.registry import EDITORS
 from ctxup.intent.projects import current_project, scopes_of
 from ctxup.intent.request import Request
+from ctxup.intent.resolution import Resolution
+from ctxup.intent.selection import editors_for_server
+from ctxup.intent.servers.add import projects_with_manifest, stored_key_for
 from ctxup.parts.added_servers import AddedServer
+from ctxup.parts.additions import Addition
 from ctxup.parts.proposal import Messages, Problem, Proposal
 from ctxup.providers.registry import BY_SERVER
 from ctxup.servers.copies import differences, server_behind, versions_of
 from ctxup.servers.definition import check_not_a_provider, check_text, describe, secret_settings, valid_name
 from ctxup.servers.inventory import FoundEntry, no_such_server, take_inventory
-from ctxup.servers.model import Remote
 from ctxup.state.context import Context
 
 ChooseVersion = Callable[[str, list[list[FoundEntry]]], FoundEntry | None]
 """Asks which of a server's differing copies to use. It returns None if it cannot ask."""
 
 
-class Selection(NamedTuple):
+class CopySelection(NamedTuple):
     names: Sequence[str]
     """Empty for all servers."""
     source: str | None
@@ -34,7 +36,17 @@ class Selection(NamedTuple):
     choose: ChooseVersion
 
 
-def copy_servers(context: Context, request: Request, selection: Selection) -> Report:
+@frozen
+class CheckedCopy:
+    request: Request
+    copies: list[AddedServer]
+    are_named: bool
+    """False for `copy --all`."""
+    messages: Messages
+
+
+def check_copy(context: Context, request: Request, selection: CopySelection) -> CheckedCopy:
+    """Finds each server's source, and asks the user where its copies differ."""
     for name in selection.names:
         check_not_a_provider(name)
     scopes, messages = scopes_of(context, request), Messages()
@@ -49,35 +61,34 @@ def copy_servers(context: Context, request: Request, selection: Selection) -> Re
         if all(each.name != name for each in sources):
             raise no_such_server(name, sources, selection.source)
 
-    editors = selected_editors(context, request, "server", scopes)
+    editors = editors_for_server(context, request, "server", scopes)
     copies: list[AddedServer] = []
     for name, scope, candidates in _by_name_and_scope(request, selection, sources, scopes):
         try:
             same_name = [
                 each for each in entries if each.project == scope and valid_name(each.name) == valid_name(name)
             ]
-            if added := _copy_of(context, request, selection, candidates, same_name, scope, editors, messages):
+            if added := _copy_of(context, selection, candidates, same_name, scope, editors, messages):
                 copies.append(added)
         except CtxupError as error:
             messages.problems.append(Problem(error))
     if not (copies or messages.problems):
         messages.notes.append("There is nothing to copy: the selected editors have the same servers already.")
+    return CheckedCopy(request, copies, bool(selection.names), messages)
 
-    def build(context: Context) -> Proposal:
-        proposal = Proposal(request.command, messages)
-        for added in copies:
-            claim_server(context, proposal, added)
-        for added in copies if selection.names else ():
-            require_an_entry(proposal, added.name)
-        return proposal
 
-    return execute(context, build, dry_run=request.dry_run)
+def resolve_copy(checked: CheckedCopy) -> Resolution:
+    additions = [
+        Addition(added, [added.project], projects_with_manifest([added.project]), is_required=checked.are_named)
+        for added in checked.copies
+    ]
+    return Resolution(Proposal(checked.request.command, checked.messages), additions=additions)
 
 
 def _by_name_and_scope(
-    request: Request, selection: Selection, sources: list[FoundEntry], scopes: list[Path | None]
+    request: Request, selection: CopySelection, sources: list[FoundEntry], scopes: list[Path | None]
 ) -> Iterator[tuple[str, Path | None, list[FoundEntry]]]:
-    """Yields each server's name, the place to copy it to, and the entries that it could be copied from."""
+    """Yields each server's name, the scope to copy it to, and the entries that it could be copied from."""
     every_name = sorted({each.name for each in sources if each.name.lower() not in BY_SERVER})
     for name in dict.fromkeys(selection.names or every_name):
         named = [each for each in sources if each.name == name]
@@ -89,8 +100,7 @@ def _by_name_and_scope(
 
 def _copy_of(
     context: Context,
-    request: Request,
-    selection: Selection,
+    selection: CopySelection,
     candidates: list[FoundEntry],
     same_name: list[FoundEntry],
     scope: Path | None,
@@ -129,11 +139,11 @@ def _copy_of(
         )
     if source.scope != "project" and scope:
         messages.notes.append(f"{shown} was for you only. Its copies are in the project's files, which teammates see.")
-    key, _ = key_for(context, request, name, server) if isinstance(server, Remote) else (None, [])
+    key = stored_key_for(context, name, server)
     return AddedServer(name, server, scope, lacking, key, context.choices.settings(name)[AUTH] or "auto", is_exact=True)
 
 
-def _source_among(context: Context, selection: Selection, candidates: list[FoundEntry]) -> FoundEntry:
+def _source_among(context: Context, selection: CopySelection, candidates: list[FoundEntry]) -> FoundEntry:
     if selection.source:
         # An editor that has the server twice uses the more specific entry.
         return min(candidates, key=lambda each: ("local", "project", "global").index(each.scope))

@@ -1,0 +1,76 @@
+"""Checks and resolves `disable` and `enable`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from ctxup.base.errors import CtxupError
+from ctxup.base.frozen import frozen
+from ctxup.intent.projects import scopes_of
+from ctxup.intent.request import Request
+from ctxup.intent.resolution import Resolution
+from ctxup.parts.pause import claim_pause, pause_owner, release_switch
+from ctxup.parts.proposal import Proposal
+from ctxup.servers.definition import check_not_a_provider
+from ctxup.servers.inventory import FoundEntry, no_such_server, take_inventory
+from ctxup.state.context import Context
+from ctxup.state.editor_files import obstacle_to
+
+
+@frozen
+class CheckedSwitch:
+    request: Request
+    name: str
+    scopes: list[Path | None]
+    enabled: bool
+
+
+def check_switch(context: Context, request: Request, name: str, *, enabled: bool) -> CheckedSwitch:
+    check_not_a_provider(name)
+    return CheckedSwitch(request, name, scopes_of(context, request), enabled)
+
+
+def resolve_switch(context: Context, checked: CheckedSwitch) -> Resolution:
+    name, proposal = checked.name, Proposal(checked.request.command)
+    # The inventory is taken here, because another run may set an entry aside before we get the lock.
+    inventory = take_inventory(context, checked.scopes, checked.request.editors, set_aside=True)
+    for file in inventory.unreadable_with(name):
+        proposal.fail(file.error, pause_owner(name, None, file.editor.id))
+    entries = inventory.named(name)
+    if not (entries or proposal.messages.problems):
+        raise no_such_server(name, inventory.entries)
+    in_files = [entry for entry in entries if not entry.set_aside_by]
+    if checked.enabled:
+        proposal.goal.covers.update(owner for entry in entries for owner in entry.set_aside_by)
+        _enable(context, proposal, in_files, checked.scopes[-1])
+    else:
+        _disable(context, proposal, in_files)
+    return Resolution(proposal)
+
+
+def _disable(context: Context, proposal: Proposal, entries: Sequence[FoundEntry]) -> None:
+    for entry in entries:
+        if not entry.server.enabled and entry.config.dialect.switch:
+            continue
+        try:
+            claim_pause(context, proposal, entry)
+        except CtxupError as error:
+            proposal.fail(error, pause_owner(entry.name, entry.project, entry.editor.id))
+            continue
+        if not entry.config.dialect.switch:
+            proposal.note("Where an editor has no switch, ctxup keeps the entry until `ctxup enable` puts it back.")
+        if entry.scope == "project":
+            proposal.note("If you commit the project's files like this, the server is off for your teammates too.")
+
+
+def _enable(context: Context, proposal: Proposal, entries: Sequence[FoundEntry], project: Path | None) -> None:
+    recorded = context.receipt.owners
+    for entry in entries:
+        # This also drops the record of an entry that the user has enabled, or written again, by hand.
+        proposal.goal.covers.update(recorded & {pause_owner(entry.name, entry.project, entry.editor.id)})
+        if not entry.server.enabled:
+            release_switch(context, proposal, entry)
+        obstacle = obstacle_to(
+            context, entry.editor, entry.name, entry.config.path, entry.fields, entry.project or project
+        )
+        if obstacle and obstacle.switched_off:
+            proposal.ask_user_to(f"{entry.editor.name} has a switch of its own elsewhere. {obstacle.fix}")
