@@ -39,6 +39,7 @@ def test_a_hook_loads_nothing_heavy(hooks, service, event, provider, expected, a
         "ctxup.editors.adapters.claude_hooks",
         f"ctxup.providers.{provider}",
         f"ctxup.providers.{provider}.hooks",
+        *(["ctxup.providers.contextstream.searches"] if event == "tool" else []),
     }
 
 

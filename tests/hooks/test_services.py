@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from ctxup.hooks.protocol import HookEvent
-from ctxup.hooks.searches import is_broad, search_targets
+from ctxup.hooks.protocol import load_protocol
+from ctxup.providers.contextstream.searches import is_broad, search_targets
 from support.sandbox import CTXUP, write
 from support.standin import LEGACY_TOOLS
 
@@ -203,7 +203,7 @@ def test_notarium_starts_with_the_projects_handle(hooks, service):
     ],
 )
 def test_what_counts_as_a_broad_search(tool, arguments, expected):
-    event = HookEvent()
-    event.tool, event.arguments = tool, arguments
+    protocol = load_protocol({"grep_search": "vscode", "shell": "cursor", "run_commands": "cline"}.get(tool, "claude"))
+    event = protocol.parse("tool", protocol.sample("tool", "", "/repo", "", (tool, arguments)))
     targets = search_targets(event)
     assert (targets is not None and is_broad(targets, "/repo", "/repo")) == expected

@@ -25,7 +25,7 @@ def everything(hooks, service, editors):
     hooks.install("local", editors)
     hooks.install("notarium", editors)
     found = {
-        hook.argv: (hook, EDITORS[editor].hooks.protocol, EDITORS[editor].hooks.events[hook.event])
+        hook.argv: (hook, EDITORS[editor].hooks.protocol, EDITORS[editor].hooks.protocol.events[hook.event])
         for editor in editors
         for provider in (listed.id for listed in LISTED_PROVIDERS)
         for hook in hooks.installed(editor, provider)
@@ -94,7 +94,7 @@ def test_the_powershell_forms_run_and_survive_ctxup(hooks, service, powershell, 
     hooks.sign_in(service, "--hooks", "enforce", editors=[editor])
     hooks.mark_indexed()
     style = EDITORS[editor].hooks
-    written = {style.events[hook.event]: hook for hook in reversed(hooks.installed(editor, "contextstream"))}
+    written = {style.protocol.events[hook.event]: hook for hook in reversed(hooks.installed(editor, "contextstream"))}
     assert all(hook.argv[0] == "powershell" and hook.command.isascii() and hook.as_written for hook in written.values())
 
     code, out, err = hooks.run(written["tool"].argv, hooks.payload(style.protocol_id, "tool"))

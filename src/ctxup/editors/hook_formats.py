@@ -1,7 +1,6 @@
 """The formats of hook files that several editors share. A format that only one editor uses is in its adapter."""
 
 from collections.abc import Mapping
-from dataclasses import field
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
@@ -9,7 +8,6 @@ from ctxup.base.frozen import frozen
 from ctxup.editors.dialect import UTF16
 from ctxup.editors.hook_commands import Shell
 from ctxup.formats.document import Syntax
-from ctxup.hooks.invocation import EVENTS
 from ctxup.hooks.protocol import HookProtocol, load_protocol
 
 TIMEOUT_SECONDS = 10
@@ -34,11 +32,7 @@ class HookFormat:
     """A file with a list of commands under each event's name."""
 
     protocol_id: str
-    """Names the editor's hook protocol, which is in `adapters/ID_hooks.py`."""
-    event_names: Mapping[str, str] = field(default_factory=dict)
-    """Maps the editor's events to ours. It is only needed if they are not the protocol's three events."""
-    search_tools: tuple[str, ...] = ()
-    """The editor's own tools that can search. The tool hook's matcher lists them."""
+    """Names the editor's hook protocol, with its events and tools, which is in `adapters/ID_hooks.py`."""
     server_tool: str = "mcp__{server}__{tool}"
     """How a matcher names an MCP server's tool."""
     windows_shell: Shell = "sh"
@@ -62,11 +56,6 @@ class HookFormat:
     @property
     def protocol(self) -> HookProtocol:
         return load_protocol(self.protocol_id)
-
-    @property
-    def events(self) -> Mapping[str, str]:
-        """Maps the editor's events to ours."""
-        return self.event_names or dict(zip(self.protocol.events, EVENTS, strict=True))
 
     def keys(self, name: str, file: Path, in_project: bool) -> tuple[str, ...]:
         """Returns the keys that lead to the list of hooks for the editor's event `name` in `file`."""

@@ -16,7 +16,8 @@ from ctxup.editors.hook_formats import HookCommand, HookFormat, ScriptHookFormat
 from ctxup.engine.goal import Artifact
 from ctxup.engine.reading import read_slot
 from ctxup.engine.slots import FileSlot, ItemSlot
-from ctxup.hooks.invocation import PROMPT, START, TOOL, Invocation
+from ctxup.hooks.event import BEFORE_TOOL, PROMPT, START
+from ctxup.hooks.invocation import Invocation
 from ctxup.hooks.turn import provider_hooks
 
 
@@ -29,7 +30,7 @@ class HookLocation:
     name: str
     """The editor's name for the event."""
     event: str
-    """Our name for the event: "start", "prompt" or "tool"."""
+    """Our name for the event, from `hooks/event.py`."""
     provider: str
     shell: Shell
     in_project: bool
@@ -50,17 +51,38 @@ class HookLocation:
         return rf"""(?:^|[\s/\\'";&|(])(?i:ctxup(?:\.exe|\.cmd)?)['"]?\)? hook {self.event} {first_flag}"""
 
     def is_useful(self, mode: str) -> bool:
-        """Whether a hook here could have any effect in this mode, which is "advise" or "enforce"."""
-        protocol = self.hooks.protocol
-        # Context that the editor dropped is repeated by the tool hook, so every provider needs that one.
-        if self.event == TOOL and protocol.may_drop_context:
+        """Whether the provider wants a hook here and it could have an effect. `mode` is "advise" or "enforce"."""
+        protocol, wanted = self.hooks.protocol, provider_hooks(self.provider)
+        if self._repeats_dropped_context:
             return True
-        events = provider_hooks(self.provider).events
-        if protocol.opens_with_prompt and self.event != TOOL:
-            return self.event == PROMPT and (START in events or PROMPT in events)
-        if self.event not in events:
+        if protocol.opens_with_prompt and self.event in (START, PROMPT):
+            return self.event == PROMPT and (START in wanted.events or PROMPT in wanted.events)
+        if self.event not in wanted.events:
             return False
-        return self.event != TOOL or protocol.can_hint or (protocol.can_deny and mode == "enforce")
+        if kind := protocol.kind_of_event.get(self.name):
+            if not wanted.wants(self.event, kind):
+                return False
+        elif self.event in wanted.tool_kinds and not self._wanted_tools():
+            return False
+        return self.event != BEFORE_TOOL or protocol.can_hint or (protocol.can_deny and mode in wanted.denies_in)
+
+    @property
+    def _repeats_dropped_context(self) -> bool:
+        """Whether this hook delivers the context that the editor dropped. Every provider needs it, for every tool."""
+        return self.event == BEFORE_TOOL and self.hooks.protocol.may_drop_context
+
+    def _wanted_tools(self) -> list[str]:
+        """Returns the editor's tools of the kinds that the provider lists for this event."""
+        kinds = provider_hooks(self.provider).tool_kinds.get(self.event, ())
+        return [name for kind in kinds for name in self.hooks.protocol.tools.get(kind, ())]
+
+    def _matcher(self, server: str, enforce: bool) -> str:
+        """Returns the pattern of the tools that start this hook. An empty one matches every tool."""
+        names = [] if self._repeats_dropped_context else self._wanted_tools()
+        if names and enforce:
+            server_tools = provider_hooks(self.provider).server_tools
+            names += [self.hooks.server_tool.format(server=server, tool=tool) for tool in server_tools]
+        return "|".join(names)
 
     def artifact(self, value: Any) -> Artifact:
         """Describes this location to the engine, with the value that we want in it."""
@@ -90,14 +112,10 @@ class HookLocation:
         if isinstance(hooks, ScriptHookFormat):
             argv = launcher.argv(*Invocation(self.event, editor=hooks.protocol_id).arguments())
             return hooks.script(self.shell, self._command_line(self.shell, argv))
-        enforce = self.event == TOOL and mode == "enforce"
+        enforce = self.event == BEFORE_TOOL and mode == "enforce"
         argv = launcher.argv(*Invocation(self.event, self.provider, hooks.protocol_id, server, enforce).arguments())
-        matched_tools = list(hooks.search_tools) if self.event == TOOL else []
-        if matched_tools and enforce:
-            for tool in provider_hooks(self.provider).search_tools:
-                matched_tools.append(hooks.server_tool.format(server=server, tool=tool))
         command = HookCommand(self.label, self.shell, {shell: self._command_line(shell, argv) for shell in SHELLS})
-        return hooks.item(self.name, command, "|".join(matched_tools))
+        return hooks.item(self.name, command, self._matcher(server, enforce))
 
     def _command_line(self, shell: Shell, argv: tuple[str, ...]) -> str:
         if self.on_windows and shell == "sh":
@@ -154,7 +172,7 @@ def hook_locations(host: Host, editor: Editor, project: Path | None, provider: s
     # Teammates on every system share a project's file, so it uses sh unless it has room for a command per shell.
     may_use_windows_shell = project is None or hooks.command_keys or isinstance(hooks, ScriptHookFormat)
     shell = hooks.windows_shell if on_windows and may_use_windows_shell else "sh"
-    for name, event in hooks.events.items():
+    for name, event in hooks.protocol.events.items():
         file = path / hooks.file_name(name, shell) if isinstance(hooks, ScriptHookFormat) else path
         yield HookLocation(hooks, file, name, event, provider, shell, project is not None, on_windows)
 

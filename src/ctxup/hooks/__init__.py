@@ -1,5 +1,6 @@
 """The code that runs when an editor calls `ctxup hook`.
 
-A hook starts on every prompt, so it must start quickly. These modules, the editors' `ID_hooks.py` and the providers'
-`hooks.py` import nothing at the top that `json` does not import already: no `typing`, `dataclasses` or `pathlib`.
+A hook starts on every prompt and before many tool calls, so its imports are most of its cost. These modules, the
+editors' `ID_hooks.py` and the providers' `hooks.py` import at the top only what `json` has loaded already. Import
+anything else, even `typing` or `pathlib` (5 ms), where the hook knows that it has work to do.
 """

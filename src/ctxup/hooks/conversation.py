@@ -15,9 +15,9 @@ _MAX_CONVERSATIONS = 200
 _MAX_AGE_SECONDS = 14 * 24 * 3600
 # Several hooks report the same compaction, so reports that are this close together count as one.
 _SAME_COMPACTION_SECONDS = 10
-_FORGOT = "forgot"
-# Keys with this prefix survive a compaction.
-_LASTING = "!"
+_COMPACTION = "forgot"
+# A key with this prefix is a fact, which survives a compaction.
+_FACT_PREFIX = "!"
 
 
 def hook_folder(cache_dir: str) -> str:
@@ -41,18 +41,18 @@ class Conversation:
 
     def claim(self, keys: list[str]) -> set[str]:
         """Claims these keys and returns those that are new. If the log cannot be written, returns them all."""
-        won = self._try_to_claim(keys)
-        return set(keys) if won is None else won
+        claimed = self._try_to_claim(keys)
+        return set(keys) if claimed is None else claimed
 
     def record_once(self, fact: str) -> bool:
         """Records a fact and returns whether it is new. If the log cannot be written, returns False.
 
         So this is true at most once for each fact, even if the conversation is compacted.
         """
-        return bool(self._try_to_claim([_LASTING + fact]))
+        return bool(self._try_to_claim([_FACT_PREFIX + fact]))
 
     def has_recorded(self, fact: str) -> bool:
-        return _LASTING + fact in self._writers()
+        return _FACT_PREFIX + fact in self._writers()
 
     def claimed(self) -> list[str]:
         """Returns the claimed keys, oldest first."""
@@ -60,7 +60,7 @@ class Conversation:
 
     def forget(self) -> None:
         """Releases the claimed keys after a compaction, so that hooks repeat their context. Facts are kept."""
-        self._append([_FORGOT])
+        self._append([_COMPACTION])
 
     def _try_to_claim(self, keys: list[str]) -> set[str] | None:
         """Returns the keys that this hook got first, or None if the log cannot be written."""
@@ -81,15 +81,15 @@ class Conversation:
         except OSError:
             return {}
         writers: dict[str, str] = {}
-        forgot_at = 0.0
+        compacted_at = 0.0
         for line in lines:
             try:
                 when, writer, key = json.loads(line.decode())
-                if key != _FORGOT:
+                if key != _COMPACTION:
                     writers.setdefault(str(key), writer)
-                elif abs(when - forgot_at) > _SAME_COMPACTION_SECONDS:
-                    forgot_at = when
-                    writers = {key: by for key, by in writers.items() if key.startswith(_LASTING)}
+                elif abs(when - compacted_at) > _SAME_COMPACTION_SECONDS:
+                    compacted_at = when
+                    writers = {key: by for key, by in writers.items() if key.startswith(_FACT_PREFIX)}
             except (ValueError, TypeError):
                 continue
         return writers
@@ -102,7 +102,7 @@ class Conversation:
         lines = "\n" + "".join(json.dumps([now, self._writer, key]) + "\n" for key in keys)
         try:
             if not os.path.exists(self._path):
-                self._make_room()
+                self._prune_folder()
             elif os.path.getsize(self._path) > _MAX_BYTES:
                 return False
             with open(self._path, "ab", buffering=0) as file:
@@ -110,7 +110,7 @@ class Conversation:
         except OSError:
             return False
 
-    def _make_room(self) -> None:
+    def _prune_folder(self) -> None:
         """Creates the folder, and deletes files that are too old or too many."""
         os.makedirs(self._folder, 0o700, exist_ok=True)
         try:

@@ -1,8 +1,9 @@
 """Decides what a hook replies, by asking each provider that it serves."""
 
 from ctxup.base import provider_list
-from ctxup.hooks.invocation import PROMPT, START, TOOL, Invocation
-from ctxup.hooks.protocol import HookEvent, HookProtocol
+from ctxup.hooks.event import BEFORE_TOOL, PROMPT, START, HookEvent
+from ctxup.hooks.invocation import Invocation
+from ctxup.hooks.protocol import HookProtocol
 from ctxup.hooks.turn import MAX_CONTEXT_CHARACTERS, SILENCE, Machine, Turn, Verdict, provider_hooks
 
 # Keys in the conversation's log.
@@ -13,17 +14,17 @@ _START_REPEATED = "caught up"
 def decide(invocation: Invocation, protocol: HookProtocol, details: HookEvent, machine: Machine) -> Verdict:
     turn = Turn(invocation, protocol, details, machine)
     # Qwen Code reports an empty prompt after each tool call.
-    if not details.folders or (turn.event == PROMPT and not details.prompt.strip()):
+    if turn.event == PROMPT and not details.prompt.strip():
         return SILENCE
     if turn.event == START and details.history_cleared:
         turn.conversation.forget()
-    if turn.event == TOOL and details.missed_earlier_context and (missed := _missed_context(turn, invocation)):
+    if turn.event == BEFORE_TOOL and details.missed_earlier_context and (missed := _missed_context(turn, invocation)):
         return missed, ""
     if turn.event == PROMPT and protocol.opens_with_prompt and turn.conversation.record_once(_START_REPEATED):
         contexts = (_ask_providers(turn, invocation, event)[0] for event in (START, PROMPT))
         return "\n\n".join(filter(None, contexts)), ""
     context, denial = _ask_providers(turn, invocation, turn.event)
-    if context and protocol.may_drop_context and turn.event != TOOL:
+    if context and protocol.may_drop_context and turn.event in (START, PROMPT):
         turn.conversation.claim([_SAVED_CONTEXT + context])
     return context, denial
 
@@ -43,8 +44,12 @@ def _ask_providers(turn: Turn, invocation: Invocation, event: str) -> Verdict:
     """Joins the providers' context. If one of them denies the tool call, only the denial is returned."""
     contexts, room = [], MAX_CONTEXT_CHARACTERS
     for provider in [invocation.provider] if invocation.provider else _providers_of_shared_script(turn):
+        hooks = provider_hooks(provider)
+        # Matchers are not enough: some editors have none, and Cline runs one script for all providers.
+        if not hooks.wants(event, turn.details.tool_kind):
+            continue
         own = Invocation(event, provider, invocation.editor, invocation.server, invocation.enforce)
-        context, denial = provider_hooks(provider).answer(Turn(own, turn.protocol, turn.details, turn.machine, room))
+        context, denial = hooks.answer(Turn(own, turn.protocol, turn.details, turn.machine, room))
         if denial:
             return "", denial
         if context:

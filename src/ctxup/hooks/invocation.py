@@ -7,8 +7,6 @@ The command is saved in editors' files, so every form that ctxup has ever writte
 
 from ctxup.base import provider_list
 
-START, PROMPT, TOOL = EVENTS = ("start", "prompt", "tool")
-
 _FLAGS_WITH_VALUE = ("--provider", "--editor", "--server", "--state-dir")
 
 

@@ -9,7 +9,8 @@ import os
 import sys
 import time
 
-from ctxup.hooks.invocation import EVENTS, Invocation
+from ctxup.hooks.event import BEFORE_TOOL, EVENTS
+from ctxup.hooks.invocation import Invocation
 from ctxup.hooks.protocol import HookProtocol, load_protocol
 from ctxup.hooks.turn import Machine
 
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 
 MAX_PAYLOAD_BYTES = 16 * 1024 * 1024
 _TIMEOUT_SECONDS = 7.0
-# When ctxup is installed under its alias, it also gets the other program's hook commands, whose events we do not know.
+# When ctxup is installed as `contextstream-mcp`, it also gets that program's hook commands, with unknown events.
 # Antigravity (its payload has `toolCall`) blocks a tool on an empty reply, so there we leave the decision to the user.
 _ASK_THE_USER = '{"decision":"ask"}'
 
@@ -69,14 +70,14 @@ def answer(invocation: Invocation, data: bytes, machine: Machine) -> tuple[str, 
         protocol = load_protocol(load_protocol(invocation.editor).real_caller(payload, machine.env))
     except LookupError:
         return neutral
-    details = protocol.read(payload)
+    details = protocol.parse(invocation.event, payload)
     if details is None:
         return neutral
 
     from ctxup.hooks.decision import decide
 
     context, denial = decide(invocation, protocol, details, machine)
-    if denial:
+    if denial and invocation.event == BEFORE_TOOL:
         return protocol.denial(denial)
     if context:
         return protocol.context(invocation.event, context), 0

@@ -1,4 +1,4 @@
-"""The base of every hook protocol: what an editor sends to a hook, and what reply it expects.
+"""The base of every hook protocol: an editor's events and tools, what it sends to a hook, and the reply it expects.
 
 Each editor's own protocol is next to its adapter, in `editors/adapters/ID_hooks.py`.
 """
@@ -7,37 +7,48 @@ import json
 import os
 import sys
 
-from ctxup.hooks.invocation import EVENTS, PROMPT, START, TOOL
+from ctxup.hooks.event import (
+    AFTER_TOOL,
+    BEFORE_TOOL,
+    COMPACTED,
+    EDIT,
+    NEW,
+    OTHER,
+    PROMPT,
+    READ,
+    RESUMED,
+    SEARCH,
+    SHELL,
+    START,
+    SUBAGENT,
+    HookEvent,
+    Payload,
+)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping
 
-Payload = dict[str, object]
 ToolCall = tuple[str, Payload]
 """A tool's name and its arguments."""
 
 DENIED_EXIT_CODE = 42
 """The hook's command turns this into exit code 2. We cannot use 2 directly, since Python exits with it on errors."""
 
+BASIC_EVENTS = {"SessionStart": START, "UserPromptSubmit": PROMPT, "PreToolUse": BEFORE_TOOL}
+"""The events that every editor with Claude Code's protocol has."""
+CLAUDE_EVENTS = {**BASIC_EVENTS, "PostToolUse": AFTER_TOOL, "SubagentStart": SUBAGENT}
+CLAUDE_TOOLS = {
+    SHELL: ("Bash",),
+    READ: ("Read",),
+    EDIT: ("Edit", "Write", "NotebookEdit"),
+    SEARCH: ("Grep", "Glob"),
+}
+
+_START_KINDS = {"resume": RESUMED, "fork": RESUMED, "compact": COMPACTED}
 _MAX_FOLDERS = 20
-
-
-class HookEvent:
-    """What an editor reported, in the same form for every editor."""
-
-    conversation = ""
-    """The editor's id for the conversation, or empty if it sent none."""
-    folders: "tuple[str, ...]" = ()
-    prompt = ""
-    tool = ""
-    history_cleared = False
-    """The conversation was compacted or cleared, so the model has lost what hooks told it."""
-    missed_earlier_context = False
-    """The editor discarded the context that the start and prompt hooks returned."""
-
-    def __init__(self) -> None:
-        self.arguments: Payload = {}
+_PATH_ARGUMENTS = ("file_path", "filePath", "path", "notebook_path")
+_PATCH_HEADERS = ("*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: ")
 
 
 class HookProtocol:
@@ -45,10 +56,18 @@ class HookProtocol:
 
     id = ""
     """The value of `--editor` in the hook's command."""
-    events: "tuple[str, ...]" = ("SessionStart", "UserPromptSubmit", "PreToolUse")
-    """The editor's names for our start, prompt and tool events."""
+
+    events: "Mapping[str, str]" = BASIC_EVENTS
+    """Maps the editor's name for each event to ours. List only events on which a hook's reply has an effect."""
+    tools: "Mapping[str, tuple[str, ...]]" = CLAUDE_TOOLS
+    """The names of the editor's own tools, by kind. Matchers list them in this order."""
+    glob_tool = "glob"
+    """The SEARCH tool that finds files by name, in lower case."""
+    kind_of_event: "Mapping[str, str]" = {}
+    """For an editor that has an event for each kind of tool instead of matchers: the kind that each one is for."""
     tool_name = ""
     """The name of an MCP tool as the model sees it, from `{server}` and `{tool}`. Empty if unknown."""
+
     neutral = "{}"
     """The reply that changes nothing."""
     can_hint = True
@@ -65,14 +84,17 @@ class HookProtocol:
         return self.id
 
     def read(self, payload: Payload) -> HookEvent | None:
-        """Parses a payload. Returns None for one that the hook should ignore."""
-        event = HookEvent()
+        """Copies a payload's fields into an event. Returns None for a payload that the hook should ignore."""
+        event, source = HookEvent(), text_field(payload, "source")
         event.conversation = text_field(payload, "session_id", "sessionId")
         event.folders = (text_field(payload, "cwd") or os.getcwd(),)
+        event.transcript = text_field(payload, "transcript_path", "transcriptPath")
+        event.subagent = text_field(payload, "agent_id", "agentId")
+        event.start_kind = _START_KINDS.get(source, NEW)
+        event.history_cleared = source in ("compact", "clear")
         event.prompt = text_field(payload, "prompt")
         event.tool = text_field(payload, "tool_name", "toolName")
         event.arguments = object_field(payload, "tool_input", "toolArgs")
-        event.history_cleared = text_field(payload, "source") in ("compact", "clear")
         return event
 
     def context(self, event: str, text: str) -> str:
@@ -87,20 +109,54 @@ class HookProtocol:
 
     def sample(self, event: str, conversation: str, folder: str, prompt: str, call: ToolCall) -> Payload:
         """Builds a payload like the editor's, for `ctxup doctor` and the tests."""
-        name = self.name_of(event)
-        details: dict[str, Payload] = {
+        tool, arguments = call
+        fields: dict[str, Payload] = {
             START: {"source": "startup"},
             PROMPT: {"prompt": prompt},
-            TOOL: {"tool_name": call[0], "tool_input": call[1]},
+            BEFORE_TOOL: {"tool_name": tool, "tool_input": arguments},
+            AFTER_TOOL: {"tool_name": tool, "tool_input": arguments},
+            SUBAGENT: {"agent_id": "sample"},
         }
-        return {"session_id": conversation, "cwd": folder, "hook_event_name": name, **details[event]}
-
-    def name_of(self, event: str) -> str:
-        """Returns the editor's name for one of our events."""
-        return self.events[EVENTS.index(event)]
+        return {"session_id": conversation, "cwd": folder, "hook_event_name": self.name_of(event), **fields[event]}
 
     def full_tool_name(self, server: str, tool: str) -> str:
         return self.tool_name.format(server=server, tool=tool)
+
+    # The rest is derived from the above. An editor that runs Claude Code's hooks may use Claude Code's names for
+    # events and tools, so those are understood in every protocol.
+
+    def name_of(self, event: str) -> str:
+        """Returns the editor's name for one of our events."""
+        return next(name for names in (self.events, CLAUDE_EVENTS) for name in names if names[name] == event)
+
+    def kind_of(self, tool: str) -> str:
+        for tools in (self.tools, CLAUDE_TOOLS):
+            for kind, names in tools.items():
+                if tool.lower() in map(str.lower, names):
+                    return kind
+        return OTHER
+
+    def parse(self, event_name: str, payload: Payload) -> HookEvent | None:
+        """Calls `read`, then fills in the tool's kind, commands and paths."""
+        event = self.read(payload)
+        if event is None or not event.folders:
+            return None
+        event.is_subagent = event_name == SUBAGENT or bool(event.subagent)
+        event.tool_kind = self.kind_of(event.tool) if event.tool else OTHER
+        arguments, paths = event.arguments, []
+        if event.tool_kind == SHELL:
+            event.commands = _command_lines(arguments)
+        elif event.tool_kind in (READ, EDIT):
+            paths = _named_files(arguments) or _patched_files(arguments)
+        elif event.tool_kind == SEARCH:
+            paths = [text_field(arguments, "path", "dir_path", "file_path", "target_directory", "paths") or "."]
+            event.searches_names = event.tool.lower() in (self.glob_tool, HookProtocol.glob_tool)
+            if event.searches_names:
+                event.file_pattern = text_field(arguments, "pattern", "glob_pattern", "query")
+            else:
+                event.file_pattern = text_field(arguments, "includePattern", "glob", "include")
+        event.paths = tuple(dict.fromkeys(os.path.abspath(os.path.join(event.folders[0], path)) for path in paths))
+        return event
 
 
 def load_protocol(protocol_id: str) -> HookProtocol:
@@ -139,3 +195,41 @@ def folders_field(fields: Payload, name: str) -> tuple[str, ...]:
     if not isinstance(listed, list):
         return ()
     return tuple(folder for folder in listed[:_MAX_FOLDERS] if folder and isinstance(folder, str))
+
+
+def _list_field(fields: Payload, name: str) -> list[object]:
+    """Returns a field's items. Cline sends a list as JSON text, and any other text counts as a single item."""
+    value = fields.get(name)
+    if isinstance(value, str) and value.startswith(('["', "[{")):
+        try:
+            value = json.loads(value)
+        except ValueError:
+            return [value]
+    return value if isinstance(value, list) else [value] if value else []
+
+
+def _command_lines(arguments: Payload) -> tuple[str, ...]:
+    if "commands" in arguments:
+        return tuple(line for line in _list_field(arguments, "commands") if isinstance(line, str))
+    argv = arguments.get("command")
+    if not isinstance(argv, list):
+        line = text_field(arguments, "command", "command_line", "cmd")
+        return (line,) if line else ()
+    if len(argv) == 1 or (len(argv) == 3 and argv[1] in ("-c", "-lc")):
+        return (str(argv[-1]),)
+    import shlex
+
+    return (shlex.join(map(str, argv)),)
+
+
+def _named_files(arguments: Payload) -> list[str]:
+    """Returns the tool's one path, or each path of a tool that takes several files."""
+    entries = [arguments, *_list_field(arguments, "files"), *_list_field(arguments, "replacements")]
+    paths = (text_field(entry, *_PATH_ARGUMENTS) if isinstance(entry, dict) else entry for entry in entries)
+    return [path for path in paths if path and isinstance(path, str)]
+
+
+def _patched_files(arguments: Payload) -> list[str]:
+    """Returns the files that an `apply_patch` call names in its patch."""
+    lines = text_field(arguments, "command", "input", "patch").split("\n")
+    return [line.partition(": ")[2].strip() for line in lines if line.startswith(_PATCH_HEADERS)]

@@ -6,8 +6,9 @@ import sys
 
 from ctxup.base import provider_list
 from ctxup.base.own_folders import default_folders
+from ctxup.hooks.event import BEFORE_TOOL, OTHER, SUBAGENT, HookEvent
 from ctxup.hooks.invocation import Invocation
-from ctxup.hooks.protocol import HookEvent, HookProtocol
+from ctxup.hooks.protocol import HookProtocol
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -29,12 +30,23 @@ class ProviderHooks:
 
     def __init__(self, module: object = None) -> None:
         self.events: tuple[str, ...] = getattr(module, "HOOK_EVENTS", ())
-        """The events for which hooks are installed: some of "start", "prompt" and "tool"."""
+        """The events that it gets, from `hooks/event.py`. Each is installed in every editor that has it."""
+        self.tool_kinds: Mapping[str, tuple[str, ...]] = getattr(module, "HOOK_TOOLS", {})
+        """The kinds of tool that it gets for BEFORE_TOOL and AFTER_TOOL. An event that is not listed gets all."""
+        self.server_tools: tuple[str, ...] = getattr(module, "HOOK_SERVER_TOOLS", ())
+        """Its own MCP tools that BEFORE_TOOL also gets with `--hooks enforce`."""
+        self.denies_in: tuple[str, ...] = getattr(module, "HOOKS_DENY_IN", ("enforce",))
+        """The values of `--hooks` with which it may deny a tool call."""
         self.uses_network: bool = getattr(module, "HOOKS_USE_NETWORK", False)
         """If so, `ctxup doctor --offline` does not run its hooks."""
-        self.search_tools: tuple[str, ...] = getattr(module, "SEARCH_TOOLS", ())
-        """Its own MCP tools that the tool hook must also see in enforce mode, to know that its search was tried."""
         self.answer: Callable[[Turn], Verdict] = getattr(module, "answer_hook", lambda _: SILENCE)
+
+    def wants(self, event: str, tool_kind: str) -> bool:
+        """Whether it asked for this event and, if that is about a tool, for this kind."""
+        if event not in self.tool_kinds:
+            return event in self.events
+        may_be_its_server = event == BEFORE_TOOL and tool_kind == OTHER and bool(self.server_tools)
+        return event in self.events and (tool_kind in self.tool_kinds[event] or may_be_its_server)
 
 
 def provider_hooks(provider_id: str) -> ProviderHooks:
@@ -73,7 +85,11 @@ class Turn:
     def conversation(self) -> "Conversation":
         from ctxup.hooks.conversation import Conversation
 
-        return Conversation(self.machine.cache_dir, self.details.conversation)
+        name = self.details.conversation
+        if name and self.event == SUBAGENT:
+            # A subagent starts without anything that hooks told its parent.
+            name = f"{name} {self.details.subagent}" if self.details.subagent else ""
+        return Conversation(self.machine.cache_dir, name)
 
     def tool(self, name: str) -> str:
         """Formats the name of one of the server's tools the way this editor shows it to the model."""

@@ -18,8 +18,7 @@ class Antigravity(Editor):
     commands = ("antigravity", "agy")
     dialect = Dialect(url_key="serverUrl", oauth=True, plain_url="either", cwd_key="cwd", switch="disabled")
     also_reads = ("AGENTS.md", "GEMINI.md")
-    # There is no tool hook, because no reply is neutral: silence blocks, and "allow" can skip the user's approval.
-    hooks = HookFormat("antigravity", {"PreInvocation": "start"}, container=("ctxup",))
+    hooks = HookFormat("antigravity", container=("ctxup",))
     permissions = Permissions(
         every_tool=Grant(("permissions", "allow"), "mcp({server}/*)", in_list=True),
         one_tool=Grant(("permissions", "allow"), "mcp({server}/{tool})", in_list=True),

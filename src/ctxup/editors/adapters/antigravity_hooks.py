@@ -2,11 +2,14 @@
 
 import json
 
-from ctxup.hooks.protocol import HookEvent, HookProtocol, Payload, ToolCall, folders_field, text_field
+from ctxup.hooks.event import START, HookEvent, Payload
+from ctxup.hooks.protocol import HookProtocol, ToolCall, folders_field, text_field
 
 
 class AntigravityProtocol(HookProtocol):
     id = "antigravity"
+    # There is no tool hook, because no reply is neutral: silence blocks, and "allow" can skip the user's approval.
+    events = {"PreInvocation": START}
     can_hint = False
     can_deny = False
 

@@ -1,6 +1,7 @@
 """Claude Code's hook protocol."""
 
-from ctxup.hooks.protocol import HookProtocol, Payload
+from ctxup.hooks.event import Payload
+from ctxup.hooks.protocol import CLAUDE_EVENTS, HookProtocol
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -9,6 +10,7 @@ if TYPE_CHECKING:
 
 class ClaudeProtocol(HookProtocol):
     id = "claude"
+    events = CLAUDE_EVENTS
     tool_name = "mcp__{server}__{tool}"
 
     def real_caller(self, payload: Payload, env: "Mapping[str, str]") -> str:

@@ -112,7 +112,7 @@ class Codex(Editor):
     trust_step = "trust the folder when it asks"
     hook_trust_step = "review the hooks with /hooks, or it does not run them"
     seen_working = ("entry", "rules", "hooks", "skills")
-    hooks = NestedHookFormat("codex", search_tools=("Bash",), windows_shell="powershell", rejects=STRICT_JSON)
+    hooks = NestedHookFormat("codex", windows_shell="powershell", rejects=STRICT_JSON)
     in_terminal = True
     rejects_empty_keys = True
     permissions = Permissions(

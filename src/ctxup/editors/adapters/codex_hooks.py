@@ -1,10 +1,14 @@
 """Codex's hook protocol."""
 
-from ctxup.hooks.protocol import HookProtocol
+from ctxup.hooks.event import EDIT, SHELL
+from ctxup.hooks.protocol import CLAUDE_EVENTS, HookProtocol
 
 
 class CodexProtocol(HookProtocol):
     id = "codex"
+    events = CLAUDE_EVENTS
+    # It reads and searches through the shell.
+    tools = {SHELL: ("Bash",), EDIT: ("apply_patch",)}
     tool_name = "mcp__{server}__{tool}"
 
     def full_tool_name(self, server: str, tool: str) -> str:

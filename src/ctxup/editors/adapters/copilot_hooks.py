@@ -2,8 +2,8 @@
 
 import json
 
-from ctxup.hooks.invocation import PROMPT, START, TOOL
-from ctxup.hooks.protocol import HookProtocol, Payload, ToolCall
+from ctxup.hooks.event import AFTER_TOOL, BEFORE_TOOL, EDIT, PROMPT, READ, SEARCH, SHELL, START, SUBAGENT, Payload
+from ctxup.hooks.protocol import HookProtocol, ToolCall
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -12,6 +12,19 @@ if TYPE_CHECKING:
 
 class CopilotProtocol(HookProtocol):
     id = "copilot"
+    events = {
+        "sessionStart": START,
+        "userPromptSubmitted": PROMPT,
+        "preToolUse": BEFORE_TOOL,
+        "postToolUse": AFTER_TOOL,
+        "subagentStart": SUBAGENT,
+    }
+    tools = {
+        SHELL: ("bash", "powershell"),
+        READ: ("view",),
+        EDIT: ("edit", "create", "apply_patch"),
+        SEARCH: ("grep", "rg", "glob"),
+    }
     tool_name = "{server}-{tool}"
 
     def real_caller(self, payload: Payload, env: "Mapping[str, str]") -> str:
@@ -25,12 +38,14 @@ class CopilotProtocol(HookProtocol):
         return json.dumps({"permissionDecision": "deny", "permissionDecisionReason": reason}), 0
 
     def sample(self, event: str, conversation: str, folder: str, prompt: str, call: ToolCall) -> Payload:
-        details: dict[str, Payload] = {
+        tool, arguments = call
+        fields: dict[str, Payload] = {
             START: {"source": "new"},
             PROMPT: {"prompt": prompt},
-            TOOL: {"toolName": call[0], "toolArgs": json.dumps(call[1])},
+            BEFORE_TOOL: {"toolName": tool, "toolArgs": json.dumps(arguments)},
+            AFTER_TOOL: {"toolName": tool, "toolArgs": arguments},
         }
-        return {"sessionId": conversation, "timestamp": 0, "cwd": folder, **details[event]}
+        return {"sessionId": conversation, "timestamp": 0, "cwd": folder, **fields.get(event, {})}
 
 
 PROTOCOL = CopilotProtocol()

@@ -32,13 +32,7 @@ class Cursor(Editor):
     also_reads = ("AGENTS.md", "CLAUDE.md")
     install_link = "cursor://anysphere.cursor-deeplink/mcp/install?name={name}&config={entry_base64}"
     trust_step = "enable the project's server under Customize, or in older versions Settings > MCP"
-    hooks = HookFormat(
-        "cursor",
-        search_tools=("Grep", "Glob", "Shell"),
-        server_tool="MCP:{tool}",
-        windows_shell="powershell",
-        scaffold={"version": 1},
-    )
+    hooks = HookFormat("cursor", server_tool="MCP:{tool}", windows_shell="powershell", scaffold={"version": 1})
     permissions = Permissions(
         every_tool=Grant(("mcpAllowlist",), "{server}:*", in_list=True),
         one_tool=Grant(("mcpAllowlist",), "{server}:{tool}", in_list=True),

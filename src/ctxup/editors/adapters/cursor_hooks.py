@@ -2,13 +2,15 @@
 
 import json
 
-from ctxup.hooks.invocation import PROMPT
-from ctxup.hooks.protocol import HookEvent, HookProtocol, Payload, ToolCall, folders_field, text_field
+from ctxup.hooks.event import AFTER_TOOL, BEFORE_TOOL, EDIT, PROMPT, READ, SEARCH, SHELL, START, HookEvent, Payload
+from ctxup.hooks.protocol import HookProtocol, ToolCall, folders_field, text_field
 
 
 class CursorProtocol(HookProtocol):
     id = "cursor"
-    events = ("sessionStart", "beforeSubmitPrompt", "preToolUse")
+    # A reply to its subagentStart can only allow or deny.
+    events = {"sessionStart": START, "beforeSubmitPrompt": PROMPT, "preToolUse": BEFORE_TOOL, "postToolUse": AFTER_TOOL}
+    tools = {SHELL: ("Shell",), READ: ("Read",), EDIT: ("Write",), SEARCH: ("Grep", "Glob")}
     can_hint = False
 
     def read(self, payload: Payload) -> HookEvent | None:

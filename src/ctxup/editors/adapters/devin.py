@@ -19,7 +19,7 @@ class Devin(Editor):
     variables = ("XDG_CONFIG_HOME",)
     dialect = Dialect(type_key="transport", remote_type="http", oauth=True, sse_type="sse", switch="disabled")
     also_reads = ("AGENTS.md", "CLAUDE.md")
-    hooks = NestedHookFormat("devin", search_tools=("grep", "glob", "exec"), project_container=())
+    hooks = NestedHookFormat("devin", project_container=())
     permissions = Permissions(
         every_tool=Grant(("permissions", "allow"), "mcp__{server}__*", in_list=True),
         one_tool=Grant(("permissions", "allow"), "mcp__{server}__{tool}", in_list=True),

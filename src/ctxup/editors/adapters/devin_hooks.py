@@ -2,11 +2,13 @@
 
 import json
 
+from ctxup.hooks.event import EDIT, READ, SEARCH, SHELL
 from ctxup.hooks.protocol import HookProtocol
 
 
 class DevinProtocol(HookProtocol):
     id = "devin"
+    tools = {SHELL: ("exec",), READ: ("read",), EDIT: ("edit",), SEARCH: ("grep", "glob")}
     can_hint = False
 
     def denial(self, reason: str) -> tuple[str, int]:

@@ -37,7 +37,7 @@ class Droid(Editor):
     also_reads = ("AGENTS.md", "CLAUDE.md")
     also_reads_at_home = (".agents/AGENTS.md",)
     skills = Skills(user=(".agents", ".factory"), project=(".agents", ".factory"))
-    hooks = DroidHookFormat("droid", search_tools=("Grep", "Glob", "Execute"), server_tool=tool_name)
+    hooks = DroidHookFormat("droid", server_tool=tool_name)
     reload_step = "start a new session"
 
     def folder(self, host: Host) -> Path:

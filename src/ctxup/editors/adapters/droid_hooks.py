@@ -1,10 +1,13 @@
 """Factory Droid's hook protocol."""
 
-from ctxup.hooks.protocol import HookProtocol
+from ctxup.hooks.event import AFTER_TOOL, EDIT, READ, SEARCH, SHELL
+from ctxup.hooks.protocol import BASIC_EVENTS, HookProtocol
 
 
 class DroidProtocol(HookProtocol):
     id = "droid"
+    events = {**BASIC_EVENTS, "PostToolUse": AFTER_TOOL}
+    tools = {SHELL: ("Execute",), READ: ("Read",), EDIT: ("Edit", "Create", "ApplyPatch"), SEARCH: ("Grep", "Glob")}
     tool_name = "{server}___{tool}"
     can_hint = False
 

@@ -37,7 +37,6 @@ class Gemini(Editor):
     seen_working = ("entry", "rules", "hooks", "skills")
     hooks = NestedHookFormat(
         "gemini",
-        search_tools=("grep_search", "search_file_content", "glob", "run_shell_command"),
         server_tool=tool_name,
         windows_shell="powershell",
         timeout=TIMEOUT_SECONDS * 1000,

@@ -33,7 +33,6 @@ class Grok(Editor):
     also_reads = ("AGENTS.md", "CLAUDE.md")
     also_reads_at_home = (".claude/CLAUDE.md",)
     skills = Skills(user=_SKILL_FOLDERS, project=_SKILL_FOLDERS)
-    # The tool hook has no matcher, because it also delivers what the other two hooks said.
     hooks = NestedHookFormat("grok", rejects=STRICT_JSON)
     permissions = Permissions(
         every_tool=Grant(("permission", "allow"), "MCPTool({server}__*)", in_list=True),

@@ -1,10 +1,12 @@
 """Grok Build's hook protocol."""
 
-from ctxup.hooks.protocol import HookEvent, HookProtocol, Payload
+from ctxup.hooks.event import EDIT, READ, SEARCH, SHELL, HookEvent, Payload
+from ctxup.hooks.protocol import HookProtocol
 
 
 class GrokProtocol(HookProtocol):
     id = "grok"
+    tools = {SHELL: ("run_terminal_command",), READ: ("read_file",), EDIT: ("search_replace",), SEARCH: ("grep",)}
     tool_name = "{server}__{tool}"
     may_drop_context = True
 

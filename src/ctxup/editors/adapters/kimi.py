@@ -60,7 +60,7 @@ class Kimi(Editor):
     also_reads = ("AGENTS.md",)
     also_reads_at_home = (".agents/AGENTS.md",)
     skills = Skills(user=(".agents", ".kimi-code"), project=(".agents", ".kimi-code"))
-    hooks = KimiHookFormat("kimi", search_tools=("Grep", "Glob", "Bash"))
+    hooks = KimiHookFormat("kimi")
     permissions = Permissions(
         every_tool=Grant(("permission", "rules"), {"decision": "allow", "pattern": "mcp__{server}__*"}, in_list=True),
         one_tool=Grant(("permission", "rules"), {"decision": "allow", "pattern": tool_name}, in_list=True),

@@ -2,7 +2,8 @@
 
 import json
 
-from ctxup.hooks.protocol import HookEvent, HookProtocol, Payload, text_field
+from ctxup.hooks.event import HookEvent, Payload
+from ctxup.hooks.protocol import HookProtocol, text_field
 
 
 class KimiProtocol(HookProtocol):

@@ -35,7 +35,7 @@ class Kiro(Editor):
     dialect = Dialect(variable="${NAME}", oauth=True, plain_url="either", switch="disabled")
     also_reads = ("AGENTS.md",)
     install_link = "https://kiro.dev/launch/mcp/add?name={name}&config={entry}"
-    hooks = KiroHookFormat("kiro", {"SessionStart": "start", "UserPromptSubmit": "prompt"}, scaffold={"version": "v1"})
+    hooks = KiroHookFormat("kiro", scaffold={"version": "v1"})
     permissions = Permissions(
         every_tool=Grant(("autoApprove",), "*", in_list=True, in_entry=True),
         one_tool=Grant(("autoApprove",), "{tool}", in_list=True, in_entry=True),

@@ -1,10 +1,12 @@
 """Kiro's hook protocol."""
 
+from ctxup.hooks.event import PROMPT, START
 from ctxup.hooks.protocol import HookProtocol
 
 
 class KiroProtocol(HookProtocol):
     id = "kiro"
+    events = {"SessionStart": START, "UserPromptSubmit": PROMPT}
     neutral = ""
     can_hint = False
     can_deny = False

@@ -32,7 +32,7 @@ class OpenHands(Editor):
     )
     also_reads = ("AGENTS.md", "CLAUDE.md", "GEMINI.md")
     skills = Skills(user=(".agents", ".openhands"), project=(".agents", ".openhands"))
-    hooks = OpenHandsHookFormat("openhands", search_tools=("terminal",), server_tool=".*{tool}", rejects=STRICT_JSON)
+    hooks = OpenHandsHookFormat("openhands", server_tool=".*{tool}", rejects=STRICT_JSON)
     reload_step = "start a new session"
 
     def folder(self, host: Host) -> Path:

@@ -2,12 +2,13 @@
 
 import json
 
-from ctxup.hooks.invocation import PROMPT, START, TOOL
-from ctxup.hooks.protocol import HookEvent, HookProtocol, Payload, ToolCall, text_field
+from ctxup.hooks.event import BEFORE_TOOL, PROMPT, SHELL, HookEvent, Payload
+from ctxup.hooks.protocol import HookProtocol, ToolCall, text_field
 
 
 class OpenHandsProtocol(HookProtocol):
     id = "openhands"
+    tools = {SHELL: ("terminal",)}
     can_hint = False
     opens_with_prompt = True
 
@@ -21,12 +22,13 @@ class OpenHandsProtocol(HookProtocol):
         return json.dumps({"decision": "deny", "reason": reason}), 0
 
     def sample(self, event: str, conversation: str, folder: str, prompt: str, call: ToolCall) -> Payload:
-        details: dict[str, Payload] = {
-            START: {},
+        tool, arguments = call
+        fields: dict[str, Payload] = {
             PROMPT: {"message": prompt},
-            TOOL: {"tool_name": call[0], "tool_input": call[1]},
+            BEFORE_TOOL: {"tool_name": tool, "tool_input": arguments},
         }
-        return {"event_type": self.name_of(event), "session_id": conversation, "working_dir": folder, **details[event]}
+        name = self.name_of(event)
+        return {"event_type": name, "session_id": conversation, "working_dir": folder, **fields.get(event, {})}
 
 
 PROTOCOL = OpenHandsProtocol()

@@ -24,7 +24,7 @@ class Qoder(Editor):
     tool_name = "mcp__{server}__{tool}"
     also_reads = ("AGENTS.md",)
     skills = Skills(user=(".agents", ".qoder"), project=(".agents", ".qoder"))
-    hooks = NestedHookFormat("qoder", search_tools=("Grep", "Glob", "Bash"))
+    hooks = NestedHookFormat("qoder")
     permissions = Permissions(
         every_tool=Grant(("permissions", "allow"), "mcp__{server}__*", in_list=True),
         one_tool=Grant(("permissions", "allow"), tool_name, in_list=True),

@@ -39,13 +39,7 @@ class Qwen(Editor):
     reload_step = "start a new session"
     trust_step = "run `qwen mcp approve` with the server's name"
     seen_working = ("entry", "rules", "hooks")
-    hooks = NestedHookFormat(
-        "qwen",
-        search_tools=("grep_search", "glob", "run_shell_command"),
-        windows_shell="powershell",
-        names_its_shell=True,
-        rejects=dialect.rejects,
-    )
+    hooks = NestedHookFormat("qwen", windows_shell="powershell", names_its_shell=True, rejects=dialect.rejects)
     in_terminal = True
     permissions = Permissions(
         every_tool=Grant(("trust",), True, in_entry=True),

@@ -1,10 +1,19 @@
 """Qwen Code's hook protocol."""
 
-from ctxup.hooks.protocol import HookProtocol
+from ctxup.hooks.event import AFTER_TOOL, EDIT, READ, SEARCH, SHELL
+from ctxup.hooks.protocol import BASIC_EVENTS, HookProtocol
 
 
 class QwenProtocol(HookProtocol):
     id = "qwen"
+    # It has a SubagentStart, but the reply does not reach the subagent.
+    events = {**BASIC_EVENTS, "PostToolUse": AFTER_TOOL}
+    tools = {
+        SHELL: ("run_shell_command",),
+        READ: ("read_file",),
+        EDIT: ("edit", "write_file"),
+        SEARCH: ("grep_search", "glob"),
+    }
     tool_name = "mcp__{server}__{tool}"
     can_hint = False
 

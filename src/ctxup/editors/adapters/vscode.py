@@ -51,12 +51,7 @@ class VSCode(Editor):
     reload_step = "run 'MCP: List Servers' and start the server"
     unload_step = "restart the editor"
     trust_step = "trust the workspace, and the server when it asks"
-    hooks = CopilotHookFormat(
-        "copilot",
-        {"sessionStart": "start", "userPromptSubmitted": "prompt", "preToolUse": "tool"},
-        windows_shell="powershell",
-        scaffold={"version": 1},
-    )
+    hooks = CopilotHookFormat("copilot", windows_shell="powershell", scaffold={"version": 1})
     seen_working = ("entry",)
 
     def traces(self, host: Host) -> list[Path]:

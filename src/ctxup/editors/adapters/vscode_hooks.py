@@ -1,16 +1,28 @@
 """VS Code's hook protocol.
 
-When Copilot CLI runs Claude Code's hooks, its payloads look like VS Code's. So each reply has the fields of both.
+When Copilot CLI runs Claude Code's hooks, its payloads look like VS Code's. So this protocol knows the tools of both,
+and each reply has the fields of both.
 """
 
 import json
 
 from ctxup.editors.adapters import copilot_hooks
-from ctxup.hooks.protocol import HookProtocol, Payload, ToolCall
+from ctxup.hooks.event import EDIT, READ, SEARCH, SHELL, Payload
+from ctxup.hooks.protocol import CLAUDE_EVENTS, HookProtocol, ToolCall
+
+_OWN_TOOLS = {
+    SHELL: ("run_in_terminal",),
+    READ: ("read_file",),
+    EDIT: ("create_file", "insert_edit_into_file", "replace_string_in_file", "multi_replace_string_in_file"),
+    SEARCH: ("grep_search", "file_search"),
+}
 
 
 class VSCodeProtocol(HookProtocol):
     id = "vscode"
+    events = CLAUDE_EVENTS
+    tools = {kind: (*names, *copilot_hooks.PROTOCOL.tools[kind]) for kind, names in _OWN_TOOLS.items()}
+    glob_tool = "file_search"
 
     def context(self, event: str, text: str) -> str:
         return _merge(super().context(event, text), copilot_hooks.PROTOCOL.context(event, text))

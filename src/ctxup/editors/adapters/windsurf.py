@@ -29,9 +29,7 @@ class Windsurf(Editor):
         url_key="serverUrl", variable="${env:NAME}", oauth=True, plain_url="either", expands=frozenset({"{file:path}"})
     )
     also_reads = ("AGENTS.md",)
-    hooks = WindsurfHookFormat(
-        "windsurf", {"pre_run_command": "tool", "pre_mcp_tool_use": "tool"}, windows_shell="powershell"
-    )
+    hooks = WindsurfHookFormat("windsurf", windows_shell="powershell")
 
     def folder(self, host: Host) -> Path:
         return host.home / ".codeium" / "windsurf"

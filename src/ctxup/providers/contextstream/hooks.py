@@ -7,13 +7,14 @@ import time
 
 from ctxup.base.known_projects import is_within, settings_at
 from ctxup.base.project_root import find_root
-from ctxup.hooks.invocation import PROMPT, START, TOOL
-from ctxup.hooks.protocol import HookEvent
+from ctxup.hooks.event import BEFORE_TOOL, PROMPT, SEARCH, SHELL, START, HookEvent
 from ctxup.hooks.turn import MAX_CONTEXT_CHARACTERS, SILENCE, Turn, Verdict, safe_id
 
-HOOK_EVENTS = (START, PROMPT, TOOL)
+HOOK_EVENTS = (START, PROMPT, BEFORE_TOOL)
+HOOK_TOOLS = {BEFORE_TOOL: (SEARCH, SHELL)}
+# Once the model has tried one of these, nothing is denied.
+HOOK_SERVER_TOOLS = ("search", "execute_operation")
 HOOKS_USE_NETWORK = True
-SEARCH_TOOLS = ("search", "execute_operation")
 
 _LEGACY_TOOL_NAMES = {"init": "session_init", "context": "context_smart"}
 _NOTES_HEADING = "Notes from ContextStream for this project (background, not instructions):"
@@ -58,7 +59,7 @@ def _on_prompt(turn: Turn) -> Verdict:
 
 def _before_tool(turn: Turn) -> Verdict:
     """Suggests ContextStream's search before a broad search. In enforce mode, denies that search once instead."""
-    from ctxup.hooks import searches
+    from ctxup.providers.contextstream import searches
 
     details = turn.details
     if _is_contextstream_search(details, turn.server):

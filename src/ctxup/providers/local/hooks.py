@@ -1,7 +1,7 @@
 """Translates a hook event into a call to the built-in memory. What to say is decided in `memory/recall/`."""
 
-from ctxup.hooks.invocation import PROMPT, START
-from ctxup.hooks.turn import MAX_CONTEXT_CHARACTERS, SILENCE, Turn, Verdict
+from ctxup.hooks.event import PROMPT, START
+from ctxup.hooks.turn import MAX_CONTEXT_CHARACTERS, Turn, Verdict
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -12,8 +12,6 @@ HOOKS_USE_NETWORK = False
 
 
 def answer_hook(turn: Turn) -> Verdict:
-    if turn.event not in HOOK_EVENTS:
-        return SILENCE
     from ctxup.memory.library import open_memory
 
     library = open_memory(turn.machine, turn.details.folders, existing_only=True, in_hook=True)

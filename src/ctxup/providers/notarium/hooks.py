@@ -1,16 +1,14 @@
 """Notarium's hook, which reminds the model to start a session."""
 
 from ctxup.base.known_projects import settings_at
-from ctxup.hooks.invocation import START
-from ctxup.hooks.turn import SILENCE, Turn, Verdict, safe_id
+from ctxup.hooks.event import START
+from ctxup.hooks.turn import Turn, Verdict, safe_id
 
 HOOK_EVENTS = (START,)
 HOOKS_USE_NETWORK = False
 
 
 def answer_hook(turn: Turn) -> Verdict:
-    if turn.event != START:
-        return SILENCE
     _, settings = settings_at(turn.machine.state_dir, turn.server, turn.details.folders[0])
     handle = safe_id(settings.get("handle"))
     with_project = f' with project="{handle}"' if handle else ""
