@@ -10,7 +10,7 @@ from ctxup.base.errors import CtxupError
 from ctxup.base.frozen import frozen
 from ctxup.base.host import Host
 from ctxup.base.launcher import ON_PATH, Launcher, arguments_if_ours
-from ctxup.editors.base import Editor, peek
+from ctxup.editors.base import Editor, mentions, peek
 from ctxup.editors.hook_commands import SHELLS, Shell, command_line, script_argv, shell_argv, words_of
 from ctxup.editors.hook_formats import HookCommand, HookFormat, ScriptHookFormat
 from ctxup.engine.goal import Artifact
@@ -99,9 +99,9 @@ class HookLocation:
         if not isinstance(item, dict):
             return False
         lines = {str(line) for shell in SHELLS for line in self.hooks.commands_in(self.name, item, shell) if line}
-        return all(any(self._is_one_call(shell, line) for shell in SHELLS) for line in lines)
+        return all(any(self._is_unwrapped_command(shell, line) for shell in SHELLS) for line in lines)
 
-    def _is_one_call(self, shell: Shell, line: str) -> bool:
+    def _is_unwrapped_command(self, shell: Shell, line: str) -> bool:
         words = words_of(shell, line, self.hooks.protocol)
         starts_ctxup = bool(words) and arguments_if_ours(words[0], words[1:]) is not None
         return starts_ctxup and command_line(shell, words, self.hooks.protocol).startswith(line)
@@ -209,6 +209,9 @@ def installed_hooks(
     """
     found = []
     for location in hook_locations(host, editor, project, provider):
+        # Most events have no hook of ours, and this spares parsing the file once for each of them.
+        if not mentions(location.path, f" hook {location.event} "):
+            continue
         protocol, commands = location.hooks.protocol, location.commands()
         ours = [line for line in commands if re.search(location.pattern, line)]
         duplicates = [line for line in commands if is_duplicate(line)]
