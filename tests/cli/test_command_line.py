@@ -90,6 +90,20 @@ def test_wrong_usage_exits_2_with_the_cause_and_writes_nothing(sandbox, argument
     assert sandbox.snapshot(state=True) == before
 
 
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (("status", "everything"), "does not take the argument 'everything'"),
+        (("setup", "--editors", "claude", "cursor", "zed"), "does not take the argument 'cursor'"),
+        (("login", "--offline", "swordfish"), "does not take argument 3,"),
+        (("status", "Xk29 fQ(7z)"), "does not take argument 2,"),
+    ],
+)
+def test_an_extra_argument_is_named_unless_it_may_be_a_secret(sandbox, arguments, message):
+    said = sandbox.run(*arguments, code=2).err
+    assert message in said and "swordfish" not in said and "Xk29" not in said
+
+
 def test_setup_with_no_editor_names_the_flag(sandbox):
     assert "--editors" in sandbox.run(*LOCAL, code=1).err
     assert not list(sandbox.home.iterdir())

@@ -159,7 +159,7 @@ def _mention_update(session: Session, arguments: list[str]) -> None:
 def _explain(error: Exception, arguments: list[str], application: Application) -> CtxupError:
     from ctxup.cli.usage import asks_for_json, parser_error
 
-    usage = parser_error(error)
+    usage = parser_error(error, arguments)
     if usage is None:
         cause = f"Unexpected {type(error).__name__}: {error}"
         return CtxupError(cause, "Run again with -v for the traceback.", code="unexpected")

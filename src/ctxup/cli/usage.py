@@ -4,6 +4,7 @@ import re
 from itertools import pairwise
 
 from ctxup.base.errors import UsageError
+from ctxup.editors.registry import EDITORS
 from ctxup.providers.registry import PROVIDERS
 
 # What people most often give as an argument, by the option that a command has for it.
@@ -12,9 +13,10 @@ _INSTEAD_OF_AN_ARGUMENT = {
     "--file": "The text goes in through a pipe or --file.",
     "--editors": "Editors are named with commas and no spaces, as in --editors claude,cursor.",
 }
+_TAKE_SECRETS = ("--api-key-stdin", "--secret")
 
 
-def parser_error(error: Exception) -> UsageError | None:
+def parser_error(error: Exception, arguments: list[str]) -> UsageError | None:
     """The usage error that `error` stands for, or None if the parser did not raise it."""
     # Typer keeps its parser's exception classes private, so they are known by their methods.
     describe = getattr(error, "format_message", None)
@@ -27,14 +29,26 @@ def parser_error(error: Exception) -> UsageError | None:
             return UsageError(f"{flag} is not supported by ctxup.", provider.vendor_program.unsupported[flag])
     context = getattr(error, "ctx", None)
     command = getattr(context, "command_path", "ctxup")
-    if "unexpected extra argument" in describe():  # The parser would quote it, and it may be a key.
+    if extra := re.search(r"unexpected extra argument\S* \((.*)\)", describe(), re.DOTALL):
         options = {name for each in context.command.params for name in each.opts} if context else set()
         hints = [hint for option, hint in _INSTEAD_OF_AN_ARGUMENT.items() if option in options]
         fix = " ".join([*hints, f"See `{command} --help`."])
-        return UsageError("There is an argument that the command does not take.", fix)
+        return UsageError(f"`{command}` does not take {_name_argument(extra[1], arguments, options)}.", fix)
     return (
         UsageError(describe(), f"See `{command} --help`.") if describe() else UsageError("Name one of those commands.")
     )
+
+
+def _name_argument(extra: str, arguments: list[str], options: set[str]) -> str:
+    """Quotes the first extra argument, or gives its position if it may be a secret. `extra` has all of them."""
+    matches = [(number, each) for number, each in enumerate(arguments, 1) if f"{extra} ".startswith(f"{each} ")]
+    if not matches:
+        return "that many arguments"
+    number, argument = matches[-1]
+    is_plain_word = re.fullmatch(r"[a-z][a-z.-]{0,19}", argument) and options.isdisjoint(_TAKE_SECRETS)
+    if argument in EDITORS or is_plain_word:
+        return f"the argument '{argument}'"
+    return f"argument {number}, which is not shown in case it is a secret"
 
 
 def asks_for_json(arguments: list[str]) -> bool:

@@ -1,4 +1,4 @@
-"""`detect-editors` and `generate-configs`, which write nothing and call nothing.
+"""`detect-editors` and `generate-configs`, which write nothing and use no network.
 
 Their JSON fields are named as in the default provider's own CLI, so that its users' scripts keep working.
 """

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from ctxup.base.errors import CtxupError
 from ctxup.base.host import refuse_sudo
@@ -48,6 +48,8 @@ class Report:
     """Set by a setup that has succeeded."""
     importable: list[Path] = field(default_factory=list)
     """The projects in which `memory import` would add something."""
+    switch: Literal["disable", "enable"] | None = None
+    """Set by those two commands, whose summary uses their own verb."""
     saves_settings: bool = False
     """Whether a setting was given that takes effect without a change to any file."""
     is_final: bool = False

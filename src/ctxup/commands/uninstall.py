@@ -183,7 +183,7 @@ def _release_provider(
 
 
 def _release_manifest(context: Context, proposal: Proposal, request: Request, removal: Removal, project: Path) -> None:
-    """Marks what the project's manifest manages as the team's, and lets it say what is ours without a record."""
+    """Marks the manifest's servers as the team's, and removes what `sync` would write even without a receipt."""
     if not os.path.exists(project / MANIFEST_NAME):
         return
     for owner, artifact in compare_with_manifest(context, project).proposal.goal.claims:

@@ -28,14 +28,14 @@ def menu_settings(provider: Provider) -> list[Setting[Any]]:
 
 
 def preselected(context: Context, provider: Provider, request: Request) -> Settings:
-    """What the wizard proposes beyond the defaults. Only a first setup of the built-in memory proposes to allow it."""
+    """Preselects `--allow-tools all` in the wizard, for a first user-level setup of the built-in memory."""
     is_first = not provider.needs_account and None not in context.choices.scopes(provider.server)
-    is_open = request.scope != "project" and not request.settings[URL]
-    return Settings(allow_tools="all") if is_first and is_open else Settings()
+    can_allow = request.scope != "project" and not request.settings[URL]
+    return Settings(allow_tools="all") if is_first and can_allow else Settings()
 
 
 def is_offered(provider: Provider, setting: Setting[Any], value: object) -> bool:
-    """Only a service that searches code has a search to enforce."""
+    """`--hooks enforce` is offered only for a service that searches code."""
     return (setting, value) != (HOOKS, "enforce") or provider.tools.search_code
 
 
@@ -55,7 +55,7 @@ def settings_in_force(context: Context, provider: Provider, request: Request) ->
 
 
 def scopes(context: Context, request: Request) -> dict[ScopeOption, Path | None]:
-    """The scopes that differ from each other here, each with its project."""
+    """The values of --scope that would differ in this folder, each with its project."""
     if request.has_many_projects:
         return {"all": None, "project": None}
     found: dict[ScopeOption, Path | None] = {"all": single_project(context, replace(request, scope="all"))}
@@ -72,7 +72,7 @@ def scopes(context: Context, request: Request) -> dict[ScopeOption, Path | None]
 
 
 def saved_scope(context: Context, provider: Provider, request: Request) -> ScopeOption:
-    """A project that was set up by itself stays that way."""
+    """The --scope to preselect: `project` if this project is set up and user level is not."""
     project, scopes = single_project(context, request), context.choices.scopes(provider.server)
     return "project" if project and project in scopes and None not in scopes else request.scope
 

@@ -203,7 +203,7 @@ def _editors_with_rules(saved: SavedScope, *in_this_run: str) -> tuple[str, ...]
 def _without_manifests(
     proposal: Proposal, checked: CheckedRequest, provider: Provider, installations: list[Installation]
 ) -> list[Installation]:
-    """No flag changes a project that follows a manifest. That is an error if the run has nothing else to do."""
+    """Leaves out the projects that follow a manifest, which no flag may change. Fails if nothing else is left."""
     others = [each for each in installations if not each.policy.is_shared]
     for project in checked.scopes:
         if project and names_provider(project, provider.id):
@@ -217,7 +217,7 @@ def _without_manifests(
 
 
 def _only_existing(context: Context, installations: list[Installation]) -> list[Installation]:
-    """Leaves out what is missing. It may be on another branch, or may have gone with its editor."""
+    """For --only-existing: leaves out the missing parts, which may be on another branch or gone with the editor."""
     wanted = {
         each.owner(editor, part) for each in installations for editor in each.parts for part in each.parts[editor]
     }

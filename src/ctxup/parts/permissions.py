@@ -84,7 +84,7 @@ def _can_allow(editor: Editor) -> bool:
 
 
 def _extend_to_project(context: Context, proposal: Proposal, installation: Installation, project: Path) -> None:
-    """Gives a project that is being set up by itself what the user has allowed for all projects."""
+    """Under --scope project, adds the project to the per-project grants of the user-level --allow-tools."""
     server = installation.server
     level, saved = context.choices.settings(server)[ALLOW_TOOLS], context.choices.scope(server, None)
     if level not in ("read", "all") or not installation.policy.uses_this_machine or not installation.selects_editors:
@@ -150,7 +150,7 @@ def _artifacts(
     file: ConfigFile,
     grants: Sequence[tuple[Grant, dict[str, str]]],
 ) -> Iterator[Artifact]:
-    """The grants whose places in the file are empty, or hold what we wrote."""
+    """The grants whose slots are empty, or hold what we wrote."""
     dialect, owned = file.dialect, context.owned_slots_in(file.path)
     for grant, names in grants:
         slot, value = grant.slot(dialect.syntax, dialect.slot(names["server"]).keys if grant.in_entry else (), **names)

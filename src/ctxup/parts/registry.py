@@ -73,7 +73,7 @@ def release_scope(
     editors: Collection[str] | None = None,
     parts: Collection[str] = ALL_PARTS,
 ) -> bool:
-    """Gives up these editors' parts in one scope, and saves that. Returns whether nothing is left there."""
+    """Removes these editors' parts from one scope, and saves that. Returns whether the scope is now empty."""
     saved, name = context.choices.scope(server, scope), scope_key(scope)
     named = set(editors or EDITORS)
     proposal.goal.covers.update(Owner(server, name, editor, part) for editor in named for part in parts)

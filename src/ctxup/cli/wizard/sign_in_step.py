@@ -1,4 +1,4 @@
-"""Gets the user in: with a key at hand, by browser, with a pasted key, or by leaving it to the editors."""
+"""Signs the user in: with an existing key, by browser, with a pasted key, or by leaving it to the editors."""
 
 from ctxup.base.asking import Option
 from ctxup.base.errors import CtxupError
@@ -39,7 +39,7 @@ def _chosen(answers: Answers) -> Settings:
 
 
 def _reach_server(answers: Answers) -> tuple[Settings, bool]:
-    """The server's addresses, and whether the user is in already."""
+    """The server's addresses, and whether the user is already signed in."""
     provider = answers.provider
     asks = not (provider.defaults[URL] or answers.request.settings[URL])
     address = sign_in.named_addresses(answers.context, provider, _chosen(answers))[URL] or ""
@@ -65,7 +65,7 @@ def _reach_server(answers: Answers) -> tuple[Settings, bool]:
 
 
 def _try_what_is_at_hand(answers: Answers) -> tuple[SignIn | None, CtxupError | None]:
-    """A way in that works, or else why the key at hand does not."""
+    """A working sign-in from the stored or given key, or else why that key fails."""
     refusal = None
     try:
         found = sign_in.find_key(answers.context, answers.provider, _chosen(answers), answers.request.key)
