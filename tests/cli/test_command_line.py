@@ -300,3 +300,13 @@ def test_setup_says_which_of_several_providers_it_took(sandbox):
     sandbox.run(*LOCAL, "--editors", "zed")
     sandbox.run("setup", "--provider", "contextstream", "--auth", "oauth", "--offline")
     assert "run it again with --provider local" in sandbox.run("setup", "--offline").out
+
+
+@pytest.mark.parametrize("editor", ["claude", "codex"])
+def test_the_summary_says_disabled_enabled_and_removed(sandbox, editor):
+    def summary(*arguments):
+        return sandbox.run(*arguments, "db").out.splitlines()[1].split("  ")[-1].strip()
+
+    sandbox.run("add", "db", "--editors", editor, "--", "srv")
+    commands = ("disable", "enable", "disable", "remove")
+    assert [summary(each) for each in commands] == ["disabled", "enabled", "disabled", "removed entry"]

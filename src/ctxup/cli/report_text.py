@@ -113,12 +113,12 @@ def _result(report: Report, lines: _Lines) -> str:
     """Says what happens to each part, as in "added entry, rules; unchanged: hooks"."""
     parts: dict[Action, list[str]] = defaultdict(list)
     for part, name in LABELS.items():
+        if part == "pause" and LABELS[ENTRY_PART] in parts.get("removed", ()):
+            continue  # A disabled entry is enabled in order to be removed, which is not worth saying.
         if actions := {outcome.action for _, outcome in lines if outcome.owner.part == part}:
             parts[min(actions, key=list(_VERBS).index)].append(name)
     if report.switch and parts and parts.keys() <= {"updated", "restored"}:
         return report.switch if report.dry_run else f"{report.switch}d"
-    if LABELS[ENTRY_PART] in parts.get("removed", ()):  # That it was disabled before goes without saying.
-        parts["removed"] = [name for name in parts["removed"] if name != LABELS["pause"]]
     return "; ".join(f"{_VERBS[action][report.dry_run]} {', '.join(names)}" for action, names in parts.items())
 
 

@@ -24,6 +24,7 @@ def set_enabled(context: Context, request: Request, name: str, *, enabled: bool)
 
     report = execute(context, build, dry_run=request.dry_run)
     _report_as_entries(report, "restored" if enabled else "updated")
+    report.switch = "enable" if enabled else "disable"
     if report.ok and not (report.plan.touches_files or report.steps):
         report.notes.append(f"{one_line(name)} is {'enabled' if enabled else 'disabled'} already.")
     return report

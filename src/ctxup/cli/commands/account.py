@@ -4,9 +4,9 @@ from functools import partial
 
 from ctxup.base.settings import Settings
 from ctxup.cli import flags
-from ctxup.cli.finish import finish
 from ctxup.cli.flags import Preview, make_request
 from ctxup.cli.progress import open_context
+from ctxup.cli.report import finish
 from ctxup.cli.session import Session
 from ctxup.cli.sign_in_prompts import obtain_key
 from ctxup.commands import account

@@ -13,7 +13,7 @@ from ctxup.base.terminal_text import plural
 from ctxup.cli import flags
 from ctxup.cli.flags import Preview, Targets, make_request
 from ctxup.cli.progress import open_context
-from ctxup.cli.report_json import report_json
+from ctxup.cli.report import report_json
 from ctxup.cli.report_text import mark, paragraph, show_report
 from ctxup.cli.session import Session
 from ctxup.doctor.findings import Finding, Where

@@ -10,7 +10,7 @@ from ctxup.base.terminal_text import one_line
 from ctxup.cli import flags
 from ctxup.cli.flags import Targets, make_request
 from ctxup.cli.progress import open_context
-from ctxup.cli.report_json import error_json
+from ctxup.cli.report import error_json
 from ctxup.cli.session import Session
 from ctxup.commands.list_servers import Copy, ServerList
 from ctxup.commands.list_servers import list_servers as read_servers

@@ -6,9 +6,9 @@ from typer import Argument, Option
 
 from ctxup.base.errors import UsageError
 from ctxup.base.terminal_text import one_line
-from ctxup.cli.finish import finish
 from ctxup.cli.flags import Preview, Targets, make_request
 from ctxup.cli.progress import open_context
+from ctxup.cli.report import finish
 from ctxup.cli.session import Session
 from ctxup.commands.manage_servers import copy_servers, set_enabled
 from ctxup.editors.registry import editor_ids

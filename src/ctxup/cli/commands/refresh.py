@@ -9,9 +9,9 @@ from typer import Option
 from ctxup.base.errors import UsageError
 from ctxup.base.settings import Settings, as_typed
 from ctxup.cli import flags
-from ctxup.cli.finish import finish
 from ctxup.cli.flags import Preview, Targets, make_request
 from ctxup.cli.progress import open_context
+from ctxup.cli.report import finish
 from ctxup.cli.session import Session
 from ctxup.commands.refresh import refresh
 from ctxup.editors.registry import EDITORS, editor_ids

@@ -12,9 +12,9 @@ from ctxup.base.errors import UsageError
 from ctxup.base.frozen import frozen
 from ctxup.base.settings import Settings
 from ctxup.cli import flags
-from ctxup.cli.finish import finish
 from ctxup.cli.flags import Preview, Targets, make_request
 from ctxup.cli.progress import open_context
+from ctxup.cli.report import finish
 from ctxup.cli.session import Session
 from ctxup.commands.add import add as run_add
 from ctxup.intent.request import ScopeOption

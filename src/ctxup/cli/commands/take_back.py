@@ -9,9 +9,9 @@ from typer import Argument, Option
 from ctxup.base.errors import UsageError, suggest
 from ctxup.base.terminal_text import plural
 from ctxup.cli import flags
-from ctxup.cli.finish import finish
 from ctxup.cli.flags import Preview, Targets, make_request
 from ctxup.cli.progress import open_context
+from ctxup.cli.report import finish
 from ctxup.cli.session import Session
 from ctxup.commands import history as runs
 from ctxup.commands.forget import forget as forget_projects

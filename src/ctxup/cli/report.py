@@ -1,14 +1,27 @@
-"""A report as JSON. Scripts depend on these fields: add to them, but never rename or remove one."""
+"""Shows a command's report and gives its exit code. The JSON form is here, and the text in `report_text.py`."""
 
 from typing import Any
 
 from ctxup.base.errors import CtxupError
+from ctxup.cli.flags import Preview
+from ctxup.cli.session import Session
 from ctxup.commands.execute import Report
 from ctxup.engine.changes import FileChange
 from ctxup.engine.goal import Owner
 
 
+def finish(session: Session, report: Report, preview: Preview) -> int:
+    from ctxup.cli.report_text import show_report
+
+    ok = report.ok and not (preview.check and report.plan.touches_files)
+    if session.wants_json:
+        session.emit_json(report_json(report, ok=ok))
+    show_report(session, report)  # With --json this prints only the errors, on stderr.
+    return 0 if ok else 1
+
+
 def report_json(report: Report, *, ok: bool) -> dict[str, Any]:
+    """Scripts depend on these fields: add to them, but never rename or remove one."""
     plan = report.plan
     return {
         "ok": ok,
