@@ -35,7 +35,7 @@ def main():
 def fuzz(target, seconds, folder):
     import atheris
 
-    packages = ("editors", "formats", "intent", "memory", "net", "secrecy", "servers")
+    packages = ("editors", "formats", "intent", "memory", "net", "secrets", "servers")
     with atheris.instrument_imports(include=[f"ctxup.{each}" for each in packages]):
         import ctxup.formats.blocks
         import ctxup.formats.jsonc

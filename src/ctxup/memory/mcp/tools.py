@@ -1,6 +1,6 @@
 """The memory's MCP tools: their parameters, and how they are described to a model.
 
-To add a tool, list it in `_TOOLS` and write a function of the same name in `replies`. That module is imported only
+To add a tool, list it in `_TOOLS` and add its function to `_RUN` in `replies`. That module is imported only
 when a tool is called, so that the server starts quickly. Every word here is sent with each request to a model.
 """
 
