@@ -30,7 +30,7 @@ def export(context: Context) -> tuple[str, list[str]]:
     warnings = [f"Left out: {each.error.cause}" for each in found.unreadable]
     copies: dict[str, list[FoundEntry]] = defaultdict(list)
     for entry in found.entries:
-        if entry.name not in BY_SERVER:
+        if not entry.provider:
             copies[valid_name(entry.name)].append(entry)
 
     servers = {}

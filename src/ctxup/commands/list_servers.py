@@ -22,14 +22,14 @@ class Copy(NamedTuple):
     entry: FoundEntry
     server: Server
     version: int
-    """Copies of one name in one place have the same number if they are the same server. It starts at 0."""
+    """Copies of one name in one scope have the same number if they are the same server. It starts at 0."""
     secrets: list[str]
     """The names of the settings that hold a secret in plaintext."""
 
 
 class ServerList(NamedTuple):
     copies: list[Copy]
-    """Sorted by place, name and version."""
+    """Sorted by scope, name and version."""
     editors: tuple[str, ...]
     """Those that are installed or have a server."""
     unreadable: list[UnreadableFile]
@@ -65,7 +65,7 @@ def list_servers(context: Context, request: Request) -> ServerList:
 
 
 def _server_of(context: Context, entry: FoundEntry, project: Path | None) -> Server:
-    """Some editors keep their switches outside the entry."""
+    """The entry's server, disabled if a setting outside the entry switches it off."""
     server = server_behind(context.host, entry)
     obstacle = obstacle_to(context, entry.editor, entry.name, entry.config.path, entry.fields, entry.project or project)
     return server._replace(enabled=False) if obstacle and obstacle.switched_off else server

@@ -5,7 +5,6 @@ from ctxup.base.settings import URL
 from ctxup.doctor.checklist import CheckedEntry, Checklist
 from ctxup.doctor.variables import Expanded
 from ctxup.engine.entry_values import leaves, value_at
-from ctxup.providers.registry import BY_SERVER
 from ctxup.secrets.origins import origin_of, same_origin
 from ctxup.servers.model import Remote, Server, Stdio
 from ctxup.servers.wrappers import bridged
@@ -20,7 +19,7 @@ def refusal(context: Context, checklist: Checklist, entry: CheckedEntry, expande
     """Why the entry is not run, if it is not."""
     if not entry.in_project_file:
         return None
-    provider = BY_SERVER.get(entry.name)
+    provider = entry.provider
     # A refresh records a provider's entry with whatever command or URL it finds, so there the receipt proves nothing.
     if provider is None and _is_as_written(entry):
         return None
@@ -59,7 +58,7 @@ def _own_shapes(context: Context, entry: CheckedEntry, remote: Remote) -> list[S
 def _known_urls(context: Context, checklist: Checklist, entry: CheckedEntry) -> list[str]:
     """The provider's own URL, and those that the user has typed, accepted in a manifest, or has at user level."""
     name, choices = entry.name, context.choices
-    stored, provider = context.store.describe(name), BY_SERVER.get(name)
+    stored, provider = context.store.describe(name), entry.provider
     urls = [
         provider.defaults[URL] if provider else None,
         stored.mcp_url if stored else None,

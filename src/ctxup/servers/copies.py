@@ -21,7 +21,7 @@ def server_behind(host: Host, entry: FoundEntry) -> Server:
 
 
 def versions_of(host: Host, entries: Iterable[FoundEntry]) -> list[list[FoundEntry]]:
-    """Groups the entries that are the same server. In each group, the one that says the most comes first."""
+    """Groups the entries that are the same server. In each group, the one with the most settings comes first."""
     servers = [(entry, server_behind(host, entry)) for entry in entries]
     servers.sort(key=lambda pair: _completeness(*pair), reverse=True)
     groups: list[tuple[Server, list[FoundEntry]]] = []
@@ -55,13 +55,13 @@ def _completeness(entry: FoundEntry, server: Server) -> tuple[int, bool, bool]:
 
 
 def _is_copy_of(original: Server, server: Server, entry: FoundEntry) -> bool:
-    """What the entry's editor has no way to say is no difference, and neither is being disabled."""
+    """Ignores whether either is disabled, and settings that the entry's editor cannot express."""
     if original.timeout and server.timeout and abs(original.timeout - server.timeout) >= 1:
         return False
-    return _essence(original, entry) == _essence(server, entry)
+    return _comparable(original, entry) == _comparable(server, entry)
 
 
-def _essence(server: Server, entry: FoundEntry) -> Server:
+def _comparable(server: Server, entry: FoundEntry) -> Server:
     server = server._replace(timeout=None, enabled=True)
     if isinstance(server, Stdio):
         return server._replace(env={name: value for name, value in server.env.items() if value != Variable(name)})

@@ -1,4 +1,4 @@
-"""A server as a person defines it, with `add` or in ctxup.toml."""
+"""Parses, checks and describes a server as a person writes it, with `add` or in ctxup.toml."""
 
 import re
 import shlex
@@ -78,9 +78,9 @@ def server_from_definition(table: Mapping[str, Any]) -> Server:
     if bool(url) == bool(command and command[0]):
         raise UsageError("A server has either a URL or a command.", "Give --url URL, or -- COMMAND ARGS.")
     if (url and env) or (command and headers):
-        raise UsageError("Headers go with a URL, and variables with a command.", "Leave out the one that does not fit.")
+        raise UsageError("`headers` applies only to URL servers, and `env` only to commands.", "Leave that one out.")
     if (url and cwd) or (command and kind):
-        raise UsageError("A type goes with a URL, and a folder with a command.", "Leave out the one that does not fit.")
+        raise UsageError("`type` applies only to URL servers, and `cwd` only to commands.", "Leave that one out.")
     enabled = table.get("enabled", True)
     server: Server
     if url:
@@ -97,7 +97,7 @@ def _typed(values: Mapping[str, str]) -> dict[str, Value]:
 
 
 def typed_argument(word: str, env: Mapping[str, str]) -> str:
-    """`${NAME}` stays text if the entry itself gives NAME a value, since then the program is meant to fill it in."""
+    """Finds an argument's placeholders. `${NAME}` stays text if `env` sets NAME, since the program fills it in."""
 
     def is_for_program(part: str | Placeholder) -> bool:
         is_own = isinstance(part, Placeholder) and part.name in env and str(part) in word
@@ -137,7 +137,7 @@ def _example_of(url: str) -> str:
 
 
 def anchored(server: Server, project: Path | None) -> Server:
-    """Starts a project's relative working folder at the project, since editors disagree on what it is relative to."""
+    """Puts `${workspaceFolder}` before a relative `cwd`, since editors disagree on what that is relative to."""
     if not (project and isinstance(server, Stdio) and server.cwd) or re.match(r"[/\\~]|[A-Za-z]:", server.cwd):
         return server
     first, *rest = parts_of(server.cwd)

@@ -28,7 +28,7 @@ class Fitted(NamedTuple):
 
 
 def fit(name: str, server: Server, destination: Destination) -> Fitted:
-    """A command goes through `ctxup launch` if it needs something that the editor cannot do."""
+    """Wraps a command in `ctxup launch` if the editor cannot fill in its placeholders or set its `cwd`."""
     dialect = destination.config.dialect
     server = anchored(normalised(server), destination.project)
     if not (server.enabled or dialect.switch):
@@ -94,7 +94,7 @@ def _unknown_to(dialect: Dialect, server: Server, placeholders: list[Placeholder
 
 
 def _misread_text(server: Server, dialect: Dialect) -> list[str]:
-    """No editor has a way to say that `$NAME` is only text. The text is not quoted, as it may be in a password."""
+    """No editor can escape a literal `$NAME`. The message does not quote it, as it may be part of a password."""
     texts = (part for value in values_of(server) for part in parts_of(value) if isinstance(part, str))
     if placeholders_in(*map(dialect.read_text, texts)):
         return ["takes part of a value for a variable, although it is only text, and may replace it"]

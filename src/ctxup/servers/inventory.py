@@ -15,6 +15,8 @@ from ctxup.engine.entry_values import Entry
 from ctxup.engine.goal import Owner
 from ctxup.engine.reading import read_data, read_slot
 from ctxup.engine.slots import SET_ASIDE, SetAsideSlot
+from ctxup.providers.base import Provider
+from ctxup.providers.registry import BY_SERVER
 from ctxup.servers.model import Server, Stdio
 from ctxup.state.choices import in_registry_order, scope_from_key
 from ctxup.state.context import Context
@@ -45,6 +47,11 @@ class FoundEntry:
     """What the editor starts or connects to, which may be one of ctxup's wrappers."""
     set_aside_by: frozenset[Owner] = frozenset()
     """If `disable` took the entry out of its file, the owners of that record in the receipt."""
+
+    @property
+    def provider(self) -> Provider | None:
+        """The provider whose entry has this name. `setup` and `uninstall` manage such an entry."""
+        return BY_SERVER.get(self.name)
 
     @property
     def file_scope(self) -> Path | None:

@@ -15,7 +15,6 @@ from ctxup.intent.resolution import Resolution
 from ctxup.parts.added_servers import entry_owner
 from ctxup.parts.base import ENTRY_PART
 from ctxup.parts.proposal import Proposal
-from ctxup.providers.registry import BY_SERVER
 from ctxup.secrets.server_secrets import label_of
 from ctxup.servers.builder import rebuild_entry
 from ctxup.servers.inventory import FoundEntry, UnreadableFile, once_per_file, take_inventory
@@ -112,7 +111,7 @@ def _move_secrets(context: Context, proposal: Proposal, entry: FoundEntry, plann
     path = context.host.pretty(entry.config.path)
     if seen := _seen_by_git(context, entry.config.path, secrets):
         proposal.ask_user_to(f"Rotate {', '.join(seen)} of {entry.name}: git's history of {path} has it.")
-    if entry.name in BY_SERVER:
+    if entry.provider:
         proposal.ask_user_to(f"{path} holds the {entry.name} key. `ctxup configure --auth helper` takes it out.")
         return
     if entry.scope == "project" and git.tracks(context.host, entry.config.path):
@@ -121,19 +120,16 @@ def _move_secrets(context: Context, proposal: Proposal, entry: FoundEntry, plann
             "It was left as it is. Put a reference to a variable, such as ${NAME}, in the secret's place.",
             code="shared_entry",
         )
-    own = dict(planned)  # Nothing is stored for an entry that cannot be rewritten.
-    secured = with_ids(context, server, secrets, own)
-    moved = {own[name].text: name for name in references_in(secured) if name in own}
+    with_new = dict(planned)  # Nothing is stored for an entry that cannot be rewritten.
+    secured = with_ids(context, server, secrets, with_new)
+    moved = {with_new[name].text: name for name in references_in(secured) if name in with_new}
+    old_binding = binding_for(real_server(context.host, entry.server))
     # A new secret in an argument changes the command, which the entry's earlier secrets are bound to.
-    for name in (each for each in references_in(secured) if each not in own):
-        if (
-            context.secrets.binding_of(name)
-            == binding_for(real_server(context.host, entry.server))
-            != binding_for(secured)
-        ):
-            own[name] = NewSecret(context.secrets.reveal(name) or "", binding_for(secured))
+    for name in (each for each in references_in(secured) if each not in with_new):
+        if context.secrets.binding_of(name) == old_binding != binding_for(secured):
+            with_new[name] = NewSecret(context.secrets.reveal(name) or "", binding_for(secured))
     proposal.goal.rewrites.append(_rewrite(context, entry, secured)._replace(moved_secrets=moved))
-    planned.update(own)
+    planned.update(with_new)
 
 
 def _seen_by_git(context: Context, path: Path, secrets: Mapping[str, str]) -> list[str]:

@@ -1,4 +1,4 @@
-"""Reads an MCP Registry through version 0.1 of its API. All that it sends is somebody else's text."""
+"""Reads an MCP Registry through version 0.1 of its API. Everything that it returns is untrusted text."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple

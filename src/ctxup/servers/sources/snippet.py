@@ -74,7 +74,7 @@ def _blocks(text: str) -> list[tuple[int, str]]:
 
 
 def _parse(block: str) -> Any:
-    """Returns the data of the first reading that has a server in it. An error is that of the likeliest reading."""
+    """Tries each syntax, and returns the first data with a server in it. Raises the likeliest syntax's error."""
     errors: list[FormatError] = []
     for syntax, text in dict.fromkeys(_readings(block)):
         try:
@@ -165,7 +165,7 @@ def _draft(name: str, entry: Entry, declared: Mapping[str, Input]) -> Draft:
 
 
 def _dialect_of(entry: Entry) -> Dialect:
-    """The dialect that understands most of the entry, changed so that it guesses what only its editor could know."""
+    """The dialect that understands most of the entry's keys, made to guess SSE and the unit of a timeout."""
     timeout = entry.get("timeout")
     is_long = isinstance(timeout, int | float) and timeout >= 1000
 
@@ -183,7 +183,7 @@ def _dialect_of(entry: Entry) -> Dialect:
 
 
 def _check_shapes(shown: str, entry: Entry, dialect: Dialect) -> None:
-    """Refuses what the dialect would skip, or turn into text, without a word."""
+    """Refuses a field of the wrong type, which the dialect would silently skip or turn into text."""
     shapes = {"args": list, dialect.env_key: dict, dialect.headers_key: dict, dialect.command_key: str | list}
     for key, shape in shapes.items():
         found = entry.get(key)
