@@ -13,7 +13,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from ctxup.base.errors import CtxupError
 from ctxup.net import http
 from ctxup.net.handshake import RemoteEndpoint, handshake_all
-from ctxup.net.route import proxy_for
+from ctxup.net.settings import proxy_for
 from support.sandbox import write
 from support.standin import StandIn
 from support.standin.wire import Response

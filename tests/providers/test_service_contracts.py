@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from ctxup.net.route import proxy_for
+from ctxup.net.settings import proxy_for
 from ctxup.providers.registry import DEFAULT
 from support.configs import entry_of, load
 from support.sandbox import Sandbox, write

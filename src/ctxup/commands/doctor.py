@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ctxup.base.errors import CtxupError
 from ctxup.base.host import refuse_sudo
 from ctxup.commands.execute import Report, execute
-from ctxup.doctor import drift, hiding, keys, listings
+from ctxup.doctor import drift, hiding, listings, secrets
 from ctxup.doctor.checklist import Checklist, make_checklist
 from ctxup.doctor.connections import Answers, check_connections
 from ctxup.doctor.files import check_files
@@ -14,7 +14,6 @@ from ctxup.doctor.findings import Code, Diagnosis, Finding
 from ctxup.doctor.hooks import check_hooks
 from ctxup.doctor.programs import ProgramFinder
 from ctxup.doctor.repair import Repairs, propose_repair
-from ctxup.doctor.secrets import check_secrets
 from ctxup.doctor.tool_names import check_tool_names, learn_names
 from ctxup.doctor.trust import check_entry_trust
 from ctxup.engine.changes import Plan
@@ -64,8 +63,8 @@ def doctor(
         for each in before.findings
         if (gone := tuple(where for where in each.where if (each.code, each.server, where) not in remaining))
     ]
-    if keys.REVOKE in before.notes:
-        after.note(keys.REVOKE)
+    if secrets.REVOKE in before.notes:
+        after.note(secrets.REVOKE)
     return Checkup(after, report, tuple(mended))
 
 
@@ -87,9 +86,9 @@ def _diagnose(
     programs = ProgramFinder(found, context, checklist.scopes, repairs)
 
     drift.check_projects(found, context, scopes)
-    unusable = check_files(found, checklist, plan, repairs) | keys.check_keys(found, context, checklist, repairs)
-    keys.check_exposure(found, context, checklist, repairs)
-    check_secrets(found, context, request, checklist)
+    unusable = check_files(found, checklist, plan, repairs) | secrets.check_keys(found, context, checklist, repairs)
+    secrets.check_exposure(found, context, checklist, repairs)
+    secrets.check_secrets(found, context, request, checklist)
     blocked = hiding.check_blocked_entries(found, context, checklist, repairs)
     unusable |= {entry for entry, scope in blocked if scope == entry.project}
     connected = check_connections(

@@ -30,7 +30,7 @@ def _files_owed_an_original(context: Context) -> str:
 
 
 def originals_newly_owed(report: Report) -> list[Problem]:
-    """Holds a purge back once for each original that this run could not put back, since it has the only copy."""
+    """Stops --purge once for each replaced value that this run could not restore, since we have its only copy."""
 
     def owed(record: FileRecord | None) -> int:
         return sum(each.owes_original for each in record.set_aside) if record else 0

@@ -175,7 +175,7 @@ def _authenticate(context: Context, request: Request, signed_in: SignIn, setting
 
 def _tool_names(context: Context, provider: Provider, url: str, key: str) -> Settings:
     from ctxup.net.handshake import RemoteEndpoint, handshake_all
-    from ctxup.net.route import time_limit
+    from ctxup.net.settings import time_limit
 
     endpoint = RemoteEndpoint(url, {"Authorization": f"Bearer {key}"})
     (answer,) = handshake_all(context.host, [endpoint], timeout=time_limit(context.host))

@@ -15,9 +15,9 @@ from ctxup.base.terminal_text import plural
 from ctxup.doctor import consent
 from ctxup.doctor.checklist import CheckedEntry, Checklist
 from ctxup.doctor.findings import Code, Diagnosis
-from ctxup.doctor.keys import has_credentials
 from ctxup.doctor.probe import endpoint_for, run_helper
 from ctxup.doctor.programs import ProgramFinder, as_started, from_desktop
+from ctxup.doctor.secrets import has_credentials
 from ctxup.doctor.variables import Expanded, expand
 from ctxup.net.handshake import Endpoint, Handshake, RemoteEndpoint, handshake_all
 from ctxup.providers.registry import BY_SERVER

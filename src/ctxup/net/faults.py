@@ -10,7 +10,7 @@ from urllib.parse import urljoin
 
 from ctxup.base.errors import CtxupError
 from ctxup.base.terminal_text import one_line
-from ctxup.net.route import Proxy
+from ctxup.net.settings import Proxy
 from ctxup.secrets.origins import origin_of
 from ctxup.secrets.recognition import MASK, mask
 

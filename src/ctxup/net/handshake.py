@@ -11,7 +11,7 @@ from typing import Any
 from ctxup.base.errors import CtxupError
 from ctxup.base.frozen import frozen
 from ctxup.base.host import Host
-from ctxup.net.route import time_limit
+from ctxup.net.settings import time_limit
 
 
 @frozen

@@ -16,7 +16,7 @@ from ctxup.net import faults
 from ctxup.net.faults import NetworkError
 from ctxup.net.http import encode_headers
 from ctxup.net.jsonrpc import MAX_MESSAGE_BYTES, Message, error_response, is_request, parse_message
-from ctxup.net.route import proxy_for, time_limit, tls_context
+from ctxup.net.settings import proxy_for, time_limit, tls_context
 from ctxup.secrets.recognition import secrets_in
 
 SESSION_HEADER = "mcp-session-id"

@@ -22,8 +22,8 @@ from ctxup.net.mcp_http import (
     HttpTransport,
     is_quick_query,
 )
-from ctxup.net.route import retry_pauses
 from ctxup.net.routing_headers import VERSION_HEADER
+from ctxup.net.settings import retry_pauses
 
 # The protocol prescribes 404 for a lost session, but many servers send 400 or 401 with one of these messages.
 _SESSION_GONE = re.compile(

@@ -1,4 +1,4 @@
-"""`ctxup launch`: starts a stdio server with its stored secrets, and with what its editor could not fill in.
+"""`ctxup launch`: starts a stdio server with its stored secrets, and the variables and `cwd` that its editor lacks.
 
 An editor waits for this at every start, so it runs before Typer loads.
 """
@@ -44,7 +44,7 @@ class Launch(NamedTuple):
             elif word in options:
                 options[word] = next(words, "")
             elif name or word.startswith("-"):
-                raise UsageError("There is an argument that `launch` does not take.", _USAGE)
+                raise UsageError(_unexpected(word), _USAGE)
             else:
                 name = word
         return cls(name, tuple(arguments[end + 1 :]), env, options["--cwd"], options["--state-dir"])
@@ -56,6 +56,13 @@ class Launch(NamedTuple):
             if value:
                 flags += [flag, value]
         return (self.name, *flags, "--", *self.command)
+
+
+def _unexpected(argument: str) -> str:
+    """Names a flag without its value. Any other argument may be a secret, so it is not shown."""
+    if argument.startswith("--"):
+        return f"`launch` has no flag {one_line(argument.partition('=')[0], 40)}."
+    return "`launch` takes only one NAME before `--`."
 
 
 def launch_and_exit(arguments: Sequence[str]) -> NoReturn:

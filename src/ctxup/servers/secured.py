@@ -136,13 +136,13 @@ def extract_secrets(host: Host, name: str, server: Server) -> tuple[Server, dict
 
 
 def _secrets_in(host: Host, setting: str, text: str, *, whole: bool) -> list[tuple[str, str]]:
-    """The secrets in one value, each with a label. With `whole`, that is all of the value but a word like Bearer."""
+    """The secrets in one value, as (label, secret). With `whole`, it is the whole value after a prefix like Bearer."""
     held = known_keys(host.state_dir).find_in(text)
     if secrets_named_in([text]) or not (held or is_secret_setting(setting, text)):
         return []
     if whole:
         return [(setting, re.sub(r"(?i)\A(?:Bearer|Basic|Token) +", "", text))]
-    # What masking would hide is what has to go.
+    # The secrets are the parts that `mask` hides.
     pieces = mask(text, held).split(MASK)
     match = re.fullmatch("(.+?)".join(map(re.escape, pieces)), text, re.DOTALL)
     names = (re.search(r"([\w.-]+)(?:=|: (?:\w+ )?)\Z", piece) for piece in pieces)
@@ -160,10 +160,10 @@ def _with_literals(text: str, change: Callable[[str], str]) -> str:
 def with_ids(
     context: Context, server: Server, secrets: Mapping[str, str | None], planned: dict[str, NewSecret]
 ) -> Server:
-    """Gives each of these references its id, and adds the secrets that have to be stored to `planned`.
+    """Turns each `NAME/LABEL` in `secrets` into `NAME/LABEL-ID`, and adds the secrets to store to `planned`.
 
-    A repository's entry cannot guess the id, so it cannot ask for the secret even with the same command. The id
-    says nothing about the secret, and it is the same in a preview as in the real run.
+    Whoever commits an entry cannot guess the id, so cannot ask for the secret even with the same command. The id
+    says nothing about the secret, and is the same with --dry-run as in the real run.
     """
     seed = (_machine_id(context.host), binding_for(server))
 

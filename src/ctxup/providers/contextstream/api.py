@@ -11,7 +11,7 @@ from ctxup.base.frozen import frozen
 from ctxup.base.host import Host
 from ctxup.base.terminal_text import one_line
 from ctxup.net.faults import NetworkError, bad_reply
-from ctxup.net.route import retry_pauses
+from ctxup.net.settings import retry_pauses
 from ctxup.providers.contextstream.rest import Fields, Rest, text_in
 
 _TEAM_PLANS = re.compile("team|enterprise|business", re.IGNORECASE)
