@@ -13,7 +13,7 @@ from ctxup.intent.check import ignored_flags
 from ctxup.intent.precedence import chosen_settings
 from ctxup.intent.request import Request
 from ctxup.intent.resolve import rekeying
-from ctxup.parts.key_rotation import claim_stale_copies
+from ctxup.parts.key_rotation import rotate_provider_key
 from ctxup.parts.proposal import Messages, Proposal
 from ctxup.providers.base import Provider
 from ctxup.providers.registry import BUILT_IN, DEFAULT, PROVIDERS
@@ -116,7 +116,7 @@ def _update_copies(
 ) -> Report:
     def build(context: Context) -> Proposal:
         proposal = Proposal(request.command, messages)
-        claim_stale_copies(context, proposal, rekeying(context, provider, key))
+        rotate_provider_key(context, proposal, rekeying(context, provider, key))
         if to_save and context.choices.knows(provider.server):
             proposal.choices.save_settings(provider.server, to_save)
         return proposal

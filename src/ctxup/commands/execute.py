@@ -118,12 +118,12 @@ def execute_with_keys(
 
     def catch_up(context: Context) -> Proposal:
         from ctxup.intent.resolve import rekeying
-        from ctxup.parts.key_rotation import claim_stale_copies
+        from ctxup.parts.key_rotation import rotate_provider_key
         from ctxup.providers.registry import PROVIDERS
 
         proposal = Proposal(report.plan.command)
         for provider in PROVIDERS.values():
-            claim_stale_copies(context, proposal, rekeying(context, provider, context.store.key(provider.server)))
+            rotate_provider_key(context, proposal, rekeying(context, provider, context.store.key(provider.server)))
         return proposal
 
     report.notes.append("Another ctxup replaced or removed the key meanwhile, and the entries have followed.")

@@ -56,9 +56,9 @@ class Resolution:
 
             claim_entry(context, proposal, installation, editor, config, create=False)
         for rekeying in self.rekeyings:
-            from ctxup.parts.key_rotation import claim_stale_copies
+            from ctxup.parts.key_rotation import rotate_provider_key
 
-            claim_stale_copies(context, proposal, rekeying)
+            rotate_provider_key(context, proposal, rekeying)
         installed = {*context.choices.servers, *(claim.owner.server for claim in proposal.goal.claims)}
         for provider, scopes, settings in self.settings_to_save:
             if provider.server in installed:

@@ -1,7 +1,6 @@
 """The entries of a server that belongs to no provider: one from `add` or from a manifest."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from ctxup.base.errors import CtxupError
@@ -20,7 +19,7 @@ from ctxup.servers.builder import ON_PATH_NOTE, build_entry
 from ctxup.servers.inventory import FoundEntry, is_set_aside, read_entry
 from ctxup.servers.model import Placeholder, Server, Stdio, placeholders_in, values_of
 from ctxup.servers.spec import Access, Destination, DoesNotFit, EntrySpec
-from ctxup.servers.wrappers import is_ours, remote_of
+from ctxup.servers.wrappers import is_ours
 from ctxup.state.choices import scope_from_key, scope_key
 from ctxup.state.context import Context
 from ctxup.state.editor_files import config_files, location_of
@@ -125,36 +124,3 @@ def _added_earlier(context: Context, added: AddedServer, editor: Editor, config:
         return read_entry(config, added.name)
     except CtxupError:  # The plan reports the file.
         return None
-
-
-def rekey_other_editors(
-    context: Context, proposal: Proposal, added: AddedServer, key: Key, done: Collection[str]
-) -> None:
-    """Gives the new key to the other user-level entries that used the old one, and the new URL if they need it."""
-    name = added.name
-    inline_copies = {
-        owner.editor: owned
-        for _, owned in context.owned_slots()
-        for owner in owned.owners
-        if owned.secret and (owner.server, owner.project) == (name, "")
-    }
-    for editor in (EDITORS[each] for each in context.choices.scope(name, None).editors if each not in done):
-        try:
-            entries = [read_entry(config, name) for config in config_files(context, editor, name, None)]
-        except CtxupError as error:
-            proposal.fail(error, Owner(name, "", editor.id, ENTRY_PART))
-            continue
-        entry = next(filter(None, entries), None)
-        remote = remote_of(entry)
-        if not (remote and is_ours(context.host, entry)) or (isinstance(entry, Stdio) and "--no-key" in entry.args):
-            continue
-        for_editor = replace(added, project=None, editors=(editor.id,))
-        if not key.covers(remote.url):
-            proposal.note(f"{editor.name}'s {name} entry moves too: the key for its old address is replaced.")
-            claim_added_server(context, proposal, for_editor)
-        elif owned := inline_copies.get(editor.id):
-            ours = {leaf[-1] for leaf in owned.written} - {"Authorization"}
-            headers = {header: value for header, value in remote.headers.items() if header in ours}
-            claim_added_server(
-                context, proposal, replace(for_editor, server=remote._replace(headers=headers), auth="inline")
-            )

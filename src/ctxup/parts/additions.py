@@ -13,7 +13,8 @@ from ctxup.base.placeholders import secrets_named_in
 from ctxup.base.settings import ALLOW_TOOLS, Settings
 from ctxup.base.terminal_text import one_line
 from ctxup.editors.registry import EDITORS
-from ctxup.parts.added_servers import AddedServer, claim_added_server, rekey_other_editors
+from ctxup.parts.added_servers import AddedServer, claim_added_server
+from ctxup.parts.key_rotation import rotate_added_key
 from ctxup.parts.permissions import allow_added_server
 from ctxup.parts.proposal import Proposal
 from ctxup.secrets.recognition import mask
@@ -44,7 +45,7 @@ def claim_additions(context: Context, proposal: Proposal, additions: Sequence[Ad
         for scope in addition.scopes:
             _claim_in_scope(context, proposal, replace(added, project=scope), scope in addition.with_manifest)
         if added.key and addition.has_new_key:
-            rekey_other_editors(context, proposal, added, added.key, done=added.editors if at_user_level else ())
+            rotate_added_key(context, proposal, added, added.key, done=added.editors if at_user_level else ())
         if at_user_level and addition.permissions is not None:
             allow_added_server(context, proposal, added.name, addition.permissions[ALLOW_TOOLS], added.editors)
 
