@@ -113,14 +113,14 @@ class Tables:
 
     def user_paths(self, paths: dict[System, list[Path]]) -> str:
         """One spelling for all systems if there is one, else Linux's and then each that differs."""
-        in_app = {system: self.spelt(paths[system], self.hosts[system].app_data, "APP") for system in paths}
-        at_home = {system: self.spelt(paths[system], self.host.home, "~") for system in paths}
+        in_app = {system: self.abbreviated(paths[system], self.hosts[system].app_data, "APP") for system in paths}
+        at_home = {system: self.abbreviated(paths[system], self.host.home, "~") for system in paths}
         if len({*in_app.values()}) == 1:
             return in_app["linux"]
         others = [f"{SYSTEM_NAMES[system]}: {in_app[system]}" for system in paths if paths[system] != paths["linux"]]
         return "<br>".join([at_home["linux"], *others])
 
-    def spelt(self, paths: list[Path], base: Path, name: str) -> str:
+    def abbreviated(self, paths: list[Path], base: Path, name: str) -> str:
         return code(
             (name / path.relative_to(base) if path.is_relative_to(base) else Path(self.host.pretty(path))).as_posix()
             for path in paths

@@ -23,13 +23,13 @@ from ctxup.editors.hook_locations import InstalledHook, hook_locations, installe
 from ctxup.editors.registry import EDITORS
 from ctxup.hooks.turn import provider_hooks
 from ctxup.intent.request import Request
-from ctxup.parts.hooks import vendor_handles
+from ctxup.parts.hooks import vendor_has_hook
 from ctxup.providers.registry import BY_SERVER
 from ctxup.state.context import Context
 from ctxup.state.editor_files import profiles_of
 
-_SECONDS = 20
-_NOT_ACCEPTED = "Not run: a project's file has a hook that is not exactly what ctxup writes."
+_TIMEOUT_SECONDS = 20
+_NOT_AS_WRITTEN = "Not run: a project's file has a hook that is not exactly what ctxup writes."
 
 
 class _Hook(NamedTuple):
@@ -64,7 +64,7 @@ def check_hooks(
         found.note(*editor.hook_notes(profile, project))
         check_hook_trust(found, profile, editor, server, hook, each.where)
         if project and not hook.as_written:
-            found.skip(_NOT_ACCEPTED, server, each.where)
+            found.skip(_NOT_AS_WRITTEN, server, each.where)
         # The command hides a missing ctxup, so that no editor is ever blocked. Running it would not show that.
         elif hook.as_written and not programs.check(hook.program, editor, server, "hooks", each.where, ours=True):
             continue
@@ -81,9 +81,9 @@ def check_hooks(
         TemporaryDirectory(prefix="ctxup-doctor-", ignore_cleanup_errors=True) as cache,
         ThreadPoolExecutor(AT_ONCE) as pool,
     ):
-        # So that a hook shows its errors, and leaves nothing behind.
-        settings = {"CTXUP_HOOKS": "debug", "XDG_CACHE_HOME": cache}
-        results = pool.map(partial(_failure, context, programs.host, settings), distinct.values())
+        # These variables make a hook print its errors, and keep its log out of the real cache.
+        variables = {"CTXUP_HOOKS": "debug", "XDG_CACHE_HOME": cache}
+        results = pool.map(partial(_run_hook, context, programs.host, variables), distinct.values())
         failures = dict(zip(distinct, results, strict=True))
     for each in runnable:
         if failure := failures[each.hook.command]:
@@ -97,7 +97,7 @@ def check_hooks(
 
 
 def _installed(context: Context, request: Request, checklist: Checklist) -> tuple[list[_Hook], list[_Hook]]:
-    """Returns the hooks of what is set up here, and the user-level hooks that belong to nothing that is."""
+    """Returns the hooks of servers that are set up, and the strays: user-level hooks in an editor with no entry."""
     set_up = {(owner.server, owner.editor) for owner in context.receipt.owners}
     set_up |= {(entry.name, entry.editor.id) for entry in (*checklist.entries, *checklist.user_level)}
     in_use: list[_Hook] = []
@@ -128,7 +128,7 @@ def _hooks_at(context: Context, name: str, editor: Editor, scope: Path | None) -
 
 
 def _report_strays(found: Diagnosis, host: Host, strays: list[_Hook]) -> None:
-    """Dotfiles from another machine bring such hooks. A repair would have to guess the whole setup."""
+    """Strays come with dotfiles from another machine. `--fix` leaves them, since it would have to guess the setup."""
     for each in strays:
         flags = f"--provider {BY_SERVER[each.server].id} --editors {each.editor.id}"
         fix = f"Run `ctxup setup {flags}`, or remove the hooks with `ctxup uninstall {flags}`."
@@ -151,10 +151,10 @@ def _vendor_runs_too(each: _Hook) -> bool:
         return False
     locations = hook_locations(each.profile, each.editor, each.project, provider.id)
     same_event = (location for location in locations if location.name == each.hook.event)
-    return any(vendor_handles(each.profile, provider, each.editor, location) for location in same_event)
+    return any(vendor_has_hook(each.profile, provider, each.editor, location) for location in same_event)
 
 
-def _located(host: Host, program: str) -> str:
+def _program_path(host: Host, program: str) -> str:
     found = host.which(program)
     if not found and program == "sh" and host.system == "windows" and (git := host.which("git")):
         # Git for Windows puts only its cmd folder on PATH, and keeps its shell beside that.
@@ -162,26 +162,26 @@ def _located(host: Host, program: str) -> str:
     return str(found or program)
 
 
-def _failure(context: Context, host: Host, settings: dict[str, str], each: _Hook) -> str | None:
-    """Completes the sentence "A hook ..."."""
+def _run_hook(context: Context, host: Host, variables: dict[str, str], each: _Hook) -> str | None:
+    """Runs a hook on its sample payload. Returns None if it works, or else the end of the sentence "A hook ..."."""
     hook = each.hook
     # A project's hook names bare `ctxup`, which must be this one.
-    own_first = with_path(host, [os.path.dirname(context.launcher.command[0]), *shell_folders(host, [])])
+    with_ctxup_first = with_path(host, [os.path.dirname(context.launcher.command[0]), *shell_folders(host, [])])
     try:
         done = subprocess.run(
-            [_located(host, hook.argv[0]), *hook.argv[1:]],
+            [_program_path(host, hook.argv[0]), *hook.argv[1:]],
             input=hook.sample_payload,
             cwd=host.home,
-            env=bare_environment(own_first if each.project else from_desktop(host)) | settings,
+            env=bare_environment(with_ctxup_first if each.project else from_desktop(host)) | variables,
             capture_output=True,
-            timeout=_SECONDS,
+            timeout=_TIMEOUT_SECONDS,
         )
     except subprocess.TimeoutExpired:
-        return f"gave no answer in {_SECONDS} seconds."
+        return f"gave no answer in {_TIMEOUT_SECONDS} seconds."
     except (OSError, ValueError) as error:
         return f"cannot be started: {getattr(error, 'strerror', None) or error}."
     said = one_line(done.stderr.decode(errors="replace").strip().rpartition("\n")[2], 400)
     if done.returncode:
         return f"exited with code {done.returncode}." + (f" It last said: {said}" if said else "")
-    # Our command answers for a ctxup that failed, which leaves only its complaint to go by.
+    # Our command line exits 0 even if ctxup fails, so stderr is the only sign of that.
     return f"failed, which the editor does not show. It last said: {said}" if said and hook.as_written else None

@@ -57,7 +57,7 @@ def _wanted_hooks(context: Context, proposal: Proposal, installation: Installati
         for location in _locations(host, editor, project, provider):
             if not location.is_useful(mode):
                 continue
-            if vendor_handles(host, provider, editor, location):
+            if vendor_has_hook(host, provider, editor, location):
                 left_to_vendor.append(location.name)
             elif location.is_script and (script := location.script_text()) and not location.is_our_script(script):
                 proposal.note(f"{host.pretty(location.path)} is your own script or has your edits, so it gets no hook.")
@@ -65,7 +65,7 @@ def _wanted_hooks(context: Context, proposal: Proposal, installation: Installati
                 launcher = context.launcher_for(location.path, project)
                 artifact = location.artifact(location.value(provider.server, mode, launcher))
                 if installation.policy.keeps_user_edits:
-                    artifact = artifact._replace(keeps_user_value=_wraps_ours)
+                    artifact = artifact._replace(keeps_user_value=_wraps_our_command)
                 wanted.append(artifact)
         if left_to_vendor:
             events = ", ".join(left_to_vendor)
@@ -76,12 +76,12 @@ def _wanted_hooks(context: Context, proposal: Proposal, installation: Installati
     return artifacts
 
 
-def _wraps_ours(item: object, piece: object, users: object, ours: object) -> bool:
-    """Whether the user has put something around our command, which still runs as we want it."""
-    return isinstance(users, str) and isinstance(ours, str) and " hook " in ours and ours in users
+def _wraps_our_command(item: object, keys: object, theirs: object, ours: object) -> bool:
+    """Whether the user's edit only wraps our command line, as in `timeout 5 ctxup hook ...`."""
+    return isinstance(theirs, str) and isinstance(ours, str) and " hook " in ours and ours in theirs
 
 
-def vendor_handles(host: Host, provider: Provider, editor: Editor, location: "HookLocation") -> bool:
+def vendor_has_hook(host: Host, provider: Provider, editor: Editor, location: "HookLocation") -> bool:
     """Whether the service's own program has a hook on this event. Its user-level hooks run in projects too."""
     if not provider.vendor_program.installs_hooks:
         return False
