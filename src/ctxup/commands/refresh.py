@@ -16,7 +16,6 @@ from ctxup.parts.base import ENTRY_PART
 from ctxup.parts.proposal import Proposal
 from ctxup.parts.rules import RulesPart
 from ctxup.providers.base import Provider
-from ctxup.providers.registry import BY_SERVER
 from ctxup.servers.inventory import take_inventory
 from ctxup.servers.wrappers import remote_of
 from ctxup.state.choices import ChoiceChanges
@@ -45,7 +44,7 @@ def refresh(context: Context, request: Request, parts: tuple[str, ...]) -> Repor
         if ENTRY_PART in parts and not (request.provider or request.settings):
             move_added_servers(context, proposal, checked.scopes, request.editors)
         _save_config_paths(proposal.choices, request)
-        if request.config_paths and (added := sorted(set(context.choices.servers) - set(BY_SERVER))):
+        if request.config_paths and (added := context.added_servers):
             proposal.note(f"Added servers do not move by themselves: remove and add {', '.join(added)} again.")
         return proposal
 

@@ -14,7 +14,7 @@ from ctxup.intent.projects import MANIFEST_NAME, gone_note, scopes_of
 from ctxup.intent.request import Request
 from ctxup.parts.base import PROJECT_FILES
 from ctxup.parts.pause import PAUSE
-from ctxup.providers.registry import BY_SERVER, PROVIDERS
+from ctxup.providers.registry import PROVIDERS
 from ctxup.servers.inventory import is_set_aside
 from ctxup.state.choices import scope_key
 from ctxup.state.context import LOST_RECEIPT, Context
@@ -124,8 +124,8 @@ def _added_servers(context: Context, request: Request, scopes: list[Path | None]
     """A server from `add` can only be compared with what was written."""
     names = {scope_key(scope) for scope in scopes if scope is None or scope.is_dir()}
     for path, owned in context.owned_slots():
-        for owner in sorted(owned.owners):
-            if owner.server in BY_SERVER or owner.project not in names or not _is_asked_about(request, owner):
+        for owner in sorted(owned.owners & context.added_owners):
+            if owner.project not in names or not _is_asked_about(request, owner):
                 continue
             if owner.part == PAUSE or is_set_aside(context, path, owner.server):
                 continue

@@ -22,6 +22,7 @@ from ctxup.intent.manifest import names_provider
 from ctxup.intent.projects import MANIFEST_NAME, projects_of, reachable, scopes_of
 from ctxup.intent.request import Request
 from ctxup.intent.resolution import project_owner
+from ctxup.intent.selection import requested_providers
 from ctxup.parts.base import ENTRY_PART
 from ctxup.parts.pause import PAUSE
 from ctxup.parts.proposal import Proposal
@@ -109,10 +110,10 @@ def _build(context: Context, request: Request, removal: Removal) -> Proposal:
     if context.receipt.lost and request.all_projects:  # The current project is the only one that can still be found.
         scopes = list(dict.fromkeys((*scopes, *projects_of(context, replace(request, all_projects=False)))))
 
-    for provider in [PROVIDERS[request.provider]] if request.provider else PROVIDERS.values():
+    for provider in requested_providers(request):
         _release_provider(context, proposal, request, removal, provider, scopes)
     if not request.provider:
-        for server in set(context.choices.servers) - set(BY_SERVER):
+        for server in context.added_servers:
             _release_added_server(context, proposal, request, removal, server, scopes)
         proposal.goal.covers.update(
             owner
@@ -145,7 +146,7 @@ def _build(context: Context, request: Request, removal: Removal) -> Proposal:
         for project in set(projects).intersection(context.choices.projects_with_consent):
             proposal.choices.forget_accepted(project)
     if left := context.receipt.owners - proposal.goal.covers:
-        is_added = any(owner.server not in BY_SERVER and owner.part == ENTRY_PART for owner in left)
+        is_added = any(owner.part == ENTRY_PART for owner in left & context.added_owners)
         advice = " `ctxup remove NAME` removes an added server." if is_added else ""
         proposal.note(f"Still installed: {_describe(left)}.{advice}")
     proposal.note(
@@ -265,7 +266,7 @@ def _unrecognised_entries(context: Context, request: Request, report: Report) ->
         if each.owner.part == ENTRY_PART
     }
     for project in projects_of(context, request):
-        for server in [PROVIDERS[request.provider].server] if request.provider else BY_SERVER:
+        for server in (provider.server for provider in requested_providers(request)):
             for entry in once_per_file(take_inventory(context, [project], name=server, local="none").entries):
                 is_asked_about = not request.editors or entry.editor.id in request.editors
                 if isinstance(entry.server, Remote) and is_asked_about and (entry.config.path, server) not in handled:

@@ -9,7 +9,7 @@ from ctxup.doctor.findings import Where
 from ctxup.editors.dialect import is_switched_off
 from ctxup.engine.receipt import OwnedSlot
 from ctxup.intent.request import Request
-from ctxup.providers.registry import BY_SERVER, PROVIDERS
+from ctxup.intent.selection import requested_providers
 from ctxup.servers.inventory import NO_SERVER, FoundEntry, Inventory, take_inventory
 from ctxup.servers.model import Remote
 from ctxup.servers.wrappers import is_ours, remote_of
@@ -73,8 +73,8 @@ class Checklist(NamedTuple):
 
 
 def make_checklist(context: Context, request: Request, scopes: list[Path | None]) -> Checklist:
-    added = sorted({owner.server for owner in context.receipt.owners} - {*BY_SERVER, ""})
-    names = [PROVIDERS[request.provider].server] if request.provider else [*BY_SERVER, *added]
+    added = () if request.provider else sorted({owner.server for owner in context.added_owners} - {""})
+    names = [*(provider.server for provider in requested_providers(request)), *added]
     scopes = [scope for scope in scopes if scope is None or scope.is_dir()]
     position = {scope: number for number, scope in enumerate(dict.fromkeys((None, *scopes)))}
     checklist = Checklist(names, scopes, [], [], [])

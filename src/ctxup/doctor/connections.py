@@ -20,7 +20,6 @@ from ctxup.doctor.programs import ProgramFinder, as_started, from_desktop
 from ctxup.doctor.secrets import has_credentials
 from ctxup.doctor.variables import Expanded, expand
 from ctxup.net.handshake import Endpoint, Handshake, RemoteEndpoint, handshake_all
-from ctxup.providers.registry import BY_SERVER
 from ctxup.secrets.store import how_to_sign_in
 from ctxup.servers.model import Remote, Server, Stdio, headers_or_env
 from ctxup.servers.wrappers import started_by
@@ -111,7 +110,7 @@ def _progress(context: Context, count: int) -> Iterator[Callable[[], None]]:
 
 def _needs_network(entry: CheckedEntry) -> bool:
     """A provider's stdio server, other than the built-in one, is a client of its service."""
-    return entry.remote is not None or (entry.name in BY_SERVER and not entry.marked)
+    return entry.remote is not None or (entry.provider is not None and not entry.marked)
 
 
 def _prepare(

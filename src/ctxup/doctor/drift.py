@@ -13,7 +13,7 @@ from ctxup.parts.base import PROJECT_FILES
 from ctxup.parts.pause import PAUSE
 from ctxup.parts.proposal import Proposal
 from ctxup.parts.registry import PARTS
-from ctxup.providers.registry import BY_SERVER, PROVIDERS
+from ctxup.providers.registry import PROVIDERS
 from ctxup.servers.inventory import is_set_aside
 from ctxup.state.context import Context
 
@@ -53,10 +53,10 @@ def check_added(found: Diagnosis, context: Context, request: Request, checklist:
     present = {(each.name, each.where.editor, each.project) for each in checklist.entries}
     present |= {(each.name, each.where.editor, each.where.project) for each in checklist.unreadable}
     for path, owned in context.owned_slots():
-        for owner in sorted(owned.owners):
+        for owner in sorted(owned.owners & context.added_owners):
             name, where = owner.server, where_of(owner, path)
             is_asked_about = name in checklist.names and where.project in checklist.scopes
-            if not is_asked_about or name in BY_SERVER or owner.editor not in (request.editors or (owner.editor,)):
+            if not is_asked_about or owner.editor not in (request.editors or (owner.editor,)):
                 continue
             synced = context.choices.scope(name, where.project).is_shared
             if is_set_aside(context, path, name):

@@ -23,8 +23,10 @@ from ctxup.editors.hook_locations import InstalledHook, hook_locations, installe
 from ctxup.editors.registry import EDITORS
 from ctxup.hooks.turn import provider_hooks
 from ctxup.intent.request import Request
+from ctxup.intent.selection import requested_providers
 from ctxup.parts.hooks import vendor_has_hook
-from ctxup.providers.registry import BY_SERVER
+from ctxup.providers.base import Provider
+from ctxup.providers.registry import PROVIDERS
 from ctxup.state.context import Context
 from ctxup.state.editor_files import profiles_of
 
@@ -33,11 +35,15 @@ _NOT_AS_WRITTEN = "Not run: a project's file has a hook that is not exactly what
 
 
 class _Hook(NamedTuple):
-    server: str
+    provider: Provider
     editor: Editor
     project: Path | None
     profile: Host
     hook: InstalledHook
+
+    @property
+    def server(self) -> str:
+        return self.provider.server
 
     @property
     def where(self) -> Where:
@@ -56,7 +62,8 @@ def check_hooks(
     in_use, strays = _installed(context, request, checklist)
     _report_strays(found, programs.host, strays)
     for each in in_use:
-        server, editor, project, profile, hook = each
+        provider, editor, project, profile, hook = each
+        server = provider.server
         if hook.copies > 1 or _vendor_runs_too(each):
             message = "The editor runs more than one hook for this server on the same event."
             repairable = repairs.can_repair(server, "hooks", each.where)
@@ -68,7 +75,7 @@ def check_hooks(
         # The command hides a missing ctxup, so that no editor is ever blocked. Running it would not show that.
         elif hook.as_written and not programs.check(hook.program, editor, server, "hooks", each.where, ours=True):
             continue
-        elif request.offline and provider_hooks(BY_SERVER[server].id).uses_network:
+        elif request.offline and provider_hooks(provider.id).uses_network:
             found.skip("Hooks not run, because of --offline.", server, each.where)
         else:
             runnable.append(each)
@@ -102,35 +109,35 @@ def _installed(context: Context, request: Request, checklist: Checklist) -> tupl
     set_up |= {(entry.name, entry.editor.id) for entry in (*checklist.entries, *checklist.user_level)}
     in_use: list[_Hook] = []
     others: list[_Hook] = []
-    for name in (each for each in checklist.names if each in BY_SERVER):
+    for provider in requested_providers(request):
         for editor in (EDITORS[each] for each in request.editors or EDITORS):
-            is_set_up = (name, editor.id) in set_up
+            is_set_up = (provider.server, editor.id) in set_up
             for scope in (each for each in checklist.scopes if is_set_up or each is None):
-                (in_use if is_set_up else others).extend(_hooks_at(context, name, editor, scope))
+                (in_use if is_set_up else others).extend(_hooks_at(context, provider, editor, scope))
     # One hook can serve several editors or providers, and it is a stray only if it serves none.
     served = (
         each
+        for provider in PROVIDERS.values()
         for name, editor in set_up
-        if others and name in BY_SERVER and editor in EDITORS
-        for each in _hooks_at(context, name, EDITORS[editor], None)
+        if others and name == provider.server and editor in EDITORS
+        for each in _hooks_at(context, provider, EDITORS[editor], None)
     )
     seen = {(each.hook.path, each.hook.command) for each in served}
     strays = {(each.hook.path, each.hook.command): each for each in reversed(others) if each.hook.as_written}
     return in_use, [each for key, each in strays.items() if key not in seen]
 
 
-def _hooks_at(context: Context, name: str, editor: Editor, scope: Path | None) -> Iterator[_Hook]:
-    provider = BY_SERVER[name]
-    for profile in profiles_of(context, editor, name, scope):
+def _hooks_at(context: Context, provider: Provider, editor: Editor, scope: Path | None) -> Iterator[_Hook]:
+    for profile in profiles_of(context, editor, provider.server, scope):
         is_duplicate = partial(provider.vendor_program.is_hook, profile)
         for hook in installed_hooks(profile, editor, scope, provider=provider.id, is_duplicate=is_duplicate):
-            yield _Hook(name, editor, scope, profile, hook)
+            yield _Hook(provider, editor, scope, profile, hook)
 
 
 def _report_strays(found: Diagnosis, host: Host, strays: list[_Hook]) -> None:
     """Strays come with dotfiles from another machine. `--fix` leaves them, since it would have to guess the setup."""
     for each in strays:
-        flags = f"--provider {BY_SERVER[each.server].id} --editors {each.editor.id}"
+        flags = f"--provider {each.provider.id} --editors {each.editor.id}"
         fix = f"Run `ctxup setup {flags}`, or remove the hooks with `ctxup uninstall {flags}`."
         if host.which(each.hook.program):
             found.find("missing", "The editor has ctxup's hooks, but no entry.", fix, each.server, each.where)
@@ -146,7 +153,7 @@ def _vendor_runs_too(each: _Hook) -> bool:
 
     Two of ours, at user level and in a project, are not a problem: they agree on which of them answers.
     """
-    provider = BY_SERVER[each.server]
+    provider = each.provider
     if each.project is None or not each.hook.as_written:
         return False
     locations = hook_locations(each.profile, each.editor, each.project, provider.id)

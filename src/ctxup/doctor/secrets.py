@@ -16,7 +16,6 @@ from ctxup.doctor.probe import bare_environment
 from ctxup.doctor.repair import Repairs
 from ctxup.intent.request import Request
 from ctxup.parts.key_rotation import fingerprints_in
-from ctxup.providers.registry import BY_SERVER
 from ctxup.secrets.known import known_keys
 from ctxup.secrets.recognition import names_a_secret
 from ctxup.secrets.server_secrets import label_of
@@ -96,7 +95,7 @@ def check_secrets(found: Diagnosis, context: Context, request: Request, checklis
         if not holds_secret(server):
             continue
         if not git.would_pick_up(context.host, entry.config.path):
-            in_plaintext += [] if entry.name in BY_SERVER else [name]
+            in_plaintext += [] if entry.provider else [name]
         elif entry.name not in checklist.names:  # `check_exposure` has reported those.
             fix = "Refer to a variable instead." if entry.scope == "project" else f"Run `ctxup secure {name}`."
             found.find(
@@ -123,7 +122,7 @@ def has_credentials(entry: CheckedEntry) -> bool:
 
 def _is_repairable(entry: CheckedEntry, repairs: Repairs) -> bool:
     """A refresh moves or guards the provider's key, but no secret that the user has added to the entry."""
-    provider, server = BY_SERVER.get(entry.name), entry.server
+    provider, server = entry.provider, entry.server
     if provider is None or entry.is_incomplete:
         return False
     style = provider.key_style
@@ -136,7 +135,7 @@ def _is_repairable(entry: CheckedEntry, repairs: Repairs) -> bool:
 def _inline_key_fault(context: Context, entry: CheckedEntry) -> _Fault | None:
     server = entry.server
     if not fingerprints_in(server).isdisjoint(context.retired_keys):
-        signed_in = entry.name in BY_SERVER and context.store.describe(entry.name)
+        signed_in = entry.provider and context.store.describe(entry.name)
         fix = "Run `ctxup update-configs`." if signed_in else how_to_sign_in(entry.name)
         return "stale_key", "The entry holds a key that has since been replaced or signed out.", fix
     if isinstance(server, Remote) and MARK_HEADER in server.headers and not has_credentials(entry):

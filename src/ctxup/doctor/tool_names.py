@@ -16,7 +16,7 @@ from ctxup.engine.reading import read_slot
 from ctxup.engine.slots import BlockSlot
 from ctxup.net.handshake import Handshake
 from ctxup.providers.base import Provider
-from ctxup.providers.registry import BY_SERVER
+from ctxup.providers.registry import PROVIDERS
 from ctxup.providers.rule_text import STAMP_START, render_rules
 from ctxup.state.choices import ChoiceChanges
 from ctxup.state.context import Context
@@ -26,7 +26,8 @@ from ctxup.state.editor_files import profiles_of
 def learn_names(context: Context, connected: dict[CheckedEntry, Handshake]) -> ChoiceChanges:
     """The settings to save where all of a server's entries show other tool names than were saved."""
     changes = ChoiceChanges()
-    for name, provider in BY_SERVER.items():
+    for provider in PROVIDERS.values():
+        name = provider.server
         tool_lists = (answer.tools for entry, answer in connected.items() if entry.name == name)
         # A router's tool list does not show what its operations are called.
         seen = [provider.tools.settings_from(tools) for tools in tool_lists if provider.tools.router not in tools]
@@ -41,9 +42,9 @@ def check_tool_names(
     found: Diagnosis, context: Context, checklist: Checklist, connected: dict[CheckedEntry, Handshake], repairs: Repairs
 ) -> None:
     for (name, _, project), (entry, *_) in by_strength(checklist).items():
-        if name not in BY_SERVER or entry not in connected:
+        if entry.provider is None or entry not in connected:
             continue
-        provider, editor, tools = BY_SERVER[name], entry.editor, set(connected[entry].tools)
+        provider, editor, tools = entry.provider, entry.editor, set(connected[entry].tools)
         for path, block in _blocks(context, provider, editor, project):
             router = bool(provider.tools.router) and provider.tools.router in block
             lacking = _named_in(block, provider, editor, router) - tools

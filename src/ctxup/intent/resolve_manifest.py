@@ -25,7 +25,7 @@ from ctxup.parts.policy import TEAM
 from ctxup.parts.proposal import Proposal
 from ctxup.parts.registry import ALL_PARTS, release_scope
 from ctxup.parts.rules import RulesPart
-from ctxup.providers.registry import BY_SERVER, PROVIDERS, settings_of
+from ctxup.providers.registry import PROVIDERS, settings_of
 from ctxup.providers.rule_text import RULES_VERSION
 from ctxup.secrets.origins import origin_of, same_origin
 from ctxup.servers.definition import definition_of, server_from_definition
@@ -232,5 +232,5 @@ def _shared_settings(proposal: Proposal, setup: Installation, in_manifest: Setti
 
 def _added_servers(context: Context, project: Path) -> dict[str, Server]:
     choices = context.choices
-    definitions = {name: choices.scope(name, project).definition for name in choices.servers if name not in BY_SERVER}
+    definitions = {name: choices.scope(name, project).definition for name in choices.servers}
     return {name: server_from_definition(definition) for name, definition in definitions.items() if definition}

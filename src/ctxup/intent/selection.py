@@ -13,6 +13,11 @@ from ctxup.state.choices import in_registry_order
 from ctxup.state.context import Context
 
 
+def requested_providers(request: Request) -> list[Provider]:
+    """The provider that `--provider` names, else all of them."""
+    return [PROVIDERS[request.provider]] if request.provider else list(PROVIDERS.values())
+
+
 def provider_to_set_up(context: Context, request: Request, scopes: Sequence[Path | None]) -> Provider:
     """The provider that was named, else the one in use here, else one in use anywhere, else the default."""
     if request.provider:

@@ -13,7 +13,6 @@ from ctxup.parts.base import ENTRY_PART
 from ctxup.parts.moves import destination_of, move_as_written, move_entry
 from ctxup.parts.policy import PERSONAL, Policy
 from ctxup.parts.proposal import Proposal
-from ctxup.providers.registry import BY_SERVER
 from ctxup.secrets.api_key import Key
 from ctxup.servers.builder import ON_PATH_NOTE, build_entry
 from ctxup.servers.inventory import FoundEntry, is_set_aside, read_entry
@@ -81,8 +80,8 @@ def move_added_servers(
     context: Context, proposal: Proposal, scopes: Sequence[Path | None], editors: Collection[str] | None
 ) -> None:
     """Moves the entries that are still in a former file. It is all that a refresh does to added servers."""
-    for owner in sorted(context.receipt.owners):
-        if owner.server in BY_SERVER or owner.part != ENTRY_PART or owner.editor not in (editors or EDITORS):
+    for owner in sorted(context.added_owners):
+        if owner.part != ENTRY_PART or owner.editor not in (editors or EDITORS):
             continue
         project = scope_from_key(owner.project)
         if project not in scopes or context.choices.scope(owner.server, project).is_shared:

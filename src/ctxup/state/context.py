@@ -12,9 +12,11 @@ from ctxup.base import git, launcher
 from ctxup.base.errors import CtxupError
 from ctxup.base.host import Host
 from ctxup.editors.registry import EDITORS
+from ctxup.engine.goal import Owner
 from ctxup.engine.journal import load_receipt
 from ctxup.engine.planner import Track
 from ctxup.engine.receipt import OwnedSlot, Receipt, patched
+from ctxup.providers.registry import BY_SERVER
 from ctxup.state.choices import ChoiceChanges, Choices
 
 if TYPE_CHECKING:
@@ -75,6 +77,16 @@ class Context:
         """Every project that is set up, or in which an unfinished uninstall has left something."""
         owned = {Path(owner.project) for owner in self.receipt.owners if owner.project}
         return sorted({*self.choices.projects, *owned})
+
+    @cached_property
+    def added_owners(self) -> frozenset[Owner]:
+        """The owners of what ctxup wrote for added servers. Unlike a provider's, it cannot be produced again."""
+        return frozenset(owner for owner in self.receipt.owners if owner.server not in BY_SERVER)
+
+    @property
+    def added_servers(self) -> list[str]:
+        """The servers that `add`, `copy` or a manifest has set up somewhere."""
+        return sorted(server for server in self.choices.servers if server not in BY_SERVER)
 
     def owned_slots(self) -> Iterator[tuple[Path, OwnedSlot]]:
         """Everything that ctxup has written, each with the real path of its file."""
