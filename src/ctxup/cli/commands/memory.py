@@ -39,7 +39,7 @@ class MemoryFlags:
 
 
 def list_topics(session: Session, where: MemoryFlags) -> int:
-    """List the project's topics with the date of their last change, critical and high lessons primary.
+    """List the project's topics with the date of their last change, critical and high lessons first.
 
     \b
     Examples:

@@ -38,7 +38,7 @@ def last_changes(store: Store) -> dict[str, Change]:
 
 
 def log(stores: list[Store], name: str, limit: int) -> list[tuple[Store, Change]]:
-    """Returns the changes to one topic, or with no `name` to all: the uncommitted ones, then the newest primary."""
+    """Returns the changes to one topic, or with no `name` to all: the uncommitted ones, then the newest first."""
     found = [(store, change) for store in stores for change in _changes(store, name, limit)]
     return sorted(found, key=lambda pair: (pair[1].commit is not None, -pair[1].time))[:limit]
 
