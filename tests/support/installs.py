@@ -94,8 +94,8 @@ def make_checkout(folder, version, *, program="probe"):
         write(folder / "src/borrowed.pth", sysconfig.get_path("purelib"))
     elif program != "real":
         copy_tree(ours / "installer", package / "installer")
-        for name in ("base/errors.py", "base/provider_list.py", "secrets/recognition.py"):
-            write(package / name, (ours / name).read_bytes())
+        for name in ("base", "secrets"):
+            copy_tree(ours / name, package / name)
         write(package / "__main__.py", "import missing_module" if program == "broken" else _PROBE_PROGRAM)
     write(package / "__init__.py", f'__version__ = "{version}"\n')
     return folder
