@@ -101,7 +101,11 @@ def test_a_provider_gets_new_events_by_declaring_them(hooks, asking):
     original = hooks.sandbox.snapshot()
     hooks.install("notarium")
     expected = {
-        "claude": {"PreToolUse": "Bash", "PostToolUse": "Read|Edit|Write|NotebookEdit", "SubagentStart": None},
+        "claude": {
+            "PreToolUse": "Bash|PowerShell",
+            "PostToolUse": "Read|Edit|Write|NotebookEdit",
+            "SubagentStart": None,
+        },
         "codex": {"PreToolUse": "Bash", "PostToolUse": "apply_patch", "SubagentStart": None},
         "gemini": {"BeforeTool": "run_shell_command", "AfterTool": "read_file|replace|write_file"},
         "cursor": {"preToolUse": "Shell", "postToolUse": "Read|Write"},

@@ -18,12 +18,12 @@ def decide(invocation: Invocation, protocol: HookProtocol, details: HookEvent, m
         return SILENCE
     if turn.event == START and details.history_cleared:
         turn.conversation.forget()
-    if turn.event == BEFORE_TOOL and details.missed_earlier_context and (missed := _missed_context(turn, invocation)):
-        return missed, ""
     if turn.event == PROMPT and protocol.opens_with_prompt and turn.conversation.record_once(_START_REPEATED):
         contexts = (_ask_providers(turn, invocation, event)[0] for event in (START, PROMPT))
         return "\n\n".join(filter(None, contexts)), ""
     context, denial = _ask_providers(turn, invocation, turn.event)
+    if turn.event == BEFORE_TOOL and details.missed_earlier_context and not denial:
+        context = "\n\n".join(filter(None, (_missed_context(turn, invocation), context)))
     if context and protocol.may_drop_context and turn.event in (START, PROMPT):
         turn.conversation.claim([_SAVED_CONTEXT + context])
     return context, denial

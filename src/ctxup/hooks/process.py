@@ -79,7 +79,7 @@ def answer(invocation: Invocation, data: bytes, machine: Machine) -> tuple[str, 
     context, denial = decide(invocation, protocol, details, machine)
     if denial and invocation.event == BEFORE_TOOL:
         return protocol.denial(denial)
-    if context:
+    if context := protocol.within_limit(context):
         return protocol.context(invocation.event, context), 0
     return protocol.neutral, 0
 

@@ -70,6 +70,10 @@ class HookProtocol:
 
     neutral = "{}"
     """The reply that changes nothing."""
+    context_limit = 40_000
+    """The most context, in `limit_unit`, that reaches the model whole. The default is for editors with none known."""
+    limit_unit = "characters"
+    """Either "characters", as JavaScript counts them, or "bytes" of UTF-8."""
     can_hint = True
     """Whether a hook can add context before a tool call."""
     can_deny = True
@@ -128,6 +132,24 @@ class HookProtocol:
     def name_of(self, event: str) -> str:
         """Returns the editor's name for one of our events."""
         return next(name for names in (self.events, CLAUDE_EVENTS) for name in names if names[name] == event)
+
+    def size_of(self, text: str) -> int:
+        """Measures text in `limit_unit`."""
+        if self.limit_unit == "bytes":
+            return len(text.encode("utf-8", "replace"))
+        return len(text) if text.isascii() else len(text.encode("utf-16-le", "replace")) // 2
+
+    def within_limit(self, text: str) -> str:
+        """Drops whole lines from the end until the text fits. The editor would cut its middle, or hide most of it."""
+        if self.size_of(text) <= self.context_limit:
+            return text
+        kept, room = [], self.context_limit + 1
+        for line in text.split("\n"):
+            room -= self.size_of(line) + 1
+            if room < 0:
+                break
+            kept.append(line)
+        return "\n".join(kept)
 
     def kind_of(self, tool: str) -> str:
         for tools in (self.tools, CLAUDE_TOOLS):

@@ -6,7 +6,7 @@ import sys
 
 from ctxup.base import provider_list
 from ctxup.base.own_folders import default_folders
-from ctxup.hooks.event import BEFORE_TOOL, OTHER, SUBAGENT, HookEvent
+from ctxup.hooks.event import BEFORE_TOOL, OTHER, HookEvent
 from ctxup.hooks.invocation import Invocation
 from ctxup.hooks.protocol import HookProtocol
 
@@ -86,8 +86,8 @@ class Turn:
         from ctxup.hooks.conversation import Conversation
 
         name = self.details.conversation
-        if name and self.event == SUBAGENT:
-            # A subagent starts without anything that hooks told its parent.
+        if name and self.details.is_subagent:
+            # A subagent knows nothing that hooks told its parent.
             name = f"{name} {self.details.subagent}" if self.details.subagent else ""
         return Conversation(self.machine.cache_dir, name)
 

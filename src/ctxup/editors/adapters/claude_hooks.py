@@ -1,7 +1,7 @@
 """Claude Code's hook protocol."""
 
-from ctxup.hooks.event import Payload
-from ctxup.hooks.protocol import CLAUDE_EVENTS, HookProtocol
+from ctxup.hooks.event import SHELL, Payload
+from ctxup.hooks.protocol import CLAUDE_EVENTS, CLAUDE_TOOLS, HookProtocol
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -11,6 +11,8 @@ if TYPE_CHECKING:
 class ClaudeProtocol(HookProtocol):
     id = "claude"
     events = CLAUDE_EVENTS
+    tools = {**CLAUDE_TOOLS, SHELL: ("Bash", "PowerShell")}
+    context_limit = 10_000
     tool_name = "mcp__{server}__{tool}"
 
     def real_caller(self, payload: Payload, env: "Mapping[str, str]") -> str:

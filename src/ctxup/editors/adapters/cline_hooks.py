@@ -16,6 +16,7 @@ class ClineProtocol(HookProtocol):
         EDIT: ("editor", "apply_patch", "write_to_file", "replace_in_file"),
         SEARCH: ("search_codebase", "search_files"),
     }
+    context_limit = 50_000
     neutral = '{"cancel":false}'
     can_deny = False  # A denial would end the whole task.
     may_drop_context = True

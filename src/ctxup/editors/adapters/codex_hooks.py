@@ -9,6 +9,7 @@ class CodexProtocol(HookProtocol):
     events = CLAUDE_EVENTS
     # It reads and searches through the shell.
     tools = {SHELL: ("Bash",), EDIT: ("apply_patch",)}
+    context_limit, limit_unit = 10_000, "bytes"
     tool_name = "mcp__{server}__{tool}"
 
     def full_tool_name(self, server: str, tool: str) -> str:

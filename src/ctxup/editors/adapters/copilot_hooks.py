@@ -25,6 +25,7 @@ class CopilotProtocol(HookProtocol):
         EDIT: ("edit", "create", "apply_patch"),
         SEARCH: ("grep", "rg", "glob"),
     }
+    context_limit, limit_unit = 10_000, "bytes"
     tool_name = "{server}-{tool}"
 
     def real_caller(self, payload: Payload, env: "Mapping[str, str]") -> str:

@@ -11,6 +11,7 @@ class CursorProtocol(HookProtocol):
     # A reply to its subagentStart can only allow or deny.
     events = {"sessionStart": START, "beforeSubmitPrompt": PROMPT, "preToolUse": BEFORE_TOOL, "postToolUse": AFTER_TOOL}
     tools = {SHELL: ("Shell",), READ: ("Read",), EDIT: ("Write",), SEARCH: ("Grep", "Glob")}
+    context_limit = 10_000
     can_hint = False
 
     def read(self, payload: Payload) -> HookEvent | None:

@@ -7,7 +7,7 @@ from typing import Any
 from ctxup.base.host import Host
 from ctxup.editors.base import ConfigFile, Editor, ListCommand, Obstacle, RuleFile, Skills, peek
 from ctxup.editors.dialect import MILLISECONDS, UTF16, Dialect
-from ctxup.editors.hook_formats import NestedHookFormat
+from ctxup.editors.hook_formats import TIMEOUT_SECONDS, NestedHookFormat
 from ctxup.editors.permissions import Grant, Permissions
 from ctxup.editors.policies import denied_by, last_value, lists_at, managed_folder, not_allowed_by
 from ctxup.engine.entry_values import Entry
@@ -39,7 +39,14 @@ class Qwen(Editor):
     reload_step = "start a new session"
     trust_step = "run `qwen mcp approve` with the server's name"
     seen_working = ("entry", "rules", "hooks")
-    hooks = NestedHookFormat("qwen", windows_shell="powershell", names_its_shell=True, rejects=dialect.rejects)
+    hooks = NestedHookFormat(
+        "qwen",
+        windows_shell="powershell",
+        # Up to 0.23.3 the unit is milliseconds. Later versions use seconds, but take 1000 or more for milliseconds.
+        timeout=TIMEOUT_SECONDS * 1000,
+        names_its_shell=True,
+        rejects=dialect.rejects,
+    )
     in_terminal = True
     permissions = Permissions(
         every_tool=Grant(("trust",), True, in_entry=True),

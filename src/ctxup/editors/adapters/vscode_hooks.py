@@ -23,6 +23,7 @@ class VSCodeProtocol(HookProtocol):
     events = CLAUDE_EVENTS
     tools = {kind: (*names, *copilot_hooks.PROTOCOL.tools[kind]) for kind, names in _OWN_TOOLS.items()}
     glob_tool = "file_search"
+    context_limit, limit_unit = copilot_hooks.PROTOCOL.context_limit, copilot_hooks.PROTOCOL.limit_unit
 
     def context(self, event: str, text: str) -> str:
         return _merge(super().context(event, text), copilot_hooks.PROTOCOL.context(event, text))
