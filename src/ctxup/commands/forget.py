@@ -44,6 +44,9 @@ def forget(context: Context, request: Request, named: list[Path]) -> Report:
         for project in reachable(context, named or list(context.choices.projects_with_consent)):
             if project in context.choices.projects_with_consent and (named or not project.exists()):
                 proposal.choices.forget_accepted(project)
+        for project in reachable(context, named or context.choices.touched_projects):
+            if project in context.choices.touched_projects and not project.exists():
+                proposal.choices.forget_touched(project)
         if not (gone or context.unreachable):
             proposal.note("Every recorded project still exists.")
         return proposal

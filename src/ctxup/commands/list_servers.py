@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ctxup.editors.registry import detected
-from ctxup.intent.projects import scopes_of
+from ctxup.intent.projects import scopes_with_entries
 from ctxup.intent.request import Request
 from ctxup.secrets.known import known_keys
 from ctxup.servers.copies import server_behind, versions_of
@@ -36,8 +36,8 @@ class ServerList(NamedTuple):
 
 
 def list_servers(context: Context, request: Request) -> ServerList:
-    host, scopes = context.host, scopes_of(context, request)
-    found = take_inventory(context, scopes, request.editors, set_aside=True)
+    host, scopes = context.host, scopes_with_entries(context, request)
+    found = take_inventory(context, scopes, request.editors)
     here = scopes[-1] if scopes and not request.all_projects else None
 
     def scope_and_name(entry: FoundEntry) -> tuple[Path, str]:

@@ -6,7 +6,7 @@ from pathlib import Path
 from ctxup.commands.execute import Report, execute
 from ctxup.intent.request import Request
 from ctxup.intent.servers.secure import AskSecret, Securing, check_secure, resolve_secure
-from ctxup.servers.inventory import FoundEntry, take_inventory
+from ctxup.servers.inventory import FoundEntry, take_full_inventory
 from ctxup.servers.secured import NewSecret, references_in
 from ctxup.servers.wrappers import real_server
 from ctxup.state.context import Context
@@ -29,5 +29,5 @@ def store_secrets(context: Context, secrets: Mapping[str, NewSecret]) -> list[st
 
 def entries_with_stored_secrets(context: Context, scopes: Sequence[Path | None]) -> list[FoundEntry]:
     """The entries that would stop working without ctxup's key store."""
-    stored, entries = set(context.secrets.names()), take_inventory(context, scopes).entries
+    stored, entries = set(context.secrets.names()), take_full_inventory(context, *filter(None, scopes)).entries
     return [each for each in entries if not stored.isdisjoint(references_in(real_server(context.host, each.server)))]

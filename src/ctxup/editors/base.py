@@ -201,6 +201,10 @@ class Editor:
         """Finds existing entries that apply to one project but are stored outside it. The keys are the projects."""
         return {}
 
+    def listed_projects(self, host: Host) -> list[str]:
+        """Returns the folders that its own files list as projects."""
+        return []
+
     def obstacle(self, host: Host, project: Path | None, name: str, entry: Entry) -> Obstacle | None:
         """Returns what keeps it from loading this entry when it runs in `project`, such as a deny list.
 

@@ -7,6 +7,7 @@ from ctxup.base.errors import CtxupError, UsageError
 from ctxup.base.host import Host
 from ctxup.base.project_root import can_be_project, find_root
 from ctxup.intent.request import Request
+from ctxup.servers.inventory import known_projects
 from ctxup.state.context import Context
 
 MANIFEST_NAME = "ctxup.toml"
@@ -69,6 +70,15 @@ def reachable(context: Context, projects: list[Path]) -> list[Path]:
 def scopes_of(context: Context, request: Request) -> list[Path | None]:
     """The projects, preceded by None for user level if that is in scope."""
     return [*([] if request.scope == "project" else [None]), *projects_of(context, request)]
+
+
+def scopes_with_entries(context: Context, request: Request) -> list[Path | None]:
+    """As `scopes_of`, for a command about existing entries: there `--all-projects` covers every known project."""
+    scopes = scopes_of(context, request)
+    if not request.all_projects:
+        return scopes
+    here = find_root(Path(os.path.realpath(context.host.cwd)), context.host.home)
+    return list(dict.fromkeys((*scopes, *reachable(context, known_projects(context)), *([Path(here)] if here else []))))
 
 
 def repositories_below(host: Host, top: Path) -> list[Path]:

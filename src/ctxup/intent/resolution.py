@@ -12,6 +12,7 @@ from ctxup.intent.precedence import save_settings
 from ctxup.parts.added_servers import AddedServer, claim_added_server
 from ctxup.parts.additions import Addition, claim_additions
 from ctxup.parts.base import NO_EDITOR, PROJECT_FILES, Installation
+from ctxup.parts.pause import PAUSE
 from ctxup.parts.proposal import Proposal
 from ctxup.providers.base import Provider
 from ctxup.state.choices import scope_key
@@ -59,6 +60,11 @@ class Resolution:
             from ctxup.parts.key_rotation import rotate_provider_key
 
             rotate_provider_key(context, proposal, rekeying)
+        # The receipt keeps no record of a rewrite, and none of a pause or an addition once that is taken back.
+        touched = {rewrite.owner.project for rewrite in proposal.goal.rewrites}
+        touched |= {owner.project for owner, _ in proposal.goal.claims if self.additions or owner.part == PAUSE}
+        for project in touched - {""}:
+            proposal.choices.save_touched(Path(project))
         installed = {*context.choices.servers, *(claim.owner.server for claim in proposal.goal.claims)}
         for provider, scopes, settings in self.settings_to_save:
             if provider.server in installed:

@@ -8,19 +8,22 @@ from typing import Any, Literal, NamedTuple
 
 from ctxup.base.errors import CtxupError, suggest
 from ctxup.base.host import Host
+from ctxup.base.project_root import can_be_project
 from ctxup.base.terminal_text import one_line
 from ctxup.editors.base import ANY_SERVER, ConfigFile, Editor, mentions
 from ctxup.editors.registry import EDITORS
 from ctxup.engine.entry_values import Entry
 from ctxup.engine.goal import Owner
 from ctxup.engine.reading import read_data, read_slot
-from ctxup.engine.slots import SET_ASIDE, SetAsideSlot
+from ctxup.engine.receipt import OwnedSlot
+from ctxup.engine.slots import SET_ASIDE, EntrySlot, SetAsideSlot
+from ctxup.formats.document import KeyPath
 from ctxup.providers.base import Provider
 from ctxup.providers.registry import BY_SERVER
 from ctxup.servers.model import Server, Stdio
 from ctxup.state.choices import in_registry_order, scope_from_key
 from ctxup.state.context import Context
-from ctxup.state.editor_files import config_files
+from ctxup.state.editor_files import config_files, profiles_of
 
 EntryScope = Literal["global", "project", "local"]
 """A "local" entry applies to one project but is stored outside it, for this user only."""
@@ -81,6 +84,8 @@ class Inventory:
     incomplete: list[FoundEntry] = field(default_factory=list)
     """The entries that have neither a command nor a URL."""
     unreadable: list[UnreadableFile] = field(default_factory=list)
+    replaced: list[FoundEntry] = field(default_factory=list)
+    """The entries that ours took the place of, which are kept in the receipt. `take_full_inventory` finds them."""
 
     def named(self, name: str) -> list[FoundEntry]:
         return [entry for entry in self.entries if entry.name == name]
@@ -97,12 +102,12 @@ def take_inventory(
     *,
     name: str = ANY_SERVER,
     local: LocalEntries = "in scope",
-    set_aside: bool = False,
+    set_aside: bool = True,
 ) -> Inventory:
     """Reads the entries in these scopes, editor by editor.
 
     With `name`, only the files that mention it are parsed. It may become part of a path, so it must be a valid name.
-    `set_aside` adds the entries that `disable` took out of their files.
+    Without `set_aside`, it leaves out the entries that `disable` took out of their files.
     """
     inventory, editor_ids = Inventory(), tuple(editors or EDITORS)
     parsed: dict[Path, dict[str, Any]] = {}
@@ -126,6 +131,32 @@ def take_inventory(
     return inventory
 
 
+def known_projects(context: Context) -> list[Path]:
+    """Every existing project that a command has touched, or that an editor's own files list."""
+    host = context.host
+    stashed = (owner.project for _, version in context.receipt.set_aside for owner in version.owned.owners)
+    listed = (
+        folder
+        for editor in EDITORS.values()
+        if type(editor).listed_projects is not Editor.listed_projects
+        for profile in profiles_of(context, editor, ANY_SERVER, None)
+        for folder in editor.listed_projects(profile)
+    )
+    folders = {*map(str, (*context.projects, *context.choices.touched_projects)), *stashed, *listed}
+    existing = {os.path.realpath(each) for each in folders if os.path.isabs(each) and os.path.isdir(each)}
+    return sorted(Path(each) for each in existing if can_be_project(each, host.home))
+
+
+def take_full_inventory(context: Context, *more_projects: Path) -> Inventory:
+    """Every entry that an editor has or may get back: also those that ctxup has replaced and would restore."""
+    scopes = list(dict.fromkeys((None, *known_projects(context), *context.projects, *more_projects)))
+    inventory = take_inventory(context, scopes, local="all")
+    for path, owned in context.owned_slots():
+        if isinstance(owned.slot, EntrySlot) and isinstance(owned.displaced, dict):
+            inventory.replaced += _from_receipt(context, path, owned, owned.slot.keys, owned.displaced)
+    return inventory
+
+
 def _files_of(
     context: Context, editor: Editor, scopes: Sequence[Path | None], name: str, local: LocalEntries
 ) -> Iterator[tuple[ConfigFile, EntryScope, Path | None]]:
@@ -136,10 +167,13 @@ def _files_of(
     if local == "none" or (local == "in scope" and not any(scopes)):
         return
     projects = {os.path.realpath(scope): scope for scope in scopes if scope}
-    for folder, config in editor.private_configs(context.host, name).items():
-        in_scope = projects.get(os.path.realpath(folder) if "\0" not in str(folder) else "")
-        if in_scope or local == "all":
-            yield config, "local", in_scope or folder
+    if type(editor).private_configs is Editor.private_configs:
+        return
+    for profile in profiles_of(context, editor, name, None):
+        for folder, config in editor.private_configs(profile, name).items():
+            in_scope = projects.get(os.path.realpath(folder) if "\0" not in str(folder) else "")
+            if in_scope or local == "all":
+                yield config, "local", in_scope or folder
 
 
 def _existing(files: list[ConfigFile]) -> Iterator[ConfigFile]:
@@ -184,21 +218,26 @@ def _set_aside_entries(context: Context, scopes: Sequence[Path | None]) -> Itera
     """Reads the entries that `disable` took out of their files back from the receipt."""
     for path, owned in context.owned_slots():
         slot = owned.slot
-        if not (isinstance(slot, SetAsideSlot) and owned.displaced and _is_absent(path, slot)):
+        if not (isinstance(slot, SetAsideSlot) and owned.displaced):
             continue
-        for owner in sorted(owned.owners):
-            project, editor = scope_from_key(owner.project), EDITORS.get(owner.editor)
-            if editor is None or project not in scopes:
-                continue
-            files = config_files(context, editor, owner.server, project)
-            known = next((each for each in files if each.path.resolve() == path), None)
-            dialect = replace(known.dialect if known else editor.dialect, container=slot.keys[:-1])
-            config = known._replace(dialect=dialect) if known else ConfigFile(path, dialect)
-            scope: EntryScope = "global" if project is None else "project" if known else "local"
-            fields = owned.displaced["entry"]
-            if server := server_in(config, fields):
-                disabled = server._replace(enabled=False)
-                yield FoundEntry(owner.server, editor, config, scope, project, fields, disabled, owned.owners)
+        if any(scope_from_key(owner.project) in scopes for owner in owned.owners) and _is_absent(path, slot):
+            for entry in _from_receipt(context, path, owned, slot.keys, owned.displaced["entry"]):
+                yield replace(entry, server=entry.server._replace(enabled=False), set_aside_by=owned.owners)
+
+
+def _from_receipt(context: Context, path: Path, owned: OwnedSlot, keys: KeyPath, fields: Entry) -> Iterator[FoundEntry]:
+    """The entry that was at `keys` in the file, once for each of the record's editors."""
+    for owner in sorted(owned.owners):
+        project, editor = scope_from_key(owner.project), EDITORS.get(owner.editor)
+        if editor is None:
+            continue
+        files = config_files(context, editor, owner.server, project)
+        known = next((each for each in files if each.path.resolve() == path), None)
+        dialect = replace(known.dialect if known else editor.dialect, container=keys[:-1])
+        config = known._replace(dialect=dialect) if known else ConfigFile(path, dialect)
+        scope: EntryScope = "global" if project is None else "project" if known else "local"
+        if server := server_in(config, fields):
+            yield FoundEntry(owner.server, editor, config, scope, project, fields, server)
 
 
 def is_set_aside(context: Context, path: Path, name: str) -> bool:
@@ -239,7 +278,7 @@ def names_with_entry(context: Context, names: Collection[str], scopes: Iterable[
 
 
 def _editors_with(context: Context, name: str, scopes: Sequence[Path | None]) -> tuple[str, ...]:
-    inventory = take_inventory(context, scopes, name=name, local="none")
+    inventory = take_inventory(context, scopes, name=name, local="none", set_aside=False)
     first_readers = {entry.config.path: entry.editor.id for entry in reversed(inventory.entries)}
     return in_registry_order((*first_readers.values(), *(each.editor.id for each in inventory.unreadable)))
 

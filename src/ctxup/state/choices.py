@@ -3,6 +3,7 @@
     SERVER: {settings, places: {SCOPE: {settings, editors: {ID: {PART: true | false}}, manifest, definition}}}
     "@editors": {paths: {ID: FILE}, locations: {ID: {DIGEST: {VARIABLE: VALUE}}}}
     "@trust": {PROJECT: [DIGEST]}
+    "@touched": {PROJECT: true}
 
 SCOPE is a project's folder, or "" for user level. A part is true while it is installed, and false once the
 user has uninstalled it. A server keeps its key after its last scope is gone, which tells "uninstalled" from
@@ -20,6 +21,7 @@ from ctxup.engine.slots import digest_of
 
 _EDITORS = "@editors"
 _TRUST = "@trust"
+_TOUCHED = "@touched"
 # Every release records these three when an editor is uninstalled. Later parts may be absent.
 BASIC_PARTS = ("configs", "rules", "hooks")
 
@@ -123,6 +125,11 @@ class Choices(NamedTuple):
     def projects_with_consent(self) -> list[Path]:
         return [Path(project) for project in self.stored.get(_TRUST, {})]
 
+    @property
+    def touched_projects(self) -> list[Path]:
+        """The projects in which ctxup has changed an entry that it may not own, as `secure` and `disable` do."""
+        return [Path(project) for project in self.stored.get(_TOUCHED, {})]
+
     def has_accepted(self, project: Path, item: str) -> bool:
         """Whether the user has accepted this command or address from the project's manifest."""
         return digest_of(item) in self.stored.get(_TRUST, {}).get(str(project), ())
@@ -175,6 +182,12 @@ class ChoiceChanges:
 
     def forget_accepted(self, project: Path) -> None:
         self._set(_TRUST, str(project), value=None)
+
+    def save_touched(self, project: Path) -> None:
+        self._set(_TOUCHED, str(project), value=True)
+
+    def forget_touched(self, project: Path) -> None:
+        self._set(_TOUCHED, str(project), value=None)
 
     def save_config_path(self, editor: str, path: Path | None) -> None:
         self._set(_EDITORS, "paths", editor, value=path and str(path))

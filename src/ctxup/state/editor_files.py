@@ -38,6 +38,8 @@ def profiles_of(
     def is_in_use(profile: Host) -> bool:
         files = _with_former(editor.configs(profile, None, server), server)
         paths = (config.path for config in files if config.path.exists())
+        if server == ANY_SERVER:
+            return any(paths)
         return any(owner in owned.owners for path in paths for owned in context.owned_slots_in(path).values())
 
     profiles = [profile for each in others if is_in_use(profile := replace(host, env=other_variables | each))]

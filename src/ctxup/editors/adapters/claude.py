@@ -100,6 +100,9 @@ class Claude(Editor):
             and server in (ANY_SERVER, *self.dialect.entries_in(settings))
         }
 
+    def listed_projects(self, host: Host) -> list[str]:
+        return list(peek(self.user_file(host), "json", "projects"))
+
     def obstacle(self, host: Host, project: Path | None, name: str, entry: Entry) -> Obstacle | None:
         if name in _RESERVED_NAMES:
             return Obstacle("that name is reserved", f"Run `ctxup remove {name}`, and add it under another name.")

@@ -132,6 +132,9 @@ class Codex(Editor):
     def project_configs(self, project: Path, server: str) -> list[Path | ConfigFile]:
         return [project / ".codex" / "config.toml"]
 
+    def listed_projects(self, host: Host) -> list[str]:
+        return list(peek(self.folder(host) / "config.toml", "toml", "projects"))
+
     def obstacle(self, host: Host, project: Path | None, name: str, entry: Entry) -> Obstacle | None:
         file = _requirements_file(host)
         allowed = peek(file, "toml").get("mcp_servers")

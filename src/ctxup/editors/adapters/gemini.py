@@ -60,6 +60,10 @@ class Gemini(Editor):
     def project_configs(self, project: Path, server: str) -> list[Path | ConfigFile]:
         return [project / ".gemini" / "settings.json"]
 
+    def listed_projects(self, host: Host) -> list[str]:
+        folder = self.folder(host)
+        return [*peek(folder / "projects.json", "json", "projects"), *peek(folder / "trustedFolders.json", "json")]
+
     def obstacle(self, host: Host, project: Path | None, name: str, entry: Entry) -> Obstacle | None:
         settings = self._settings(host, project)
         for file, names in lists_at(settings, "mcp", "excluded").items():

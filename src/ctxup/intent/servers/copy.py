@@ -53,7 +53,7 @@ def check_copy(context: Context, request: Request, selection: CopySelection) -> 
     # A server that is named may come from the other level. With --all, each stays at its own.
     other_level = [None, current_project(context, request)] if selection.names else []
     searched = list(dict.fromkeys((*scopes, *other_level)))
-    found = take_inventory(context, searched, set_aside=True)
+    found = take_inventory(context, searched)
     entries = found.entries
     messages.warnings += [f"{each.error.cause} Its servers were not looked at." for each in found.unreadable]
     sources = [each for each in entries if selection.source in (None, each.editor.id)]

@@ -6,7 +6,7 @@ from ctxup.base.frozen import frozen
 from ctxup.editors.base import ConfigFile
 from ctxup.editors.registry import EDITORS
 from ctxup.engine.goal import Cleanup, Owner, always
-from ctxup.intent.projects import scopes_of
+from ctxup.intent.projects import scopes_with_entries
 from ctxup.intent.request import Request
 from ctxup.intent.resolution import Resolution
 from ctxup.parts.added_servers import entry_owner
@@ -35,8 +35,10 @@ class CheckedRemoval:
 
 
 def check_remove(context: Context, request: Request, name: str) -> CheckedRemoval:
-    scopes = scopes_of(context, request)
-    checked = CheckedRemoval(request, name, scopes, take_inventory(context, scopes, request.editors).named(name))
+    scopes = scopes_with_entries(context, request)
+    checked = CheckedRemoval(
+        request, name, scopes, take_inventory(context, scopes, request.editors, set_aside=False).named(name)
+    )
     if checked.has_valid_name or not checked.entries:
         check_name(name)
     return checked

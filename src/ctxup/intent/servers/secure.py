@@ -9,7 +9,7 @@ from ctxup.base.errors import CtxupError, UsageError, suggest
 from ctxup.base.frozen import frozen
 from ctxup.base.terminal_text import one_line
 from ctxup.engine.goal import Owner, Rewrite
-from ctxup.intent.projects import scopes_of
+from ctxup.intent.projects import scopes_with_entries
 from ctxup.intent.request import Request
 from ctxup.intent.resolution import Resolution
 from ctxup.parts.added_servers import entry_owner
@@ -55,7 +55,7 @@ class CheckedSecuring:
 
 
 def check_secure(context: Context, request: Request, securing: Securing) -> CheckedSecuring:
-    inventory = take_inventory(context, scopes_of(context, request), request.editors)
+    inventory = take_inventory(context, scopes_with_entries(context, request), request.editors, set_aside=False)
     named = [entry for name in securing.names for entry in _entries_called(context, name, inventory.entries)]
     return CheckedSecuring(request, securing, once_per_file(named or inventory.entries), inventory.unreadable)
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ctxup.base.errors import CtxupError
 from ctxup.base.frozen import frozen
-from ctxup.intent.projects import scopes_of
+from ctxup.intent.projects import scopes_with_entries
 from ctxup.intent.request import Request
 from ctxup.intent.resolution import Resolution
 from ctxup.parts.pause import claim_pause, pause_owner, release_switch
@@ -26,13 +26,13 @@ class CheckedSwitch:
 
 def check_switch(context: Context, request: Request, name: str, *, enabled: bool) -> CheckedSwitch:
     check_not_a_provider(name)
-    return CheckedSwitch(request, name, scopes_of(context, request), enabled)
+    return CheckedSwitch(request, name, scopes_with_entries(context, request), enabled)
 
 
 def resolve_switch(context: Context, checked: CheckedSwitch) -> Resolution:
     name, proposal = checked.name, Proposal(checked.request.command)
     # The inventory is taken here, because another run may set an entry aside before we get the lock.
-    inventory = take_inventory(context, checked.scopes, checked.request.editors, set_aside=True)
+    inventory = take_inventory(context, checked.scopes, checked.request.editors)
     for file in inventory.unreadable_with(name):
         proposal.fail(file.error, pause_owner(name, None, file.editor.id))
     entries = inventory.named(name)
