@@ -35,3 +35,38 @@ def test_the_reminder_is_one_line_and_comes_once_in_a_conversation(sandbox, tool
     assert note == "Topic kafka: Kafka partitions" and "mcp__opencontext__capture_lesson" in reminder
     assert said("prompt", sandbox.project, "No, that's wrong", "one") == ""
     assert said("prompt", sandbox.project, "No, that's wrong", "another") == reminder
+
+
+def test_portuguese_and_spanish_bring_it_too_with_or_without_accents(sandbox):
+    reminded = [
+        "Lembre-se de que o deploy é na terça.",
+        "lembra que os valores ficam em centavos",
+        "Não se esqueça de rodar o linter",
+        "nao esqueca: staging e compartilhado",
+        "A partir de agora use pnpm",
+        "Ficou bom. Sempre rode os testes antes.",
+        "Não, use a classe de repositório.",
+        "Isso está errado, a porta é 8080",
+        "Eu já te disse para não mexer no lock",
+        "pare de usar print",
+        "Recuerda que desplegamos los martes.",
+        "No olvides ejecutar las migraciones",
+        "De ahora en adelante usa pnpm",
+        "Nunca uses npm aquí",
+        "Eso está mal, el puerto es 8080",
+        "ya te dije que no toques ese archivo",
+    ]
+    left_alone = [
+        "Adicione a opção lembrar de mim no formulário",
+        "Não lembro onde fica a configuração",
+        "Lembra que função faz isso?",
+        "O que está errado nesta consulta?",
+        "Não, obrigado.",
+        "Sempre que eu rodo o build ele falha",
+        "Nunca vi esse erro",
+        "¿Recuerdas el nombre de esa función?",
+        "No, gracias.",
+        "Siempre falla en CI",
+    ]
+    prompts = [*reminded, *left_alone]
+    assert [prompt for prompt in prompts if "save_context" in said("prompt", sandbox.project, prompt)] == reminded

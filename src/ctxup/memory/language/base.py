@@ -9,6 +9,14 @@ class Language:
 
     stop_words = ""
     """Words that are dropped from a prompt or a search."""
+    stemmer = ""
+    """The name of its Snowball stemmer. The word lists of a language that has one apply only to text in it."""
+    letters = ""
+    """With a `stemmer`: the letters beyond ASCII by which its text is recognised, besides its stop words."""
+    lookalikes = ""
+    """With a `stemmer`: the stop words that also occur in English or in code, and so count half."""
+    stemming_endings: tuple[tuple[str, str], ...] = ()
+    """Endings to respell before stemming, since Snowball needs accents and misses some plurals. The first wins."""
     particles = ""
     """In a script without spaces, the characters that are only grammar."""
     very_common_words = ""
@@ -18,6 +26,6 @@ class Language:
     endings: tuple[tuple[str, str], ...] = ()
     """Inflections, each with what replaces it in the base form."""
     reminder_patterns: tuple[str, ...] = ()
-    """Regular expressions for a lower-case prompt that asks to remember something, or corrects the model."""
+    """Regular expressions for a prompt that asks to remember or corrects the model, in lower case without accents."""
     reminder_cues: tuple[str, ...] = ()
     """Every match of `reminder_patterns` contains one of these. Other prompts skip the millisecond of compiling."""

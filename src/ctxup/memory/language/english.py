@@ -13,7 +13,7 @@ _ASKS_TO_REMEMBER = (
     r"|(?:^|[.!?]\s|\n)\s*(?:please |we |in (?:the )?future,? |next time,? )?(?:always|never) (?!mind\b)\w"
 )
 _CORRECTS = (
-    r"^\s*(?:no|nope|wrong)[,.!] +(?!thanks|thank you|problem|worries|that's (?:fine|all|ok))"
+    r"^\s*(?:no|nope|wrong)[,.!] +(?!thanks|thank you|gracias|problem|worries|that's (?:fine|all|ok))"
     r"|\b(?:that's|that is|you're|you are|you got (?:it|that)) (?:wrong|incorrect|not (?:right|correct|how|what))\b"
     r"|\bi (?:already |just )?(?:told you|said)\b|\bhow many times (?:do|have|must) i\b"
     r"|\b(?:stop|you keep) (?:us|do|add|mak|writ|forgett)ing\b|\b(?:don't|do not|never) do (?:that|this|it) again\b"

@@ -1,10 +1,11 @@
-"""The languages that the memory has words for. All of them apply to every text; none is detected."""
+"""The languages that the memory has words for."""
 
 from ctxup.memory.language.chinese import Chinese
 from ctxup.memory.language.english import English
 from ctxup.memory.language.french import French
 from ctxup.memory.language.german import German
 from ctxup.memory.language.japanese import Japanese
+from ctxup.memory.language.portuguese import Portuguese
 from ctxup.memory.language.spanish import Spanish
 
-LANGUAGES = (English, Spanish, French, German, Chinese, Japanese)
+LANGUAGES = (English, Portuguese, Spanish, French, German, Chinese, Japanese)

@@ -1,7 +1,67 @@
-"""The commonest Spanish words."""
+"""Spanish."""
 
 from ctxup.memory.language.base import Language
 
+_ASKS_TO_REMEMBER = (
+    r"(?:^|[.!?:;,]\s|\n)\s*(?:(?:por favor|tambien|y|ok|vale),? )*"
+    r"(?:(?:recuerd[ae]|recorda|acuerdate)(?:lo)?(?::| (?:que|de que|de \w+r|esto|eso|siempre|\w+r)\b)(?![^.!\n]*\?)"
+    r"|(?:no|nunca) (?:te )?olvides?\b|(?:anota|apunta|memoriza)(?::| (?:que|esto|eso)\b)"
+    r"|(?:ten|tenga) (?:en cuenta|presente)\b|toma nota\b)"
+    r"|\b(?:de (?:ahora|aqui|hoy) en adelante|a partir de (?:ahora|hoy)|la proxima vez)\b"
+    r"|(?:^|[.!?]\s|\n)\s*(?:por favor,? |en el futuro,? )?(?:siempre|nunca|jamas) (?:mas )?"
+    r"(?!que\b|da\b|de\b|fue\b|es?\b|esta\b|he\b|me\b|tem\b|vi\b|fal[hl]a|funciona|aparece|acontece|sale|pasa)\w"
+)
+_CORRECTS = (
+    r"^\s*no[,.!] +(?:usa|utiliza|haz|debes|tienes que|eso no|asi no)\b|^\s*(?:mal|incorrecto)[,.!] "
+    r"|\b(?:eso|esto) (?:esta mal|es incorrecto|no es (?:correcto|asi|lo que))\b|\bte (?:equivocas|equivocaste)\b"
+    r"|\b(?:ya )?te (?:lo )?(?:dije|he dicho)\b|\bcuantas veces (?:te )?(?:tengo|debo)\b"
+    r"|\bdeja de (?:usar|hacer|agregar|anadir|escribir|crear|olvidar)\b|\bno (?:lo )?vuelvas a\b"
+)
+
 
 class Spanish(Language):
-    stop_words = "como con de del el en es la las los para por que un una"
+    stemmer = "spanish"
+    letters = "ñ¿¡áéíóú"
+    stop_words = """
+    a ahi ahora al algo algun alguna algunas algunos alli antes aquel aquella aqui asi aun aunque bien cada como con
+    contra cual cuales cualquier cuando cuanto de debe deben debo del desde despues donde e el ella ellas ellos en
+    entonces entre era es esa esas ese eso esos esta estaba estan estar estas este esto estos estoy favor fue gracias
+    gustaria ha hace hacer hacia hago han has hasta hay haz he hola la las le les lo los mas me mi mientras mis misma
+    mismo mucha mucho muchos muy nada necesita necesito ni no nos nuestra nuestro o otra otras otro otros para pero
+    podemos podria por porque puede pueden puedes puedo pues que quien quiere quiero se sea segun ser sera seria si sin
+    sino sobre solo son su sus tambien te tenemos tener tengo tiene tienen toda todas todo todos tu tus un una unas uno
+    unos usted va vamos voy y ya yo
+    """
+    lookalikes = "al con del e el en era es hay la lo o se sin solo son su y yo"
+    very_common_words = """
+    actual actualizar agregar anadir app archivo argumento arreglar ayudar bueno cambiar caso clase codigo comando
+    comprobar contener continuar corregir corrige crear dato definir dos ejecutar ejemplo eliminar encontrar error
+    escribir explicar fichero funcion funcionar implementar incluir intentar leccion leer linea lista llamar metodo
+    modulo mostrar muestra nombre nota nuevo numero nunca objeto opcion paquete pasar permitir primero problema probar
+    proyecto prueba revisar siempre siguiente sistema string tiempo tipo usa usar uso usuario utilizar valor ver
+    verificar version vez
+    """
+    everyday_words = """
+    abajo abrir acceso accion aceptar ajustar alto analizar ano antiguo aparecer aplicacion aplicar area arriba atributo
+    aumentar automatico aviso azul bajo basico biblioteca blanco bloque borrar boton buscar caja campo cargar carpeta
+    causa centro cerrar clave cliente color columna comentario comparar completo componente comportamiento comun
+    condicion configuracion considerar contenido contexto control convertir copiar correcto cosa cuenta dar decir dejar
+    dentro depender derecha desarrollo descripcion detalle devolver dia diferencia diferente directo directorio
+    disponible documento editar elegir elemento empezar entender entrada enviar equipo espacio especifico esperar estado
+    estilo estructura evento evitar facil fallo falso faltar fecha fin final forma formato formulario fuente fuera
+    general generar grande grupo guardar herramienta hora hoy idea igual imagen importante importar informacion informe
+    iniciar insertar instalar instancia interfaz izquierda lado lenguaje lento limite limpiar local logica lugar manera
+    mantener marcar maximo mayor mejor mejorar menor menos mensaje mes minimo modelo modificar modo momento mover
+    necesario negro nivel normal obtener ocurrir operacion orden original pagina palabra pantalla parametro parar
+    parecer parte paso pedir pequeno persona plan poner posible posicion pregunta principal proceso programa propiedad
+    propio punto quitar rapido recibir recurso reemplazar referencia regla repositorio resolver respuesta resultado rojo
+    ruta saber salida seguir segundo seleccionar semana sencillo separar servicio servidor significar simple solucion
+    tabla tamano tarea texto total trabajo tres ultimo unico vacio valido variable varios ventana verdad verde volver
+    """
+    stemming_endings = (("aciones", "ar"), ("acion", "ar"), ("iones", "ión"), ("ion", "ión"), ("enes", "en"))
+    reminder_patterns = (_ASKS_TO_REMEMBER, _CORRECTS)
+    reminder_cues = (
+        *("recuerd", "recorda", "acuerd", "olvid", "anota", "apunta", "memoriza", "en cuenta", "presente", "toma nota"),
+        *("adelante", "a partir", "proxima", "siempre", "nunca", "jamas", "no,", "no.", "no!", "mal,", "mal.", "mal!"),
+        *("incorrecto", "eso ", "esto ", "equivoca", "dije", "dicho", "cuantas", "deja de", "vuelvas"),
+    )

@@ -9,10 +9,12 @@ import re
 from ctxup.memory.language.registry import LANGUAGES
 
 # The share of ordinary notes in which a word of each kind is expected.
-_VERY_COMMON_SHARE, _EVERYDAY_SHARE, RARE_SHARE = 0.2, 0.04, 0.003
-STOP_WORDS = frozenset(word for language in LANGUAGES for word in language.stop_words.split())
-_VERY_COMMON = frozenset(word for language in LANGUAGES for word in language.very_common_words.split())
-_EVERYDAY = frozenset(" ".join(language.everyday_words for language in LANGUAGES).split())
+VERY_COMMON_SHARE, EVERYDAY_SHARE, RARE_SHARE = 0.2, 0.04, 0.003
+# These apply to every text. The others need to be recognised first, in `stemming.py`.
+_UNSTEMMED = [language for language in LANGUAGES if not language.stemmer]
+STOP_WORDS = frozenset(" ".join(language.stop_words for language in _UNSTEMMED).split())
+_VERY_COMMON = frozenset(" ".join(language.very_common_words for language in _UNSTEMMED).split())
+_EVERYDAY = frozenset(" ".join(language.everyday_words for language in _UNSTEMMED).split())
 _PARTICLES = "".join(language.particles for language in LANGUAGES)
 _ENDINGS = tuple(ending for language in LANGUAGES for ending in language.endings)
 _UNSPACED = (
@@ -66,16 +68,35 @@ def fold(text: str) -> str:
     return normalize("NFKC", text).translate(_FOLDING)
 
 
+def unaccented(text: str) -> str:
+    """Returns the text in lower case and without accents. Unlike `fold`, it keeps the punctuation."""
+    if text.isascii():
+        return text.lower()
+    from unicodedata import combining, normalize
+
+    letters = normalize("NFD", text.lower().replace("\u2019", "'"))
+    return "".join(letter for letter in letters if not combining(letter))
+
+
+def spell_symbols(text: str) -> str:
+    """Spells out the symbols that are part of a name, so that C, C++ and C# stay three words after folding."""
+    if "++" in text:
+        text = re.sub(r"(?<=[A-Za-z])\+\+", "pp ", text)
+    if "#" in text and any(name in text for name in ("C#", "c#", "F#", "f#")):
+        text = re.sub(r"(?<=\b[CcFf])#", "sharp ", text)
+    return text
+
+
 def searchable(text: str) -> str:
     """Returns what is indexed for a text: its words, and the parts of its camelCase names."""
     names = [word for word in re.findall("[A-Za-z]+", text) if not (word[1:].islower() or word.isupper())]
-    return fold(f"{text} {re.sub('(?<=[a-z])(?=[A-Z])', ' ', ' '.join(names))}")
+    return fold(f"{spell_symbols(text)} {re.sub('(?<=[a-z])(?=[A-Z])', ' ', ' '.join(names))}")
 
 
 def terms(text: str, *, keep_stop_words: bool = False) -> list[str]:
     """Returns a text's distinct terms in order: words, and pairs of unspaced characters joined by a space."""
     found: list[str] = []
-    for piece in text.split():
+    for piece in spell_symbols(text).split():
         previous, paired = "", False
         for word in [*fold(piece).split(), ""]:
             unspaced = len(word) == 1 and is_unspaced(word)
@@ -125,8 +146,8 @@ def expected_share(term: str) -> float:
     """
     forms = base_forms(term.replace(" ", ""))
     if not forms.isdisjoint(_VERY_COMMON):
-        return _VERY_COMMON_SHARE
+        return VERY_COMMON_SHARE
     # Two Han characters or Hangul syllables are often a word; two kana or Thai letters are a piece of one.
     if not forms.isdisjoint(_EVERYDAY) or (is_unspaced(term[0]) and term[0] < "\u3400"):
-        return _EVERYDAY_SHARE
+        return EVERYDAY_SHARE
     return RARE_SHARE

@@ -3,6 +3,7 @@
 import re
 
 from ctxup.memory.language.registry import LANGUAGES
+from ctxup.memory.language.words import unaccented
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -29,6 +30,6 @@ def reminder_to_save(listener: "Listener", prompt: str) -> str:
 
 
 def _users_own_words(prompt: str) -> str:
-    """Returns the prompt in lower case, without what was probably pasted: its middle if it is long, and code blocks."""
-    text = (prompt if len(prompt) < 1000 else f"{prompt[:500]} {prompt[-500:]}").lower().replace("\u2019", "'")
+    """Returns the prompt without accents or what was probably pasted: its middle if it is long, and code blocks."""
+    text = unaccented(prompt if len(prompt) < 1000 else f"{prompt[:500]} {prompt[-500:]}")
     return " ".join(text.split("```")[::2])
