@@ -42,11 +42,21 @@ def find_root(start: "AnyPath", home: "AnyPath", is_root: "Callable[[str], bool]
     return None
 
 
+def git_dir(top: "AnyPath") -> str:
+    """Returns the folder that holds this checkout's HEAD and index."""
+    dot_git = os.path.join(top, ".git")
+    return _path_in(dot_git, "gitdir:") or dot_git
+
+
+def common_git_dir(top: "AnyPath") -> str:
+    """Returns the real path of the git folder that all checkouts of a repository share, which identifies it."""
+    own = git_dir(top)
+    return _path_in(os.path.join(own, "commondir")) or os.path.realpath(own)
+
+
 def worktrees(top: "AnyPath") -> list[str]:
     """Returns the real paths of a repository's checkouts, the main one first. `top` may be any one of them."""
-    git_folder = os.path.join(top, ".git")
-    git_folder = _path_in(git_folder, "gitdir:") or git_folder
-    common = _path_in(os.path.join(git_folder, "commondir")) or os.path.realpath(git_folder)
+    common = common_git_dir(top)
     try:
         linked = sorted(os.listdir(os.path.join(common, "worktrees")))
     except OSError:
