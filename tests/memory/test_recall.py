@@ -65,8 +65,10 @@ def test_a_small_memory_matches_a_keyword_or_a_phrase_but_not_an_everyday_word(t
         "Take them from the design tokens, and keep the contrast ratio above 4.5.",
     )
     wordy = "Rework onboarding, billing, checkout, avatars, exports, invitations, quotas and audit trails " * 2
-    for prompt in ("export it from Figma", f"{wordy} as in Figma", "support dark mode", "add a test for the cart"):
+    for prompt in ("export it from Figma", "support dark mode"):
         assert recall(prompt) == ["button-colors"], prompt
+    for one_keyword_among_much_else in (f"{wordy} as in Figma", "add a test for the cart"):
+        assert recall(one_keyword_among_much_else) == []
     for prompt in ("what contrast ratio do we need?", "where are the design tokens defined?"):
         assert recall(prompt) == ["button-colors"], prompt
     for prompt in ("buttons", "add a button that logs out", "what color is the sky?", "run it in debug mode"):

@@ -7,11 +7,10 @@ import math
 
 from ctxup.base.errors import CtxupError
 from ctxup.memory import preferences
-from ctxup.memory.language.words import base_forms, terms
 from ctxup.memory.model.summary import Summary
 from ctxup.memory.recall.activity import Activity
 from ctxup.memory.recall.notes import Note, heading_for
-from ctxup.memory.search.database import Database, Pattern
+from ctxup.memory.search.database import Database
 from ctxup.memory.search.finding import semantic_search
 from ctxup.memory.search.ranking import Query, Ranking
 from ctxup.memory.store.store import Store
@@ -90,8 +89,6 @@ def _matches_in(store: Store, query: Query, semantic: "SemanticSearch | None") -
     def ask(database: Database) -> list[Match]:
         ranking = Ranking(database, query, _CANDIDATES)
         scores = _scores(ranking, semantic.evidence(store.catalog, database, query.text) if semantic else {})
-        for topic_id in _named_by_keyword(database, ranking, query):
-            scores[topic_id] = max(scores.get(topic_id, 0), 1)
         found: list[Match] = []
         for topic_id in sorted(scores, key=scores.__getitem__, reverse=True):
             if summary := database.recallable(topic_id, hide_injections=store.config.phrase_check):
@@ -120,17 +117,3 @@ def _scores(ranking: Ranking, by_meaning: dict[int, float]) -> dict[int, float]:
     for topic_id, evidence in by_meaning.items():
         scores[topic_id] = (by_words.get(topic_id, 0) + evidence + about_any) / (_HYBRID_THRESHOLD * size)
     return scores
-
-
-def _named_by_keyword(database: Database, ranking: Ranking, query: Query) -> list[int]:
-    """Returns the topics that have a whole keyword in the prompt."""
-
-    def is_distinctive(keyword: str) -> bool:
-        words = terms(keyword)
-        if not words or any(query.forms.isdisjoint(base_forms(word)) for word in words):
-            return False
-        # A word that many topics have is a category, and does not point to this one.
-        return database.count_matches(Pattern.all_of(words)) <= max(MAX_NOTES, ranking.size // 20)
-
-    keywords = database.keywords(ranking.best())
-    return [topic_id for topic_id in keywords if any(map(is_distinctive, keywords[topic_id]))]

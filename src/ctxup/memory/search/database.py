@@ -2,6 +2,7 @@
 
 import sqlite3
 
+from ctxup.memory.language.stemming import STEMMERS, Stemmer
 from ctxup.memory.language.words import root, spellings
 from ctxup.memory.model.summary import Summary
 
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
 
 # These are part of the files' names, so that two releases never read each other's cache. Increase one whenever
 # its tables change, or the way in which their values are computed.
-CATALOG_FORMAT = 3
+CATALOG_FORMAT = 4
 VECTORS_FORMAT = 2
 
 _TABLES = """
@@ -36,8 +37,11 @@ CREATE INDEX IF NOT EXISTS listing_order ON topics (urgency, problem = '', retir
 CREATE TABLE IF NOT EXISTS links (source INTEGER, target TEXT, replaces INTEGER, PRIMARY KEY (source, target))
     WITHOUT ROWID;
 CREATE INDEX IF NOT EXISTS targets ON links (target, replaces);
--- The text arrives already split and folded; `ascii` leaves other scripts' words whole.
-CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5(label, description, body, keywords, tokenize = 'porter ascii');
+-- A long topic's passages as a hook shows them, one a line. `words.body` has the same lines.
+CREATE TABLE IF NOT EXISTS passages (topic INTEGER PRIMARY KEY, lines TEXT);
+-- The text arrives already split and folded; `ascii` leaves other scripts' words whole. `marks` has the mark of each
+-- stemmer that the topic's words went through.
+CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5(label, description, body, marks, tokenize = 'porter ascii');
 """
 _TOPIC_COLUMNS = (
     *("name", "pinned", "status", "severity", "category"),
@@ -64,23 +68,22 @@ class Pattern:
         self.expression = expression
 
     @classmethod
-    def term(cls, term: str) -> "Pattern":
-        """Matches a term in any inflection."""
-        if forms := spellings(term):
-            return cls("(" + " OR ".join(f'"{form}"' for form in forms) + ")")
-        return cls(f'"{term}"') if root(term) == term else cls.prefix(root(term))
+    def term(cls, term: str, stemmers: "Iterable[Stemmer]") -> "Pattern":
+        """Matches a term in any inflection, in English and in the languages of `stemmers`."""
+        own = [f'"{form}"' for form in spellings(term)] or [f'"{term}"' if root(term) == term else f'"{root(term)}"*']
+        return cls._any_of([*own, *(f'"{each.marked(term)}"' for each in stemmers if term.isascii())])
 
     @classmethod
     def prefix(cls, start: str) -> "Pattern":
         return cls(f'"{start}"*')
 
     @classmethod
-    def phrase(cls, first: str, second: str) -> "Pattern":
-        return cls(f'"{first} {second}"')
+    def phrase(cls, words: str, stemmers: "Iterable[Stemmer]") -> "Pattern":
+        return cls._any_of([f'"{words}"', *(f'"{each.marked(words)}"' for each in stemmers)])
 
     @classmethod
-    def all_of(cls, terms: "Iterable[str]") -> "Pattern":
-        return cls(" AND ".join(cls.term(term).expression for term in terms))
+    def _any_of(cls, alternatives: list[str]) -> "Pattern":
+        return cls(" OR ".join(dict.fromkeys(alternatives)))
 
 
 class FileState:
@@ -137,6 +140,7 @@ class Database:
         replaced = self._execute("SELECT target FROM links WHERE source = ? AND replaces", (topic_id,)).fetchall()
         self._execute("DELETE FROM topics WHERE id = ?", (topic_id,))
         self._execute("DELETE FROM words WHERE rowid = ?", (topic_id,))
+        self._execute("DELETE FROM passages WHERE topic = ?", (topic_id,))
         self._execute("DELETE FROM links WHERE source = ?", (topic_id,))
         self._connection.executemany(_MARK_REPLACED, replaced)
 
@@ -151,6 +155,7 @@ class Database:
         has_injection: bool,
         links: "Mapping[str, bool]",
         words: tuple[str, ...],
+        passages: "Sequence[str]" = (),
     ) -> None:
         """Adds a topic. `links` says of each name whether the topic replaces it. `words` fills that table's columns."""
         row = {
@@ -168,8 +173,10 @@ class Database:
         topic_id = self._execute(statement, tuple(row.values())).lastrowid
         self._connection.executemany("INSERT INTO links VALUES (?, ?, ?)", [(topic_id, *to) for to in links.items()])
         self._connection.executemany(_MARK_REPLACED, [(name,) for name in (topic.name, *filter(links.get, links))])
-        statement = "INSERT INTO words (rowid, label, description, body, keywords) VALUES (?, ?, ?, ?, ?)"
+        statement = "INSERT INTO words (rowid, label, description, body, marks) VALUES (?, ?, ?, ?, ?)"
         self._execute(statement, (topic_id, *words))
+        if passages:
+            self._execute("INSERT INTO passages VALUES (?, ?)", (topic_id, "\n".join(passages)))
 
     # Listing
 
@@ -194,6 +201,11 @@ class Database:
         return dict(self._execute("SELECT name, index_entry FROM topics WHERE has_injection AND index_entry NOT NULL"))
 
     # Searching
+
+    def stemmers(self) -> list[Stemmer]:
+        """Returns the stemmers that some topic's words went through."""
+        statement = "SELECT 1 FROM words(?) LIMIT 1"
+        return [each for each in STEMMERS if self._execute(statement, (f'"{each.mark}"',)).fetchone()]
 
     def count_matches(self, pattern: Pattern) -> int:
         return self._count("words(?)", pattern.expression)
@@ -253,6 +265,17 @@ class Database:
         order = f"NOT pinned, urgency, changed <= ?, {use} {links} DESC, changed DESC, name"
         clause = f"WHERE {_RECALLABLE} ORDER BY {order} LIMIT ?"
         return self._summaries(clause, hide_injections, changed_since, *by_use, limit)
+
+    def passages(self, topic_id: int) -> list[str]:
+        """Returns a long topic's passages, and nothing for a short one. One that may not be shown is empty."""
+        row = self._execute("SELECT lines FROM passages WHERE topic = ?", (topic_id,)).fetchone()
+        return row[0].split("\n") if row else []
+
+    def passages_matching(self, topic_id: int, pattern: Pattern) -> list[int]:
+        """Returns the positions, among a topic's passages, of those that match."""
+        statement = "SELECT highlight(words, 2, '*', '') FROM words(?) WHERE rowid = ?"
+        (body,) = self._execute(statement, (pattern.expression, topic_id)).fetchone() or ("",)
+        return [position for position, line in enumerate(body.split("\n")) if "*" in line]
 
     def keywords(self, topic_ids: "Collection[int]") -> dict[int, list[str]]:
         """Returns the keywords of those of these topics that have any."""

@@ -4,10 +4,13 @@ import os
 import re
 import time
 
+from ctxup.base.terminal_text import printable
+from ctxup.memory.language.stemming import stemmer_for
 from ctxup.memory.language.words import searchable
 from ctxup.memory.model import index_file
 from ctxup.memory.model.folder import read_file, scan, stamp, topic_digest
 from ctxup.memory.model.injection import find_injection, injection_in
+from ctxup.memory.model.passages import PASSAGE_LENGTH, Passage, passages
 from ctxup.memory.model.topic import Topic, read_topic, short
 from ctxup.memory.search.database import Database, FileState
 
@@ -50,16 +53,19 @@ def _insert_file(database: Database, name: str, path: str, status: os.stat_resul
     changed = known.changed if known and known.digest == digest else min(status.st_mtime, time.time())
     date = time.strftime("%Y-%m-%d", time.gmtime(min(max(status.st_mtime, 0), 2**34)))
     succession = index_file.succession_note(topic.supersedes, topic.superseded_by)
+    # A lesson is always told by its rule, and a short topic by its gist.
+    pieces = [] if topic.severity or len(topic.body) <= PASSAGE_LENGTH else list(passages(topic.body))
     database.insert(
         topic,
         FileState(stamp(status) if settled else 0, digest, changed),
         sort_key=index_file.sort_key(name),
         index_entry=index_file.entry(name, topic.status, date, topic.size, succession, topic.description),
         # A topic may quote an attack, but a hook should not repeat that unless it is a lesson's whole point.
-        gist="" if not topic.severity and find_injection(re.sub(r"[\"`\u201c\u201d]", "", gist)) else gist,
+        gist="" if not topic.severity and _quotes_injection(gist) else gist,
         has_injection=bool(injection_in(topic, parsed.text) or find_injection(gist)),
         links=_links(topic),
-        words=_words(topic),
+        words=_words(topic, pieces),
+        passages=_shown(topic, pieces),
     )
 
 
@@ -74,7 +80,7 @@ def _insert_unreadable(database: Database, name: str, problem: str) -> None:
         gist="",
         has_injection=False,
         links={},
-        words=_words(topic),
+        words=_words(topic, []),
     )
 
 
@@ -92,13 +98,31 @@ def _links(topic: Topic) -> dict[str, bool]:
     return links
 
 
-def _words(topic: Topic) -> tuple[str, ...]:
-    """Returns the searchable label, description, body and keywords."""
+def _quotes_injection(text: str) -> bool:
+    return find_injection(re.sub(r"[\"`\u201c\u201d]", "", text)) is not None
+
+
+def _shown(topic: Topic, pieces: list[Passage]) -> list[str]:
+    """Returns each passage under its heading, as a hook shows it."""
+    lines = []
+    for piece in pieces:
+        heading = "" if piece.heading in ("", topic.title) else f"{short(piece.heading, 60).rstrip(':')}: "
+        lines.append(piece.text and heading + printable(piece.text))
+    # Each is checked alone, since cutting can take a phrase out of its quotes, or away from the "never" before it.
+    return ["" if _quotes_injection(line) else line for line in lines]
+
+
+def _words(topic: Topic, pieces: list[Passage]) -> tuple[str, ...]:
+    """Returns the searchable label, description and body, and the mark of their stemmer."""
     name, body = topic.name, topic.body
     if topic.severity:
         # Every lesson has these words, so they say nothing about this one.
         name = name.removeprefix("lesson-")
         for heading in ("Trigger", "Impact", "Prevention"):
             body = body.replace(f"## {heading}\n", "")
-    texts = (f"{name} {topic.title} {topic.keywords}", topic.full_description, body, topic.keywords)
-    return tuple(map(searchable, texts))
+    body_lines = [f"{piece.heading} {piece.text}" if piece.opens_section else piece.text for piece in pieces] or [body]
+    label = f"{name} {topic.title} {topic.keywords}"
+    lines = list(map(searchable, (label, topic.full_description, *body_lines)))
+    if stemmer := stemmer_for(f"{topic.title} {topic.full_description} {topic.keywords} {body}"):
+        lines = list(map(stemmer.marked, lines))
+    return lines[0], lines[1], "\n".join(lines[2:]), stemmer.mark if stemmer else ""
