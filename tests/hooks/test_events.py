@@ -5,7 +5,7 @@ import json
 import pytest
 
 from ctxup.editors.registry import EDITORS
-from ctxup.hooks.event import AFTER_TOOL, BEFORE_TOOL, EDIT, READ, SHELL, SUBAGENT
+from ctxup.hooks.event import AFTER_TOOL, BEFORE_TOOL, EDIT, READ, SEARCH, SHELL, SUBAGENT
 from ctxup.hooks.protocol import load_protocol
 from ctxup.providers.notarium import hooks as notarium
 
@@ -106,7 +106,7 @@ def test_a_provider_gets_new_events_by_declaring_them(hooks, asking):
             "PostToolUse": "Read|Edit|Write|NotebookEdit",
             "SubagentStart": None,
         },
-        "codex": {"PreToolUse": "Bash", "PostToolUse": "apply_patch", "SubagentStart": None},
+        "codex": {"PreToolUse": "Bash", "PostToolUse": "Bash|apply_patch", "SubagentStart": None},
         "gemini": {"BeforeTool": "run_shell_command", "AfterTool": "read_file|replace|write_file"},
         "cursor": {"preToolUse": "Shell", "postToolUse": "Read|Write"},
         "copilot-cli": {"preToolUse": None, "postToolUse": None, "subagentStart": None},
@@ -120,9 +120,9 @@ def test_a_provider_gets_new_events_by_declaring_them(hooks, asking):
 
 
 def test_an_editor_without_a_tool_of_the_kind_gets_no_hook(hooks, asking):
-    asking(AFTER_TOOL, HOOK_TOOLS={AFTER_TOOL: (READ,)})
+    asking(AFTER_TOOL, HOOK_TOOLS={AFTER_TOOL: (SEARCH,)})
     hooks.install("notarium", ["claude", "codex"])
-    assert (matchers(hooks, "claude"), matchers(hooks, "codex")) == ({"PostToolUse": "Read"}, {})
+    assert (matchers(hooks, "claude"), matchers(hooks, "codex")) == ({"PostToolUse": "Grep|Glob"}, {})
 
 
 def test_without_a_matcher_a_provider_still_gets_only_what_it_asked_for(hooks, asking):

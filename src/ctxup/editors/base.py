@@ -237,6 +237,10 @@ class Editor:
         """Returns its hook file, or its folder of hook scripts. None means that hooks are not safe to add here."""
         return None
 
+    def hook_companions(self, host: Host, project: Path | None) -> list[Artifact]:
+        """Returns other files that come and go with its hooks."""
+        return []
+
     def permission_files(self, host: Host, server: str) -> list[ConfigFile]:
         """Returns the user-level files for those of its `permissions` that lie outside the entry."""
         return self.configs(host, None, server)

@@ -13,17 +13,20 @@ from ctxup.base.launcher import ON_PATH, Launcher, arguments_if_ours
 from ctxup.editors.base import Editor, mentions, peek
 from ctxup.editors.hook_commands import SHELLS, Shell, command_line, script_argv, shell_argv, words_of
 from ctxup.editors.hook_formats import HookCommand, HookFormat, ScriptHookFormat
+from ctxup.editors.hook_plugins import PluginHook, PluginHookFormat
 from ctxup.engine.goal import Artifact
 from ctxup.engine.reading import read_slot
 from ctxup.engine.slots import FileSlot, ItemSlot
-from ctxup.hooks.event import BEFORE_TOOL, PROMPT, START
+from ctxup.hooks.event import BEFORE_TOOL, PROMPT, START, SUBAGENT
 from ctxup.hooks.invocation import Invocation
 from ctxup.hooks.turn import provider_hooks
+
+_PROGRAM_PATTERN = r"""(?:^|[\s/\\'";&|(])(?i:ctxup(?:\.exe|\.cmd)?)['"]?\)?"""
 
 
 @frozen
 class HookLocation:
-    """The place for one provider's hook on one event: an item in a list, or a whole script."""
+    """The place for one provider's hook on one event: an item in a list in a settings file."""
 
     hooks: HookFormat
     path: Path
@@ -37,18 +40,13 @@ class HookLocation:
     on_windows: bool
 
     @property
-    def is_script(self) -> bool:
-        return isinstance(self.hooks, ScriptHookFormat)
-
-    @property
     def label(self) -> str:
         return f"{self.provider} {self.event}"
 
     @property
     def pattern(self) -> str:
         """A regular expression that finds our command for this provider and event, wherever ctxup is installed."""
-        first_flag = "--editor " if self.is_script else rf"--provider {self.provider}\b"
-        return rf"""(?:^|[\s/\\'";&|(])(?i:ctxup(?:\.exe|\.cmd)?)['"]?\)? hook {self.event} {first_flag}"""
+        return rf"{_PROGRAM_PATTERN} hook {self.event} --provider {self.provider}\b"
 
     def is_useful(self, mode: str) -> bool:
         """Whether the provider wants a hook here and it could have an effect. `mode` is "advise" or "enforce"."""
@@ -74,10 +72,12 @@ class HookLocation:
     def _wanted_tools(self) -> list[str]:
         """Returns the editor's tools of the kinds that the provider lists for this event."""
         kinds = provider_hooks(self.provider).tool_kinds.get(self.event, ())
-        return [name for kind in kinds for name in self.hooks.protocol.tools.get(kind, ())]
+        return list(dict.fromkeys(name for kind in kinds for name in self.hooks.protocol.tools.get(kind, ())))
 
     def _matcher(self, server: str, enforce: bool) -> str:
         """Returns the pattern of the tools that start this hook. An empty one matches every tool."""
+        if self.event == SUBAGENT:
+            return self.hooks.protocol.subagent_tool
         names = [] if self._repeats_dropped_context else self._wanted_tools()
         if names and enforce:
             server_tools = provider_hooks(self.provider).server_tools
@@ -86,9 +86,6 @@ class HookLocation:
 
     def artifact(self, value: Any) -> Artifact:
         """Describes this location to the engine, with the value that we want in it."""
-        if self.is_script:
-            mode = None if self.on_windows else 0o755
-            return Artifact(self.path, FileSlot(), value, self.is_our_script, "keep", new_mode=mode)
         keys = self.hooks.keys(self.name, self.path, self.in_project)
         slot = ItemSlot(self.hooks.syntax, keys, self.label, self.pattern, self.hooks.inner_key)
         hooks = self.hooks
@@ -107,15 +104,14 @@ class HookLocation:
         return starts_ctxup and command_line(shell, words, self.hooks.protocol).startswith(line)
 
     def value(self, server: str, mode: str, launcher: Launcher) -> Any:
-        """Builds what we write here: the text of a script, or an item for the list."""
-        hooks = self.hooks
-        if isinstance(hooks, ScriptHookFormat):
-            argv = launcher.argv(*Invocation(self.event, editor=hooks.protocol_id).arguments())
-            return hooks.script(self.shell, self._command_line(self.shell, argv))
+        """Builds what we write here."""
         enforce = self.event == BEFORE_TOOL and mode == "enforce"
-        argv = launcher.argv(*Invocation(self.event, self.provider, hooks.protocol_id, server, enforce).arguments())
+        invocation = Invocation(self.event, self.provider, self.hooks.protocol_id, server, enforce)
+        return self._item(launcher.argv(*invocation.arguments()), self._matcher(server, enforce))
+
+    def _item(self, argv: tuple[str, ...], matcher: str) -> Any:
         command = HookCommand(self.label, self.shell, {shell: self._command_line(shell, argv) for shell in SHELLS})
-        return hooks.item(self.name, command, self._matcher(server, enforce))
+        return self.hooks.item(self.name, command, matcher)
 
     def _command_line(self, shell: Shell, argv: tuple[str, ...]) -> str:
         if self.on_windows and shell == "sh":
@@ -124,9 +120,6 @@ class HookLocation:
 
     def commands(self) -> list[str]:
         """Reads all the commands that run on this event, whoever wrote them."""
-        if isinstance(self.hooks, ScriptHookFormat):
-            text = self.script_text()
-            return [self.hooks.line_in(self.shell, text) or text] if text else []
         *container, last = self.hooks.keys(self.name, self.path, self.in_project)
         items = peek(self.path, self.hooks.syntax, *container).get(last)
         return [
@@ -137,15 +130,13 @@ class HookLocation:
             if isinstance(line, str)
         ]
 
-    def script_text(self) -> str:
-        """Reads the script. Returns "" if there is none, and a placeholder that is not ours if it is unreadable."""
-        try:
-            return read_slot(self.path, FileSlot()) or ""
-        except CtxupError:
-            return "?"
+    def may_have_our_hook(self) -> bool:
+        """A quick test that spares parsing the file once for each event."""
+        return mentions(self.path, f" hook {self.event} ")
 
-    def is_our_script(self, text: str) -> bool:
-        return isinstance(self.hooks, ScriptHookFormat) and self.is_as_written(self.hooks.line_in(self.shell, text))
+    def is_users_file(self) -> bool:
+        """Whether the hook needs a whole file, and the one that is there is the user's own or has their edits."""
+        return False
 
     def is_as_written(self, line: str) -> bool:
         """Whether ctxup could have written exactly this command line here."""
@@ -160,7 +151,77 @@ class HookLocation:
 
     def argv(self, line: str) -> tuple[str, ...]:
         """Returns the process that the editor starts for this command line."""
-        return script_argv(self.shell, self.path) if self.is_script else shell_argv(self.shell, line)
+        return shell_argv(self.shell, line)
+
+
+class _WholeFileLocation(HookLocation):
+    """A location in a file that is ours alone, until the user edits it."""
+
+    def _is_ours(self, text: str) -> bool:
+        raise NotImplementedError
+
+    def _text(self) -> str:
+        """Reads the file. Returns "" if there is none, and a placeholder that is not ours if it is unreadable."""
+        try:
+            return read_slot(self.path, FileSlot()) or ""
+        except CtxupError:
+            return "?"
+
+    def is_users_file(self) -> bool:
+        text = self._text()
+        return bool(text) and not self._is_ours(text)
+
+    def artifact(self, value: Any) -> Artifact:
+        return Artifact(self.path, FileSlot(), value, self._is_ours, "keep")
+
+
+class _ScriptLocation(_WholeFileLocation):
+    """A script for one event, which serves every provider."""
+
+    hooks: ScriptHookFormat
+
+    @property
+    def pattern(self) -> str:
+        return f"{_PROGRAM_PATTERN} hook {self.event} --editor "
+
+    def _is_ours(self, text: str) -> bool:
+        return self.is_as_written(self.hooks.line_in(self.shell, text))
+
+    def artifact(self, value: Any) -> Artifact:
+        return super().artifact(value)._replace(new_mode=None if self.on_windows else 0o755)
+
+    def value(self, server: str, mode: str, launcher: Launcher) -> str:
+        argv = launcher.argv(*Invocation(self.event, editor=self.hooks.protocol_id).arguments())
+        return self.hooks.script(self.shell, self._command_line(self.shell, argv))
+
+    def commands(self) -> list[str]:
+        text = self._text()
+        return [self.hooks.line_in(self.shell, text) or text] if text else []
+
+    def argv(self, line: str) -> tuple[str, ...]:
+        return script_argv(self.shell, self.path)
+
+
+class _PluginLocation(_WholeFileLocation):
+    """A row in a provider's plugin. The plugin uses no shell, but a row is read as the command line for sh."""
+
+    hooks: PluginHookFormat
+
+    def _is_ours(self, text: str) -> bool:
+        return self.hooks.is_unedited(text)
+
+    def _item(self, argv: tuple[str, ...], matcher: str) -> PluginHook:
+        return PluginHook(self.event, matcher, argv)
+
+    def may_have_our_hook(self) -> bool:
+        return True
+
+    def commands(self) -> list[str]:
+        rows = (row for row in self.hooks.hooks_in(self._text()) if row.event == self.event)
+        return [command_line("sh", row.argv, self.hooks.protocol) for row in rows]
+
+    def argv(self, line: str) -> tuple[str, ...]:
+        return words_of("sh", line, self.hooks.protocol)
 
 
 def hook_locations(host: Host, editor: Editor, project: Path | None, provider: str) -> Iterator[HookLocation]:
@@ -168,13 +229,28 @@ def hook_locations(host: Host, editor: Editor, project: Path | None, provider: s
     hooks, path = editor.hooks, editor.hook_path(host, project)
     if hooks is None or path is None or not provider_hooks(provider).events:
         return
-    on_windows = host.system == "windows"
+    on_windows, protocol = host.system == "windows", hooks.protocol
     # Teammates on every system share a project's file, so it uses sh unless it has room for a command per shell.
     may_use_windows_shell = project is None or hooks.command_keys or isinstance(hooks, ScriptHookFormat)
     shell = hooks.windows_shell if on_windows and may_use_windows_shell else "sh"
-    for name, event in hooks.protocol.events.items():
-        file = path / hooks.file_name(name, shell) if isinstance(hooks, ScriptHookFormat) else path
-        yield HookLocation(hooks, file, name, event, provider, shell, project is not None, on_windows)
+    events = list(protocol.events.items())
+    if protocol.subagent_tool:
+        events.append((protocol.name_of(BEFORE_TOOL), SUBAGENT))
+    for name, event in events:
+        kind, file = HookLocation, path
+        if isinstance(hooks, ScriptHookFormat):
+            kind, file = _ScriptLocation, path / hooks.file_name(name, shell)
+        elif isinstance(hooks, PluginHookFormat):
+            kind, file = _PluginLocation, path / hooks.file_name(provider)
+        yield kind(hooks, file, name, event, provider, shell, project is not None, on_windows)
+
+
+def hook_artifacts(wanted: list[tuple[HookLocation, Any]]) -> list[Artifact]:
+    """Describes one editor's hooks to the engine, given each location and its value. A plugin holds them all."""
+    if wanted and isinstance(first := wanted[0][0], _PluginLocation):
+        rows = [row for _, row in wanted if row]
+        return [first.artifact(first.hooks.plugin(rows) if rows else None)]
+    return [location.artifact(value) for location, value in wanted]
 
 
 class InstalledHook(NamedTuple):
@@ -209,8 +285,7 @@ def installed_hooks(
     """
     found = []
     for location in hook_locations(host, editor, project, provider):
-        # Most events have no hook of ours, and this spares parsing the file once for each of them.
-        if not mentions(location.path, f" hook {location.event} "):
+        if not location.may_have_our_hook():
             continue
         protocol, commands = location.hooks.protocol, location.commands()
         ours = [line for line in commands if re.search(location.pattern, line)]

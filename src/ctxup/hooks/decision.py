@@ -1,7 +1,7 @@
 """Decides what a hook replies, by asking each provider that it serves."""
 
 from ctxup.base import provider_list
-from ctxup.hooks.event import BEFORE_TOOL, PROMPT, START, HookEvent
+from ctxup.hooks.event import BEFORE_TOOL, EDIT, PROMPT, READ, SHELL, START, HookEvent
 from ctxup.hooks.invocation import Invocation
 from ctxup.hooks.protocol import HookProtocol
 from ctxup.hooks.turn import MAX_CONTEXT_CHARACTERS, SILENCE, Machine, Turn, Verdict, provider_hooks
@@ -46,7 +46,7 @@ def _ask_providers(turn: Turn, invocation: Invocation, event: str) -> Verdict:
     for provider in [invocation.provider] if invocation.provider else _providers_of_shared_script(turn):
         hooks = provider_hooks(provider)
         # Matchers are not enough: some editors have none, and Cline runs one script for all providers.
-        if not hooks.wants(event, turn.details.tool_kind):
+        if not any(hooks.wants(event, kind) for kind in _kinds(turn.details)):
             continue
         own = Invocation(event, provider, invocation.editor, invocation.server, invocation.enforce)
         context, denial = hooks.answer(Turn(own, turn.protocol, turn.details, turn.machine, room))
@@ -56,6 +56,11 @@ def _ask_providers(turn: Turn, invocation: Invocation, event: str) -> Verdict:
             contexts.append(context)
             room -= len(context) + len("\n\n")
     return "\n\n".join(contexts), ""
+
+
+def _kinds(details: HookEvent) -> tuple[str, ...]:
+    """Returns the kinds that a tool call counts as. A shell command that touched files is also a read or an edit."""
+    return (SHELL, READ, EDIT) if details.tool_kind == SHELL and details.paths else (details.tool_kind,)
 
 
 def _providers_of_shared_script(turn: Turn) -> list[str]:

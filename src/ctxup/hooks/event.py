@@ -53,7 +53,10 @@ class HookEvent:
     commands: "tuple[str, ...]" = ()
     """The command lines of a SHELL tool. Only Cline sends more than one."""
     paths: "tuple[str, ...]" = ()
-    """The absolute paths that a READ or EDIT tool touches, or the one in which a SEARCH tool looks."""
+    """The absolute paths that a READ or EDIT tool touches, or the one in which a SEARCH tool looks.
+
+    After a SHELL tool, these are the files that it read or wrote with `cat`, `sed`, `>` and the like.
+    """
     file_pattern = ""
     """The glob that limits a SEARCH tool to some files."""
     searches_names = False

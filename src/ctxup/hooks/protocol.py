@@ -60,9 +60,14 @@ class HookProtocol:
     events: "Mapping[str, str]" = BASIC_EVENTS
     """Maps the editor's name for each event to ours. List only events on which a hook's reply has an effect."""
     tools: "Mapping[str, tuple[str, ...]]" = CLAUDE_TOOLS
-    """The names of the editor's own tools, by kind. Matchers list them in this order."""
+    """The names of the editor's own tools, by kind. Matchers list them in this order.
+
+    A shell is listed under READ too if the editor has no tool for reading.
+    """
     glob_tool = "glob"
     """The SEARCH tool that finds files by name, in lower case."""
+    subagent_tool = ""
+    """For an editor with no usable SUBAGENT event: the tool that starts a subagent, whose task our hook extends."""
     kind_of_event: "Mapping[str, str]" = {}
     """For an editor that has an event for each kind of tool instead of matchers: the kind that each one is for."""
     tool_name = ""
@@ -99,6 +104,8 @@ class HookProtocol:
         event.prompt = text_field(payload, "prompt")
         event.tool = text_field(payload, "tool_name", "toolName")
         event.arguments = object_field(payload, "tool_input", "toolArgs")
+        if not event.arguments and (bare_text := text_field(payload, "tool_input", "toolArgs")):
+            event.arguments = {"input": bare_text}  # Copilot CLI sends a patch so.
         return event
 
     def context(self, event: str, text: str) -> str:
@@ -168,6 +175,10 @@ class HookProtocol:
         arguments, paths = event.arguments, []
         if event.tool_kind == SHELL:
             event.commands = _command_lines(arguments)
+            if event_name == AFTER_TOOL:
+                from ctxup.hooks.shell_files import files_in
+
+                paths = files_in(event.commands, os.path.join(event.folders[0], text_field(arguments, "workdir")))
         elif event.tool_kind in (READ, EDIT):
             paths = _named_files(arguments) or _patched_files(arguments)
         elif event.tool_kind == SEARCH:
@@ -253,5 +264,5 @@ def _named_files(arguments: Payload) -> list[str]:
 
 def _patched_files(arguments: Payload) -> list[str]:
     """Returns the files that an `apply_patch` call names in its patch."""
-    lines = text_field(arguments, "command", "input", "patch").split("\n")
+    lines = text_field(arguments, "command", "input", "patch", "patchText").split("\n")
     return [line.partition(": ")[2].strip() for line in lines if line.startswith(_PATCH_HEADERS)]

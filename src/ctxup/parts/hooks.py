@@ -38,7 +38,10 @@ class HooksPart(Part):
     def cleanups(
         self, context: Context, provider: Provider, project: Path | None, editor: Editor
     ) -> list[tuple[Artifact, str]]:
-        return [(location.artifact(None), PROGRAM) for location in _locations(context.host, editor, project, provider)]
+        from ctxup.editors.hook_locations import hook_artifacts
+
+        hooks = hook_artifacts([(location, None) for location in _locations(context.host, editor, project, provider)])
+        return [(artifact, PROGRAM) for artifact in (*hooks, *editor.hook_companions(context.host, project))]
 
 
 def _locations(host: Host, editor: Editor, project: Path | None, provider: Provider) -> list["HookLocation"]:
@@ -48,6 +51,8 @@ def _locations(host: Host, editor: Editor, project: Path | None, provider: Provi
 
 
 def _wanted_hooks(context: Context, proposal: Proposal, installation: Installation, editor: Editor) -> list[Artifact]:
+    from ctxup.editors.hook_locations import hook_artifacts
+
     provider, project, mode = installation.provider, installation.project, installation.settings[HOOKS]
     if mode is None or mode == "off":
         return []
@@ -59,20 +64,19 @@ def _wanted_hooks(context: Context, proposal: Proposal, installation: Installati
                 continue
             if vendor_has_hook(host, provider, editor, location):
                 left_to_vendor.append(location.name)
-            elif location.is_script and (script := location.script_text()) and not location.is_our_script(script):
+            elif location.is_users_file():
                 proposal.note(f"{host.pretty(location.path)} is your own script or has your edits, so it gets no hook.")
             else:
                 launcher = context.launcher_for(location.path, project)
-                artifact = location.artifact(location.value(provider.server, mode, launcher))
-                if installation.policy.keeps_user_edits:
-                    artifact = artifact._replace(keeps_user_value=_wraps_our_command)
-                wanted.append(artifact)
+                wanted.append((location, location.value(provider.server, mode, launcher)))
         if left_to_vendor:
             events = ", ".join(left_to_vendor)
             proposal.note(f"{provider.title}'s own hooks stay in {editor.name}, so ctxup adds none for {events}.")
         if wanted:
             proposal.note(*editor.hook_notes(host, project))
-        artifacts += wanted
+            artifacts += [*hook_artifacts(wanted), *editor.hook_companions(host, project)]
+    if installation.policy.keeps_user_edits:
+        return [artifact._replace(keeps_user_value=_wraps_our_command) for artifact in artifacts]
     return artifacts
 
 

@@ -1,6 +1,6 @@
 """Codex's hook protocol."""
 
-from ctxup.hooks.event import EDIT, SHELL
+from ctxup.hooks.event import EDIT, READ, SHELL
 from ctxup.hooks.protocol import CLAUDE_EVENTS, HookProtocol
 
 
@@ -8,7 +8,7 @@ class CodexProtocol(HookProtocol):
     id = "codex"
     events = CLAUDE_EVENTS
     # It reads and searches through the shell.
-    tools = {SHELL: ("Bash",), EDIT: ("apply_patch",)}
+    tools = {SHELL: ("Bash",), READ: ("Bash",), EDIT: ("apply_patch",)}
     context_limit, limit_unit = 10_000, "bytes"
     tool_name = "mcp__{server}__{tool}"
 

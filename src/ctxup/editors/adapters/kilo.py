@@ -17,7 +17,9 @@ from ctxup.editors.base import (
     merged_layers,
 )
 from ctxup.editors.dialect import SECONDS, STRICT_JSON, Dialect
+from ctxup.editors.hook_plugins import PluginHookFormat
 from ctxup.editors.permissions import Grant, Permissions
+from ctxup.engine.goal import Artifact
 
 _EXTENSION = "kilocode.kilo-code"
 _LEGACY_DIALECT = Dialect(
@@ -49,7 +51,8 @@ class Kilo(Editor):
     also_reads = ("AGENTS.md",)
     # A pattern such as `git_*` would also match the tools of a server called git_hub.
     permissions = Permissions(one_tool=Grant(("permission", tool_name), "allow"))
-    seen_working = ("entry", "rules")
+    hooks = PluginHookFormat("kilo", source="opencode.js", server_tool=tool_name)
+    seen_working = ("entry", "rules", "hooks")
 
     def folder(self, host: Host) -> Path:
         return host.env_path("KILO_CONFIG_DIR") or host.xdg_config / "kilo"
@@ -84,3 +87,9 @@ class Kilo(Editor):
         # The default is .kilocode, because both old and new versions read it.
         folder = first_existing(project / ".kilo" / "rules", project / ".kilocode" / "rules")
         return [RuleFile(folder / f"{server}.md")]
+
+    def hook_path(self, host: Host, project: Path | None) -> Path | None:
+        return (project / ".kilo" if project else self.folder(host)) / "plugins"
+
+    def hook_companions(self, host: Host, project: Path | None) -> list[Artifact]:
+        return [opencode.npm_settings(project / ".kilo" if project else self.folder(host))]

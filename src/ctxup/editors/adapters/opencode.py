@@ -6,9 +6,12 @@ from pathlib import Path
 from ctxup.base.host import Host
 from ctxup.editors.base import ConfigFile, Editor, ListCommand, Obstacle, RuleFile, Shadow, Skills, merged_layers, peek
 from ctxup.editors.dialect import MILLISECONDS, Dialect
+from ctxup.editors.hook_plugins import PluginHookFormat
 from ctxup.editors.permissions import NEVER_ASKS
 from ctxup.editors.policies import ASK_ADMINISTRATOR, managed_folder
 from ctxup.engine.entry_values import Entry
+from ctxup.engine.goal import Artifact
+from ctxup.engine.slots import FileSlot
 from ctxup.servers.model import Stdio
 
 
@@ -32,6 +35,17 @@ DIALECT = OpenCodeDialect(
     switch="enabled",
 )
 
+_NO_RETRIES = """\
+# Written by ctxup. Once there is a plugin, the editor waits for `npm install` in this folder before it starts.
+# Without a network, npm's retries would hold up every start for over a minute.
+fetch-retries=0
+"""
+
+
+def npm_settings(folder: Path) -> Artifact:
+    """Returns the `.npmrc` that keeps a plugin in this config folder from delaying an offline start."""
+    return Artifact(folder / ".npmrc", FileSlot(), _NO_RETRIES, lambda text: text == _NO_RETRIES, "keep")
+
 
 class OpenCode(Editor):
     id = "opencode"
@@ -46,7 +60,8 @@ class OpenCode(Editor):
     tool_name = "{server}_{tool}"
     listing = ListCommand(("opencode", "mcp", "list"), r"\bconnected\b", "needs auth")
     reload_step = "start a new session"
-    seen_working = ("entry", "rules", "skills")
+    seen_working = ("entry", "rules", "hooks", "skills")
+    hooks = PluginHookFormat("opencode", source="opencode.js", server_tool=tool_name)
     in_terminal = True
     refused_types = ("http",)
     permissions = NEVER_ASKS
@@ -84,3 +99,9 @@ class OpenCode(Editor):
     def shadows(self, host: Host, project: Path | None) -> list[Shadow]:
         own, fallback = self.rules(host, project, "")
         return [Shadow((own.path,), (fallback.path,), "repository")]
+
+    def hook_path(self, host: Host, project: Path | None) -> Path | None:
+        return (project / ".opencode" if project else self.folder(host)) / "plugins"
+
+    def hook_companions(self, host: Host, project: Path | None) -> list[Artifact]:
+        return [npm_settings(project / ".opencode" if project else self.folder(host))]

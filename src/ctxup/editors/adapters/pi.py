@@ -8,6 +8,7 @@ from typing import Any
 from ctxup.base.host import Host
 from ctxup.editors.base import ConfigFile, Editor, ListCommand, RuleFile, Shadow, Skills
 from ctxup.editors.dialect import SECONDS, STRICT_JSON, Dialect
+from ctxup.editors.hook_plugins import PluginHookFormat
 from ctxup.editors.permissions import NEVER_ASKS
 from ctxup.engine.entry_values import WantedEntry
 from ctxup.servers.model import Placeholder, Server, Stdio, Template, Value, Variable, parts_of
@@ -49,7 +50,7 @@ class Pi(Editor):
     commands = ("pi",)
     variables = ("PI_CODING_AGENT_DIR",)
     in_terminal = True
-    seen_working = ("entry", "rules", "skills")
+    seen_working = ("entry", "rules", "hooks", "skills")
     dialect = PiDialect(
         variable="${NAME}",
         cwd_key="cwd",
@@ -63,6 +64,7 @@ class Pi(Editor):
     listing = ListCommand(("pi", "mcp", "list"), r"\bconnected\b")
     tool_name = "mcp__{server}__{tool}"
     skills = Skills(user=(".agents", ".pi/agent"), project=(".agents", ".pi"))
+    hooks = PluginHookFormat("pi", source="pi.js")
     permissions = NEVER_ASKS
     reload_step = "run /reload"
     trust_step = "trust the project when it asks"
@@ -89,3 +91,6 @@ class Pi(Editor):
     def shadows(self, host: Host, project: Path | None) -> list[Shadow]:
         override, usual, claudes = ((project or self.folder(host)) / name for name in _RULE_FILES)
         return [Shadow((override,), (usual,)), Shadow((override, usual), (claudes,))]
+
+    def hook_path(self, host: Host, project: Path | None) -> Path | None:
+        return (project / ".pi" if project else self.folder(host)) / "extensions"

@@ -1,0 +1,15 @@
+"""The hook protocol of our plugin for OpenCode, `editors/plugins/opencode.js`, which speaks Claude Code's."""
+
+from ctxup.hooks.event import EDIT, READ, SEARCH, SHELL
+from ctxup.hooks.protocol import CLAUDE_EVENTS, HookProtocol
+
+
+class OpenCodeProtocol(HookProtocol):
+    id = "opencode"
+    events = CLAUDE_EVENTS
+    tools = {SHELL: ("bash",), READ: ("read",), EDIT: ("edit", "write", "apply_patch"), SEARCH: ("grep", "glob")}
+    tool_name = "{server}_{tool}"
+    can_hint = False
+
+
+PROTOCOL = OpenCodeProtocol()
