@@ -4,11 +4,17 @@ Reading is lenient, because hand-written frontmatter is often not valid YAML.
 """
 
 import re
+from collections.abc import Mapping, Sequence
 
-_KEY = re.compile(r"""[ \t]*["']?([A-Za-z_][\w -]{0,60})["']?[ \t]{0,60}:(.*)""")
+_KEY = re.compile(r"""[ \t]*["']?([^\W\d][\w -]{0,60})["']?[ \t]{0,60}:(?!//)(.*)""")
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 _CLOSING_LINE = re.compile(r"(?<=[\r\n])[ \t]*(?:-{3,}|\.\.\.)[ \t]*(?![^\r\n])")
 _BLOCK_SCALARS = (">", ">-", ">+", "|", "|-", "|+")
+# Our keys, and those of rule files and site generators. In any letter case, they show that a block is frontmatter.
+_USUAL_KEYS = frozenset(
+    {"description", "status", "supersedes", "superseded_by", "pinned", "keywords", "tags", "type", "severity"}
+    | {"category", "commands", "paths", "globs", "applyto", "alwaysapply", "summary", "title", "name", "date"}
+)
 
 
 class Frontmatter:
@@ -23,8 +29,8 @@ class Frontmatter:
         # OpenContext also lets the block end in the middle of a line.
         closing = _CLOSING_LINE.search(rest) or re.search("-{3,}", rest)
         lines = _LINE.findall(rest[: closing.start()]) if closing else _LINE.findall(rest.lstrip())[:1]
-        if not any(map(_KEY.match, lines)):
-            return  # It is a horizontal rule.
+        if not _is_frontmatter(lines):
+            return
         self.opening, self.body = text[: len(text) - len(rest)], rest
         if closing:
             self.block, self.closing, self.body = rest[: closing.start()], closing[0], rest[closing.end() :]
@@ -36,6 +42,39 @@ class Frontmatter:
     def fields(self) -> dict[str, str]:
         """Returns the values by their normalised keys. The items of a list are joined with commas."""
         return {entry.key: entry.value() for entry in _entries(self.block) if entry.key}
+
+    def items(self, key: str) -> list[str]:
+        """Returns the items of a field, which may be a YAML list in either style or text with commas."""
+        entry = self._entry(key)
+        return entry.items() if entry else []
+
+    def line_of(self, key: str) -> int:
+        """Returns the number of a field's first line in the text, or 0 if there is no such field."""
+        found, line = 0, self.opening.count("\n") + 1
+        for entry in _entries(self.block):
+            found = line if entry.key == key else found
+            line += len(entry.lines)
+        return found
+
+    def written(self, key: str) -> str:
+        """Returns a field's lines as they are in the text, without their common indentation."""
+        lines = entry.lines if (entry := self._entry(key)) else [""]
+        margin = lines[0][: len(lines[0]) - len(lines[0].lstrip())]
+        return "\n".join(line.removeprefix(margin).rstrip() for line in lines).strip()
+
+    def _entry(self, key: str) -> "_Entry | None":
+        return next((entry for entry in reversed(_entries(self.block)) if entry.key == key), None)
+
+
+def _is_frontmatter(lines: list[str]) -> bool:
+    """Tells fields from prose between two horizontal rules, in which a line may start with "Warning:"."""
+    lines = [line for line in lines if line.strip() and not line.lstrip().startswith("#")]
+    keys = [pair[1].strip() for pair in map(_KEY.match, lines) if pair]
+    if not keys:
+        return False
+    if any(not (_KEY.match(line) or _continues(line)) for line in lines):
+        return bool(_KEY.match(lines[0])) and normalised(keys[0]) in _USUAL_KEYS
+    return any(normalised(key) in _USUAL_KEYS or (key[0].islower() and " " not in key) for key in keys)
 
 
 class _Entry:
@@ -57,11 +96,43 @@ class _Entry:
                 value += f" {content}"
         return unquoted(value.strip())
 
+    def items(self) -> list[str]:
+        lines = [line.strip() for line in self.lines[1:] if _continues(line)]
+        if lines and lines[0].startswith("- ") and self.first[:1] in ("", "#"):
+            return [item for line in lines for item in _split(line.removeprefix("- "), at_commas=False)]
+        parts = [part for line in (self.first, *lines) if (part := _without_comment(line))]
+        if parts and parts[0].startswith("[") and parts[-1].endswith("]"):
+            return _split(" ".join(parts)[1:-1])
+        # Copilot's instructions put several globs between one pair of quotes.
+        items = [item for part in parts for quoted_item in _split(part) for item in _split(quoted_item)]
+        return [] if items in (["null"], ["~"]) else items
+
+
+_QUOTED_ITEM = r"""(?:"(?:[^"\\]|\\.)*+"|'(?:[^']|'')*+')"""
+
+
+def _without_comment(line: str) -> str:
+    code = re.match(rf"(?:(?<!\w){_QUOTED_ITEM}|(?<=\S)#|[^#])*+", line)
+    return code[0].strip() if code else line
+
+
+def _split(text: str, *, at_commas: bool = True) -> list[str]:
+    """Returns the unquoted items of one line. A comma between quotes or braces, as in `*.{ts,tsx}`, is not a break."""
+    item = rf"\s*+({_QUOTED_ITEM}(?=\s*(?:,|$))|(?:\{{[^{{}}]*+\}}|[^,])++)"
+    found = re.findall(item, text) if at_commas else [_without_comment(text)]
+    return [value for each in found if (value := _unescaped(each.strip()).strip())]
+
+
+def _unescaped(item: str) -> str:
+    if not re.fullmatch(_QUOTED_ITEM, item):
+        return item
+    return item[1:-1].replace("''", "'") if item[0] == "'" else re.sub(r'\\(["\\])', r"\1", item[1:-1])
+
 
 def _continues(line: str) -> bool:
     """Whether a line without a key of its own adds to the value above it."""
     content = line.strip()
-    return bool(content) and not content.startswith("#") and (line[0].isspace() or content.startswith("- "))
+    return bool(content) and not content.startswith("#") and (line[0].isspace() or content.startswith(("- ", "]")))
 
 
 def _entries(block: str) -> list[_Entry]:
@@ -78,18 +149,18 @@ def _entries(block: str) -> list[_Entry]:
     return entries
 
 
-def with_fields(text: str, changes: dict[str, str]) -> str:
+def with_fields(text: str, changes: Mapping[str, str | Sequence[str]]) -> str:
     """Sets these fields, and removes those whose value is empty. The frontmatter must not be unclosed."""
     parts = Frontmatter(text)
     newline = "\r\n" if "\r\n" in text else "\n"
-    waiting = {key: f"{key}: {quoted(value)}{newline}" for key, value in changes.items() if value}
+    waiting = {key: field_text(key, value).replace("\n", newline) for key, value in changes.items() if value}
     if not parts.opening:
         return f"---{newline}{''.join(waiting.values())}---{newline}{text}" if waiting else text
     block = ""
     for entry in _entries(parts.block):
         if entry.key in changes:
             indent = entry.lines[0][: len(entry.lines[0]) - len(entry.lines[0].lstrip())]
-            block += indent + waiting.pop(entry.key) if entry.key in waiting else ""
+            block += "".join(indent + line for line in _LINE.findall(waiting.pop(entry.key, "")))
             block += "".join(line for line in entry.lines[1:] if not _continues(line))
         else:
             block += "".join(entry.lines)
@@ -98,6 +169,14 @@ def with_fields(text: str, changes: dict[str, str]) -> str:
     if not block.strip():
         return parts.body.removeprefix("\r").removeprefix("\n")
     return parts.opening + block + parts.closing + parts.body
+
+
+def field_text(key: str, value: str | Sequence[str]) -> str:
+    """Returns the lines of one field. A list is written so that `Frontmatter.items` and YAML both give it back."""
+    if isinstance(value, str):
+        return f"{key}: {quoted(value)}\n"
+    items = (re.sub("-{3,}", "--", " ".join(item.split())).replace("'", "''") for item in value)
+    return f"{key}:\n" + "".join(f"  - '{item}'\n" for item in items)
 
 
 def quoted(text: str) -> str:
