@@ -20,7 +20,8 @@ from ctxup.memory.importers.planner import is_unedited, render
 from ctxup.memory.model.frontmatter import with_fields
 from ctxup.memory.model.topic import STATUSES, Topic
 from ctxup.memory.store.guard import is_valid_name
-from ctxup.secrets.recognition import find_leak, mask
+from ctxup.secrets.prose import find_leak
+from ctxup.secrets.recognition import mask
 from ctxup.servers.definition import check_name, check_server, definition_of, describe, valid_name
 from ctxup.servers.model import placeholders_in, values_of
 from ctxup.servers.sources.drafts import filled_in

@@ -3,6 +3,7 @@
 A *key* is an API key that ctxup signs in with. A *secret* is a value that `secure` or `--secret` took out of an entry.
 
     recognition     what looks like a secret, and `mask`
+    prose           what is a secret in a note, and what is only talk of one
     known           the stored keys and secrets, whatever they look like
     origins         which URLs count as the same server
     vault           storage, in the keyring (`os_keyring`) or in a private file

@@ -1,8 +1,8 @@
-"""Recognises secrets and masks them. Every guess at what a secret looks like belongs in this module.
+"""Recognises secrets and masks them. Every guess at what a secret looks like belongs here, or for notes in `prose`.
 
 There are three main questions, and each tolerates a different kind of mistake. `mask` prepares text for display,
-and would rather hide too much. `is_secret_setting` judges one header, variable or argument. `find_leak` judges a
-note that is about to be saved, and must not refuse prose that only talks about secrets.
+and would rather hide too much. `is_secret_setting` judges one header, variable or argument. `prose.find_leak` judges
+a note that is about to be saved, and must not refuse prose that only talks about secrets.
 """
 
 import hashlib
@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 MASK = "********"
 
-_TOKEN_SHAPES = {
+TOKEN_SHAPES = {
     "a private key": r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY",
     "a GitHub token": r"\b(?:gh[pousr]_[A-Za-z0-9]{20,}|github_pat_\w{20,})",
     "a GitLab token": r"\bglpat-[\w-]{20,}",
@@ -62,17 +62,6 @@ _URL = r"https?://[^\s\"']{1,2000}"
 _PATH_SEGMENT = r"(?<=/)[\w=-]{24,}"
 _AUTH_HEADER_VALUE = r"\b(?:Bearer|Basic) +(?P<value>[\w.~+/=-]{6,})"
 
-# The remaining patterns tell a real secret in a note from the placeholders and examples that notes are full of.
-_PLACEHOLDER = (
-    r"(?i)x{5}|your[-_]|example|redacted|placeholder|changeme"
-    r"|\A(?:x+|\$\w+|\{\w+\}|\[[\w-]+\]|(?:my_?)?(?:password|secret))\Z"
-)
-_ALGORITHM = r"(?i)(?:argon2|pbkdf2|bcrypt|scrypt|sha-?\d)"
-# Text before a value that shows it to be harmless: the name of a public key, or prose that leads to a commit id.
-_HARMLESS_LEAD = r"(?i)(?:publishable|idempotency|cache|public).key\W*\Z|\bcommit\b[\w ]* (?:auth|signature)\W*\Z"
-_KEY_BODY = r"[A-Za-z0-9+/]{20}"
-_CONTEXT_LENGTH = 200
-
 
 @cache
 def _pattern(source: str) -> re.Pattern[str]:
@@ -85,14 +74,14 @@ def fingerprint(key: str) -> str:
     return hashlib.sha256(f"ctxup key\0{key}".encode(errors="surrogatepass")).hexdigest()[:32]
 
 
-def _words(name: str) -> list[str]:
+def words_of(name: str) -> list[str]:
     """Splits a name such as `apiKey` or `API_KEY` into lower-case words."""
     return [word.lower() for word in _pattern(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+").findall(name)]
 
 
 def names_a_secret(name: str) -> bool:
     """Whether a header, variable, flag or key called `name` is meant to hold a secret."""
-    words = _words(name)
+    words = words_of(name)
     if not words or words[-1] in _POINTER_WORDS or words[0] == "public" or name.startswith("--no-"):
         return False
     return not _SECRET_WORDS.isdisjoint(words) or words[-1].endswith(_SECRET_ENDINGS)
@@ -105,7 +94,7 @@ def is_reference(value: str) -> bool:
     return bool(_pattern(rf"(?:\w+ |[\w-]+=)?(?:{reference})|(?i:true|false|null|none|on|off)|\W*").fullmatch(value))
 
 
-class _Suspect(NamedTuple):
+class Suspect(NamedTuple):
     """Something in a text that looks like a secret."""
 
     kind: str
@@ -115,33 +104,33 @@ class _Suspect(NamedTuple):
     """Whether it was recognised only by the name next to it, and not by its shape."""
 
 
-def _suspects_in(text: str) -> Iterator[_Suspect]:
+def suspects_in(text: str) -> Iterator[Suspect]:
     """Finds everything in free text that looks like a secret."""
-    for kind, shape in _TOKEN_SHAPES.items() if _pattern(_PART_OF_EVERY_TOKEN).search(text) else ():
-        yield from (_Suspect(kind, match[0], match.start()) for match in _pattern(shape).finditer(text))
+    for kind, shape in TOKEN_SHAPES.items() if _pattern(_PART_OF_EVERY_TOKEN).search(text) else ():
+        yield from (Suspect(kind, match[0], match.start()) for match in _pattern(shape).finditer(text))
     for match in _pattern(_URL_PASSWORD).finditer(text):
         if not is_reference(match["password"]) and match["password"].lower() not in ("pass", "password", match["user"]):
-            yield _Suspect("a password in a URL", match["password"], match.start())
+            yield Suspect("a password in a URL", match["password"], match.start())
     for match in _pattern(_AUTH_HEADER_VALUE.replace("Basic", "Basic|Token")).finditer(text):
-        if _looks_random(match["value"]):
-            yield _Suspect("an authorization header", match["value"], match.start())
+        if looks_random(match["value"]):
+            yield Suspect("an authorization header", match["value"], match.start())
     # `name: value`, `name=value`, a table's row, `--flag value`, and "name for something is value".
     between = r"""["']?(?:[ \t]*[:=|]|(?: (?:for|of)(?: [\w-]{1,30}){1,4}?)? is|(?P<flag> ))[ \t]*["']?"""
     for match in _pattern(rf"""{_NAME}{between}(?=(?P<value>[^\s"',;]{{1,500}}))""").finditer(text):
         name, value = match["name"], match["value"]
         if (name.startswith("--") or not match["flag"]) and names_a_secret(name) and _fits_name(name, value):
-            yield _Suspect(f"a value for {name}", value, match.start(), by_name=True)
+            yield Suspect(f"a value for {name}", value, match.start(), by_name=True)
 
 
 def _fits_name(name: str, value: str) -> bool:
     """Whether the value looks like the kind of secret that its name suggests."""
-    words = set(_words(name))
+    words = set(words_of(name))
     if _pattern(_UUID).fullmatch(value):
         return not words.isdisjoint(("api", "apikey", "token", "secret", "password"))
-    return _looks_random(value) or (not words.isdisjoint(_PASSWORD_WORDS) and _looks_like_a_password(value))
+    return looks_random(value) or (not words.isdisjoint(_PASSWORD_WORDS) and _looks_like_a_password(value))
 
 
-def _looks_random(value: str) -> bool:
+def looks_random(value: str) -> bool:
     """Whether the value has a long run of mixed letters and digits. A UUID or `sha256-base64-ed25519` has none."""
     longest = max(_pattern(r"[A-Za-z0-9+/]*").findall(value), key=len)
     return len(longest) >= 16 and len(_pattern(r"[A-Za-z]\d|\d[A-Za-z]").findall(longest)) >= 3
@@ -155,11 +144,11 @@ def _looks_like_a_password(value: str) -> bool:
 def _is_key_in_path(segment: str) -> bool:
     """Whether a URL's path segment looks like a key. Plain hexadecimal does not count, as it is often just an id."""
     mixed_case = segment not in (segment.lower(), segment.upper())
-    return _looks_random(segment) and (mixed_case or bool(_pattern(r"[a-z]{2,4}[-_]\w{32,}").fullmatch(segment)))
+    return looks_random(segment) and (mixed_case or bool(_pattern(r"[a-z]{2,4}[-_]\w{32,}").fullmatch(segment)))
 
 
 def _mask_url_path(url: str) -> str:
-    return _pattern(_PATH_SEGMENT).sub(lambda segment: MASK if _looks_random(segment[0]) else segment[0], url)
+    return _pattern(_PATH_SEGMENT).sub(lambda segment: MASK if looks_random(segment[0]) else segment[0], url)
 
 
 def is_secret_setting(name: str, value: str) -> bool:
@@ -171,7 +160,7 @@ def is_secret_setting(name: str, value: str) -> bool:
     return (
         _is_secret_by_name(name, value)
         or any(map(_is_key_in_path, segments))
-        or any(_suspects_in(value))
+        or any(suspects_in(value))
         or any(_is_secret_by_name(match["name"], match["value"]) for match in (*inner, *in_json))
     )
 
@@ -179,9 +168,9 @@ def is_secret_setting(name: str, value: str) -> bool:
 def _is_secret_by_name(name: str, value: str) -> bool:
     if not names_a_secret(name) or is_reference(value):
         return False
-    if _looks_random(value) or _pattern(_UUID).fullmatch(value) or not _PASSWORD_WORDS.isdisjoint(_words(name)):
+    if looks_random(value) or _pattern(_UUID).fullmatch(value) or not _PASSWORD_WORDS.isdisjoint(words_of(name)):
         return True
-    is_sign_in_kind = "auth" in _words(name) and _pattern(_SIGN_IN_KINDS).fullmatch(value)
+    is_sign_in_kind = "auth" in words_of(name) and _pattern(_SIGN_IN_KINDS).fullmatch(value)
     return not (is_sign_in_kind or _pattern(_IDENTIFIER_KEYS).fullmatch(name) or _pattern(_FILE).fullmatch(value))
 
 
@@ -215,7 +204,7 @@ def mask(text: str, known: Iterable[str] = ()) -> str:
     """Hides the `known` secrets in the text, and anything else that may be a secret."""
     for secret in known:
         text = text.replace(secret, MASK) if secret else text
-    for shape in _TOKEN_SHAPES.values():
+    for shape in TOKEN_SHAPES.values():
         text = _pattern(shape).sub(MASK, text)
     text = _pattern(_URL_PASSWORD).sub(lambda match: match[0].replace(f":{match['password']}@", f":{MASK}@"), text)
     text = _pattern(_AUTH_HEADER_VALUE).sub(lambda match: match[0].replace(match["value"], MASK), text)
@@ -242,27 +231,3 @@ def _mask_named_values(text: str) -> str:
             pieces += [text[done : value.start()], quote, MASK, quote]
             done = value.end()
     return "".join(pieces) + text[done:]
-
-
-def find_leak(text: str) -> str | None:
-    """Describes the first secret in a note, as in "a GitHub token on line 3". Returns None if there is none."""
-    # In Markdown, emphasis and backticks come between a name and its value.
-    for form in dict.fromkeys((text, text.replace("**", "").replace("`", ""))):
-        for found in _suspects_in(form):
-            if not _is_harmless(found, form):
-                line = form.count("\n", 0, found.position) + 1
-                return f"{found.kind} on line {line}"
-    return None
-
-
-def _is_harmless(found: _Suspect, text: str) -> bool:
-    start = found.position
-    before, after = text[max(0, start - _CONTEXT_LENGTH) : start], text[start : start + _CONTEXT_LENGTH]
-    if found.kind == "a private key":
-        return not re.search(_KEY_BODY, after)
-    lead = before.rpartition("\n")[2] + after.partition(found.value[:20])[0]
-    if found.by_name and (re.match(_ALGORITHM, found.value) or re.search(_HARMLESS_LEAD, lead)):
-        return True
-    # It may be ordinary words, as in the column name `sk_customer_address_v2_id`.
-    is_name = found.kind == "an API key" and re.fullmatch(r"(?:(?:[a-z]{1,12}|v?\d{1,2})(?:[-_]|\Z))+", found.value)
-    return bool(is_name or re.search(_PLACEHOLDER, found.value))

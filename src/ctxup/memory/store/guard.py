@@ -54,7 +54,7 @@ def checked_content(name: str, content: str, config: Config, state_dir: Path) ->
     """Returns the bytes to store. Raises if the content is empty, too large, a prompt injection or holds a secret."""
     # Reading a topic loads this module too, and has no use for these.
     from ctxup.secrets.known import known_keys
-    from ctxup.secrets.recognition import find_leak
+    from ctxup.secrets.prose import find_leak
 
     if not content.strip():
         raise _refusal(

@@ -13,7 +13,7 @@ from ctxup.memory.store import citations
 from ctxup.memory.store.discovery import Location, roots_above
 from ctxup.memory.store.store import Store
 from ctxup.secrets.known import known_keys
-from ctxup.secrets.recognition import find_leak
+from ctxup.secrets.prose import find_leak
 
 _GIT_SECONDS = 120
 _BOOLEANS = ("", "true", "yes", "on", "false", "no", "off")
