@@ -7,6 +7,7 @@ import json
 import os
 
 from ctxup.base.project_root import is_inside
+from ctxup.base.provider_list import BUILT_IN_PROVIDER
 
 RECEIPT_NAME = "receipt.json"
 
@@ -34,6 +35,11 @@ def user_setting(state_dir: str, server: str, name: str) -> object:
     except (OSError, ValueError):
         return None
     return _object_at(receipt, "choices", server, "settings").get(name)
+
+
+def keeps_conversations(state_dir: str) -> bool:
+    """Whether the built-in memory's `--conversations` is on."""
+    return user_setting(state_dir, BUILT_IN_PROVIDER.server, "conversations") is True
 
 
 def _scopes(state_dir: str, server: str) -> dict[str, object]:

@@ -36,6 +36,11 @@ COMMANDS = {
     "memory log": Listing("memory:log", SET_UP),
     "memory check": Listing("memory:check", SET_UP),
     "memory recall": Listing("recall:recall", SET_UP),
+    "handoff": Listing("conversations:handoff", SET_UP),
+    "conversations list": Listing("conversations:list_conversations", SET_UP),
+    "conversations show": Listing("conversations:show", SET_UP),
+    "conversations search": Listing("conversations:search", SET_UP),
+    "conversations forget": Listing("conversations:forget", SET_UP),
     "overview": Listing("overview:overview", CHECK, hidden=True),
     "status": Listing("status:status", CHECK),
     "doctor": Listing("doctor:doctor", CHECK),
@@ -70,4 +75,7 @@ COMMANDS = {
     "launch": Listing("launch:launch", FOR_EDITORS),
     "hook": Listing("hook:hook", FOR_EDITORS),
 }
-GROUPS = {"memory": "Read, change and check the built-in memory."}
+GROUPS = {
+    "memory": "Read, change and check the built-in memory.",
+    "conversations": "Find and read past conversations, from any editor.",
+}

@@ -29,3 +29,7 @@ class Language:
     """Regular expressions for a prompt that asks to remember or corrects the model, in lower case without accents."""
     reminder_cues: tuple[str, ...] = ()
     """Every match of `reminder_patterns` contains one of these. Other prompts skip the millisecond of compiling."""
+    go_on_phrases: tuple[str, ...] = ()
+    """What a user says to have an earlier conversation's task carried on."""
+    go_on_fillers = ""
+    """The words that may stand around such a phrase without naming a task. None of them negates it."""

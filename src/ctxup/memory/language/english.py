@@ -78,3 +78,12 @@ class English(Language):
         *("remember", "forget", "in mind", "note", "now on", "forward", "future", "next time", "always", "never"),
         *("no,", "no.", "no!", "nope", "wrong", "not ", "n't ", "told", "said", "stop ", "again", "many times"),
     )
+    go_on_phrases = (
+        *("go on", "go ahead", "carry on", "continue", "keep going", "keep working", "keep at it", "proceed", "resume"),
+        *("pick up", "pick it up", "pick this up", "take over", "take it from", "finish", "where were we"),
+    )
+    go_on_fillers = """
+    ok okay alright right yes hi hey hello so now then just and please pls thanks thank you can could would will let
+    lets s i we he she they was were had been it its that this the my our with from in on of to what there here left off
+    stopped doing started last previous earlier yesterday other task work job conversation session chat editor agent
+    """

@@ -75,3 +75,12 @@ class Portuguese(Language):
         *("proxima", "sempre", "nunca", "jamais", "nao", "errad", "errou", "incorret", "ja ", "quantas"),
         *("pare de", "para de"),
     )
+    go_on_phrases = (
+        *("continua", "continue", "continuar", "continuemos", "continuando", "segue", "siga", "seguir", "prossiga"),
+        *("prossegue", "prosseguir", "retoma", "retome", "retomar", "em frente", "termine", "termina", "manda ver"),
+    )
+    go_on_fillers = """
+    beleza certo bom sim oi ola agora entao e por favor pf obrigado obrigada pode podes voce vc vamos vai va bora a o
+    com de do da no na onde que isso isto ai dai daqui gente nos eu ele parou paramos paraste parei ficamos estava
+    estavamos fazendo trabalhando ponto tarefa trabalho conversa sessao anterior ultima ontem
+    """

@@ -65,3 +65,13 @@ class Spanish(Language):
         *("adelante", "a partir", "proxima", "siempre", "nunca", "jamas", "no,", "no.", "no!", "mal,", "mal.", "mal!"),
         *("incorrecto", "eso ", "esto ", "equivoca", "dije", "dicho", "cuantas", "deja de", "vuelvas"),
     )
+    go_on_phrases = (
+        *("continua", "continue", "continuar", "continuemos", "continuamos", "sigue", "siga", "segui", "seguir"),
+        *("sigamos", "seguimos", "prosigue", "prosiga", "adelante", "retoma", "retome", "retomar", "retomemos"),
+        *("reanuda", "reanudar", "termina", "terminalo", "dale"),
+    )
+    go_on_fillers = """
+    vale bueno bien si hola ahora pues y por favor porfa gracias puedes puede podes vamos a con de desde en donde lo la
+    el te nos se que eso esto ahi dejamos dejaste dejo deje quedamos quedaste quedo paramos paro ibas ibamos estabas
+    estabamos haciendo trabajando tarea trabajo conversacion sesion anterior ultima ayer
+    """

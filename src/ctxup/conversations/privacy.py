@@ -1,0 +1,52 @@
+"""Makes a transcript's text safe to store and to show. Nothing leaves this package without passing through here."""
+
+import re
+
+from ctxup.base.terminal_text import printable, without_tags
+
+_TERMINAL_CODES = r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)"
+_INVISIBLE = "[\u200b\u2060\ufeff\U000e0000-\U000e007f]"
+# A secret that begins before a limit must be seen whole to be recognised.
+_LONGEST_SECRET = 1000
+ELLIPSIS = " [...]"
+
+
+class Masker:
+    """Hides the keys that ctxup holds, and anything else that may be a secret."""
+
+    def __init__(self, state_dir: str) -> None:
+        self._state_dir = state_dir
+
+    def text(self, text: str, limit: int) -> str:
+        """Returns at most `limit` characters, without secrets or anything that a terminal would act on."""
+        from ctxup.secrets.known import known_keys
+        from ctxup.secrets.prose import mask_leaks
+        from ctxup.secrets.recognition import mask
+
+        start = text[: limit + _LONGEST_SECRET]
+        if len(start) < len(text):
+            # Masking shortens the text, which could bring the first half of a secret that was cut into view.
+            start = re.sub(r"(?<!\S)\S{1,1000}\Z", "", start) + ELLIPSIS
+        masked = printable(mask(mask_leaks(known_keys(self._state_dir).mask(_plain(start)))))
+        return clipped(masked, limit)
+
+    def line(self, text: str, limit: int) -> str:
+        return " ".join(self.text(text, limit).split())
+
+
+def _plain(text: str) -> str:
+    """Removes what could hide a secret's shape, such as the colour code before a pasted token."""
+    if "\x1b" in text:
+        text = re.sub(_TERMINAL_CODES, "", text)
+    if not text.isascii():
+        text = re.sub(_INVISIBLE, "", text)
+    return text.replace("\r\n", "\n")
+
+
+def clipped(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[: max(limit - len(ELLIPSIS), 0)].rstrip() + ELLIPSIS
+
+
+def quoted(text: str) -> str:
+    """Marks each line of masked text as a quotation, which cannot open or close a tag."""
+    return "\n".join(f"> {line}" for line in without_tags(text).split("\n") if line.strip())
