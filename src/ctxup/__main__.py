@@ -28,8 +28,8 @@ def main() -> int:
         from ctxup.memory.mcp.stdio import serve_if_plain
 
         try:
-            if serve_if_plain(arguments[1:]):
-                return 0
+            if (exit_code := serve_if_plain(arguments[1:])) is not None:
+                return exit_code
         except KeyboardInterrupt:
             return 130
     # The program that the alias stands in for serves MCP on stdio when it is given no arguments.

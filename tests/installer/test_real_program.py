@@ -38,6 +38,14 @@ def test_checkout_with_venv_and_pip_then_uninstall(machine, borrowing):
     assert not [*machine.versions, *machine.launcher.parent.iterdir()]
 
 
+def test_the_program_outlives_uvs_cache_whatever_the_link_mode(machine, tmp_path):
+    cache = tmp_path / "cache"
+    machine.box.env |= {"UV_LINK_MODE": "symlink", "UV_CACHE_DIR": str(cache)}
+    machine.install(make_checkout(tmp_path / "probe", "1.0.0"), "--no-setup")
+    shutil.rmtree(cache)
+    assert machine.version() == "1.0.0"
+
+
 def users_files(machine):
     own = ("home/.local", "home/.cache", "tmp")
     return {name: found for name, found in machine.box.snapshot().items() if not name.startswith(own)}

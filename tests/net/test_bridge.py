@@ -56,7 +56,7 @@ class Editor:
 
 
 @contextlib.contextmanager
-def connected(sandbox, *arguments, env=None):
+def connected(sandbox, *arguments, env=None, code=0):
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
     variables = {**sandbox.env, "CTXUP_HTTP_TIMEOUT": "4", **(env or {})}
     with subprocess.Popen([CTXUP, "bridge", *arguments], env=variables, encoding="utf-8", **pipes) as process:
@@ -67,7 +67,7 @@ def connected(sandbox, *arguments, env=None):
             assert editor.ask("ping")["result"] == {}
             yield editor
             process.stdin.close()
-            assert (process.wait(60), process.stderr.read()) == (0, "")
+            assert (process.wait(60), process.stderr.read()) == (code, "")
         finally:
             process.kill()
 
@@ -162,8 +162,8 @@ def test_rotated_key_is_picked_up_but_not_one_for_another_origin(sandbox, servic
 
 
 @pytest.mark.slow
-def test_call_that_hangs_holds_up_neither_others_nor_the_exit(sandbox, service):
-    with connected(sandbox) as editor:
+def test_call_that_hangs_holds_up_no_other_and_makes_the_exit_code_1(sandbox, service):
+    with connected(sandbox, code=1) as editor:
         service.fail("/mcp", "silence", times=1, method="POST")
         editor.send(id="slow", method="tools/call", params={"name": "search"})
         wait_for(lambda: posted(service, "tools/call"))

@@ -14,6 +14,7 @@ from pydantic import Field
 
 from ctxup.net.handshake import RemoteEndpoint, call_tool, handshake_all
 from support.sandbox import CTXUP
+from support.stateless_server import stateless_server
 
 
 class Events(EventStore):
@@ -114,3 +115,33 @@ def test_our_own_client_lists_the_tools_and_resumes_a_stream_that_the_server_clo
     (greeting,) = handshake_all(sandbox.host(), [endpoint])
     assert (greeting.server_name, len(greeting.tools)) == ("real", 4)
     assert call_tool(sandbox.host(), endpoint, "hang_up", {}).text == "resumed"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("refusal", [-32022, -32600])
+def test_a_client_that_sends_initialize_can_use_a_server_that_is_only_stateless(sandbox, refusal):
+    async def on_question(context, question):
+        return types.ElicitResult(action="accept", content={"name": "Ana"})
+
+    async def converse(server):
+        changed = anyio.Event()
+
+        async def on_message(message):
+            if getattr(message, "method", "") == "notifications/tools/list_changed":
+                changed.set()
+
+        arguments = ["bridge", "--no-key", "--url", server.url]
+        command = StdioServerParameters(command=str(CTXUP), args=arguments, env=sandbox.env)
+        with anyio.fail_after(120):
+            async with Client(
+                command, mode="legacy", elicitation_callback=on_question, message_handler=on_message
+            ) as client:
+                assert client.protocol_version == "2025-11-25"
+                assert [tool.name for tool in (await client.list_tools()).tools] == ["greet"]
+                assert (await client.call_tool("greet")).content[0].text == "Hello, Ana"
+                server.notifications.put("notifications/tools/list_changed")
+                await changed.wait()
+
+    with stateless_server() as server:
+        server.refusal = refusal
+        anyio.run(converse, server)

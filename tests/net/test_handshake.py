@@ -61,7 +61,8 @@ def test_importing_loads_no_heavy_library(sandbox):
 @pytest.mark.parametrize("revisions", [("2025-03-26",), ("2026-07-28",), ("2025-11-25", "2026-07-28")])
 def test_remote_server_of_any_revision(sandbox, service, revisions, event_streams):
     service.revisions, service.event_streams = revisions, event_streams
-    assert greet(sandbox, remote(service)) == Handshake("contextstream", CURRENT_TOOLS)
+    refuses_initialize = revisions == ("2026-07-28",)
+    assert greet(sandbox, remote(service)) == Handshake("contextstream", CURRENT_TOOLS, refuses_initialize)
     assert not service.mcp.open_sessions
 
 

@@ -139,6 +139,8 @@ class Builder:
         """Runs a program in the work folder, so that the current project's settings cannot steer the install."""
         env = {name: value for name, value in os.environ.items() if name not in _IGNORED_VARIABLES}
         env |= {"PIP_USER": "0", "PIP_DISABLE_PIP_VERSION_CHECK": "1"}
+        # With `symlink`, from a variable or uv.toml, `uv cache clean` would take the packages away.
+        env |= {"UV_LINK_MODE": "copy"}
         # Before 25.3, pip pins the build backend only through PIP_CONSTRAINT.
         env |= {"PIP_CONSTRAINT": _PINS, "PIP_BUILD_CONSTRAINT": _PINS}
         if self.options.dry_run:

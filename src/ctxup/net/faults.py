@@ -94,7 +94,7 @@ def status_error(
     if 300 <= status < 400:
         target = quote(_redirect_target(url, headers.get("location", "")), secrets)
         code, problem = "redirect", f"redirects to {target}"
-        fix = "ctxup does not follow redirects, because they could send your key elsewhere. Give the final URL."
+        fix = "ctxup does not follow redirects that could drop the request or leak your key. Give the final URL."
     elif status in _STATUSES:
         code, problem, fix = _STATUSES[status]
     elif status >= 500:

@@ -42,6 +42,8 @@ class Handshake:
 
     server_name: str
     tools: tuple[str, ...]
+    refuses_initialize: bool = False
+    """Whether it speaks only the stateless revisions of the protocol."""
 
 
 @frozen

@@ -35,6 +35,8 @@ INTERNAL_ERROR = -32603
 UNDELIVERED = -32000
 HEADER_MISMATCH = -32020
 UNSUPPORTED_REVISION = -32022
+WANTS_DISCOVERY = (UNSUPPORTED_REVISION, HEADER_MISMATCH, METHOD_NOT_FOUND, INVALID_PARAMS, INVALID_REQUEST)
+"""The errors with which a server that speaks only the stateless revisions may answer `initialize`."""
 
 
 class RpcError(Exception):
@@ -105,6 +107,16 @@ def parse_message(content: bytes | str) -> Message:
         return object_at(json.loads(content))
     except (ValueError, RecursionError):
         return {}
+
+
+def parse_messages(content: bytes | str) -> list[Message]:
+    """Parses one message or a batch. Returns nothing unless all of it is well-formed."""
+    try:
+        parsed = json.loads(content)
+    except (ValueError, RecursionError):
+        return []
+    messages = parsed if isinstance(parsed, list) else [parsed]
+    return messages if all(map(is_message, messages)) else []
 
 
 def to_line(message: Message | list[Message]) -> bytes:

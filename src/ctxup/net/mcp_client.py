@@ -26,14 +26,6 @@ _REMOTE_AT_ONCE = 16
 _PROCESSES_AT_ONCE = min(8, max(2, os.cpu_count() or 2))
 _IDENTITY = {"name": "ctxup", "version": __version__}
 
-# A server that supports only the stateless protocol versions answers `initialize` with one of these errors.
-_WANTS_DISCOVERY = (
-    jsonrpc.UNSUPPORTED_REVISION,
-    jsonrpc.METHOD_NOT_FOUND,
-    jsonrpc.INVALID_PARAMS,
-    jsonrpc.HEADER_MISMATCH,
-)
-
 
 async def handshake_all(
     host: Host, endpoints: Sequence[Endpoint], timeout: float, on_done: Callable[[], None] | None
@@ -71,17 +63,22 @@ async def call_tool(host: Host, endpoint: Endpoint, name: str, arguments: dict[s
 
 async def _list_tools(client: "_Client") -> Handshake:
     names: list[str] = []
-    cursors: set[str] = set()
-    cursor = ""
+    cursors: set[str | None] = set()
+    cursor = None
     while client.has_tools and cursor not in cursors:
         cursors.add(cursor)
-        page = await client.ask("tools/list", {"cursor": cursor} if cursor else {})
+        try:
+            page = await client.ask("tools/list", {} if cursor is None else {"cursor": cursor})
+        except RpcError:
+            if cursor == "":  # An empty cursor is a valid one, but some servers mean by it that the list has ended.
+                break
+            raise
         tools = page.get("tools")
         if not isinstance(tools, list) or not all(map(_is_tool, tools)):
             raise ValueError("a tool in its list lacks a name or an input schema")
         names += [one_line(tool["name"]) for tool in tools]
-        cursor = str(page.get("nextCursor") or "")
-    return Handshake(one_line(client.server_name), tuple(dict.fromkeys(names)))
+        cursor = None if page.get("nextCursor") is None else str(page["nextCursor"])
+    return Handshake(one_line(client.server_name), tuple(dict.fromkeys(names)), client.is_stateless)
 
 
 def _is_tool(tool: Any) -> bool:
@@ -102,6 +99,10 @@ class _Client:
         self._answer: Message | None = None
         self._is_closed = False
         self._news = anyio.Event()
+
+    @property
+    def is_stateless(self) -> bool:
+        return bool(self._envelope)
 
     async def greet(self, *, stateless: bool) -> None:
         if stateless:
@@ -164,7 +165,7 @@ async def _in_session(host: Host, endpoint: Endpoint, timeout: float, action: _A
             failure = _innermost(error)
         if results:
             return results[0]
-        if client.is_greeted or not (isinstance(failure, RpcError) and failure.code in _WANTS_DISCOVERY):
+        if client.is_greeted or not (isinstance(failure, RpcError) and failure.code in jsonrpc.WANTS_DISCOVERY):
             raise _explain(target, failure, timeout, secrets)
         first_failure = first_failure or failure
     raise _explain(target, first_failure, timeout, secrets)

@@ -1,6 +1,6 @@
 """Sends one HTTP request to an MCP server.
 
-It follows no redirect, and turns every failure into a JSON-RPC error that names its cause.
+It follows a redirect only within the origin, and turns every failure into a JSON-RPC error that names its cause.
 """
 
 import contextlib
@@ -22,6 +22,7 @@ from ctxup.secrets.recognition import secrets_in
 SESSION_HEADER = "mcp-session-id"
 LAST_EVENT_HEADER = "last-event-id"
 POST_HEADERS = {"accept": "application/json, text/event-stream", "content-type": "application/json"}
+_MOST_REDIRECTS = 5
 _PROTOCOL_HEADERS = ("host", "content-length", "transfer-encoding", LAST_EVENT_HEADER, *POST_HEADERS)
 
 
@@ -95,15 +96,7 @@ class HttpTransport(httpx2.AsyncBaseTransport):
                 if name.lower().startswith(b"mcp-") or name.lower().decode() in _PROTOCOL_HEADERS
             ]
         )
-        response = await self._http.handle_async_request(
-            httpx2.Request(
-                request.method,
-                request.url,
-                headers=headers,
-                content=request.content,
-                extensions=request.extensions,
-            )
-        )
+        response = await self._follow_redirects(request, headers)
         kind = response.headers.get("content-type", "").lower()
         is_stream = kind.startswith("text/event-stream") and (is_request(message) or request.method == "GET")
         if response.is_success and is_stream:
@@ -116,6 +109,27 @@ class HttpTransport(httpx2.AsyncBaseTransport):
             raise faults.unexpected_body(self.url, body, "an MCP message")
         kept = {name: value for name, value in response.headers.items() if name.startswith("mcp-")}
         return httpx2.Response(response.status_code, headers={**kept, "content-type": "application/json"}, content=body)
+
+    async def _follow_redirects(self, request: httpx2.Request, headers: httpx2.Headers) -> httpx2.Response:
+        """Follows 307 and 308, which keep the method and body. Another origin never gets our headers."""
+        url, redirects = request.url, 0
+        while True:
+            response = await self._http.handle_async_request(
+                httpx2.Request(
+                    request.method, url, headers=headers, content=request.content, extensions=request.extensions
+                )
+            )
+            if response.status_code not in (307, 308) or "location" not in response.headers:
+                return response
+            try:
+                url = url.join(response.headers["location"])
+            except httpx2.InvalidURL:
+                return response
+            redirects += 1
+            origin, own = ((each.scheme, each.host, each.port) for each in (url, request.url))
+            if origin != own or redirects > _MOST_REDIRECTS:
+                return response
+            await response.aclose()
 
     async def _read_body(self, response: httpx2.Response) -> bytes:
         body = bytearray()

@@ -15,7 +15,7 @@ from anyio.streams.buffered import BufferedByteReceiveStream
 from ctxup.base.errors import CtxupError
 from ctxup.net import faults
 from ctxup.net.handshake import StdioEndpoint
-from ctxup.net.jsonrpc import MAX_MESSAGE_BYTES, Deliver, Message, is_message, parse_message, to_line
+from ctxup.net.jsonrpc import MAX_MESSAGE_BYTES, Deliver, Message, parse_messages, to_line
 
 _SECONDS_TO_EXIT = 2.0
 _STDERR_TAIL = 16 * 1024
@@ -93,9 +93,10 @@ class ServerProcess:
         with contextlib.suppress(*_PIPE_CLOSED, anyio.DelimiterNotFound):
             while True:
                 line = await lines.receive_until(b"\n", MAX_MESSAGE_BYTES)
-                if is_message(message := parse_message(line)):
+                messages = parse_messages(line)
+                for message in messages:
                     await deliver(message)
-                else:  # Editors skip a stray line too.
+                if not messages:  # Editors skip a stray line too.
                     self.last_output = faults.quote(line.decode(errors="replace"), self._secrets)
                 await anyio.lowlevel.checkpoint()  # Or a flood of lines would outlast the deadline.
         on_close()

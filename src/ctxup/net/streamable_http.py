@@ -19,12 +19,15 @@ from ctxup.net.jsonrpc import (
     is_request,
     object_at,
     parse_message,
+    parse_messages,
     to_line,
 )
 from ctxup.net.mcp_http import LAST_EVENT_HEADER, POST_HEADERS, SESSION_HEADER, HttpTransport
 from ctxup.net.routing_headers import RoutingHeaders
 
 _RESUME_ATTEMPTS = 2
+# Each request holds a connection, and a script may pipe in thousands. The others wait their turn.
+_REQUESTS_AT_ONCE = 64
 
 
 @contextlib.asynccontextmanager
@@ -62,17 +65,22 @@ class _Session:
         self._session_id = ""
         self._requests: dict[str, anyio.CancelScope] = {}
         """The requests that have no answer yet, by the `repr` of their id."""
+        self._turns = anyio.Semaphore(_REQUESTS_AT_ONCE)
+        self._unsent: set[anyio.CancelScope] = set()
 
     async def send(self, message: Message) -> None:
         """Starts a request without waiting for it. Any other message is sent at once, so that order is kept."""
         method, headers = message.get("method"), self._routing.headers_for(message)
+        is_cancellation = method == "notifications/cancelled"
+        cancelled = self._requests.get(repr(object_at(message, "params").get("requestId"))) if is_cancellation else None
         if is_request(message):
             scope = self._requests[repr(message["id"])] = anyio.CancelScope()
+            self._unsent.add(scope)
             self._tasks.start_soon(self._ask, message, headers, scope)
-        elif method == "notifications/cancelled" and self._routing.is_stateless:
-            # In these revisions, a client cancels a request by closing its connection.
-            if running := self._requests.get(repr(object_at(message, "params").get("requestId"))):
-                running.cancel()
+        elif is_cancellation and (self._routing.is_stateless or cancelled in self._unsent):
+            # In the stateless revisions, a client cancels a request by closing its connection.
+            if cancelled:
+                cancelled.cancel()
         else:
             await self._http("POST", headers, message)
             if method == "notifications/initialized" and self._session_id and self._wants_to_listen:
@@ -98,15 +106,18 @@ class _Session:
 
     async def _ask(self, message: Message, headers: dict[str, str], scope: anyio.CancelScope) -> None:
         with scope:
-            response = await self._http("POST", headers, message)
-            if message["method"] == "initialize":
-                self._session_id = response.headers.get(SESSION_HEADER, "")
-            try:
-                answer = await self._answer_in(response)
-            except CtxupError as error:
-                answer = error_response(None, error)
+            async with self._turns:
+                self._unsent.discard(scope)
+                response = await self._http("POST", headers, message)
+                if message["method"] == "initialize":
+                    self._session_id = response.headers.get(SESSION_HEADER, "")
+                try:
+                    answer = await self._answer_in(response)
+                except CtxupError as error:
+                    answer = error_response(None, error)
             self._routing.learn(message["method"], object_at(answer, "result"))
             await self._deliver({**answer, "id": message["id"]})
+        self._unsent.discard(scope)
         if self._requests.get(repr(message["id"])) is scope:
             del self._requests[repr(message["id"])]
 
@@ -147,11 +158,12 @@ class _Session:
                 position.pause = position.pause if event.retry is None else min(event.retry, 60_000) / 1000
                 if event.event != "message" or not event.data:
                     continue
-                if not is_message(message := parse_message(event.data)):
+                if not (messages := parse_messages(event.data)):
                     raise faults.bad_reply(self._transport.url, "sent an event that is not JSON-RPC")
-                if "method" not in message:
-                    return message
-                await self._deliver(message)
+                for message in (each for each in messages if "method" in each):
+                    await self._deliver(message)
+                if answer := next((each for each in messages if "method" not in each), None):
+                    return answer
         except httpx2.SSEError:
             raise faults.bad_reply(self._transport.url, "sent an event stream that cannot be read") from None
         except (httpx2.HTTPError, OSError):

@@ -123,7 +123,8 @@ class StandIn:
         (a body that never ends), "hang_up", or "work_then_502" or "work_then_hang_up" (after doing the work).
         """
         assert not isinstance(fault, str) or fault in NAMED, f"choose a status or one of {NAMED}"
-        self._faults.append(Fault(path, fault, times, method, retry_after, location or f"{self.url}/elsewhere"))
+        other_origin = f"{self.url.replace('127.0.0.1', 'localhost')}/elsewhere"
+        self._faults.append(Fault(path, fault, times, method, retry_after, location or other_origin))
 
     def heal(self):
         self._faults.clear()

@@ -55,8 +55,7 @@ def bridge(
 
     from ctxup.net.bridge import run_bridge
 
-    run_bridge(host, route.url, first, route.read_headers)
-    return 0
+    return 0 if run_bridge(host, route.url, first, route.read_headers) else 1
 
 
 def _literal(text: str) -> tuple[str, str]:

@@ -70,8 +70,7 @@ def serve(
 
     if sys.stdin.isatty():
         session.warn("Waiting for an MCP client on stdin; Ctrl-D ends it. To read the memory: ctxup memory list")
-    serve_stdio(lambda: projects)
-    return 0
+    return serve_stdio(lambda: projects)
 
 
 def _token(session: Session, variable: str) -> str:

@@ -22,7 +22,6 @@ from ctxup.net.jsonrpc import Message, RpcError, object_at
 if TYPE_CHECKING:
     from ctxup.memory.projects import Projects
 
-_LAST_REPLIES_SECONDS = 30
 _ROOTS = "roots"
 _ABOUT = {"capabilities": {"tools": {"listChanged": False}}, "instructions": INSTRUCTIONS}
 _NOT_CACHED = {"cacheScope": "private", "ttlMs": 0}
@@ -31,20 +30,21 @@ Answer = Message | Callable[[], Message | None] | None
 """A response, or the work that will give one, or None if there is nothing to say."""
 
 
-def serve_stdio(open_projects: "Callable[[], Projects]") -> None:
-    """Serves until stdin ends and every request has been answered, so that a script loses none of its saves."""
+def serve_stdio(open_projects: "Callable[[], Projects]") -> int:
+    """Serves until stdin has ended and every call has run. Returns the exit code: 1 if an answer was not delivered."""
     source, sink = jsonrpc.claim_stdio()
+    lost_output = threading.Event()
 
     def write(line: bytes) -> None:
         try:
             jsonrpc.write_all(sink, line)
-        except OSError:  # The client has gone, and stdin is about to end.
-            return
+        except OSError:  # The client has gone. The saves that it sent still run.
+            lost_output.set()
 
     connection = ClientSession(open_projects, write)
     for line in jsonrpc.read_lines(source):
         connection.receive(line)
-    connection.close()
+    return 0 if connection.close() and not lost_output.is_set() else 1
 
 
 class ClientSession:
@@ -58,7 +58,7 @@ class ClientSession:
         self._capabilities: Message | None = None
         """What the client declared in `initialize`, if it has sent that."""
         self._cancelled: dict[str, threading.Event] = {}
-        """For each call that has no answer yet, by its id, whether the client has cancelled it."""
+        """For each call that has no answer yet, by the `repr` of its id, whether the client has cancelled it."""
         self._jobs: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
         self._worker = threading.Thread(target=self._work, daemon=True)
         self._worker.start()
@@ -76,10 +76,12 @@ class ClientSession:
         else:
             self._deliver(answers, is_batch)
 
-    def close(self) -> None:
+    def close(self) -> bool:
+        """Waits for the queued calls, however many. Returns whether all of them ran."""
         self._roots.close()
         self._jobs.put(None)
-        self._worker.join(_LAST_REPLIES_SECONDS)
+        self._worker.join()
+        return self._jobs.empty()
 
     def _work(self) -> None:
         while job := self._jobs.get():
@@ -107,7 +109,7 @@ class ClientSession:
             self._roots.receive(message)
         elif method == "notifications/roots/list_changed":
             self._roots.changed()
-        elif method == "notifications/cancelled" and (cancelled := self._cancelled.get(str(params.get("requestId")))):
+        elif method == "notifications/cancelled" and (cancelled := self._cancelled.get(repr(params.get("requestId")))):
             cancelled.set()
         return None
 
@@ -129,7 +131,7 @@ class ClientSession:
             tool = tool_named(params.get("name"))
             if not isinstance(params.get("arguments"), dict | None):
                 raise RpcError(jsonrpc.INVALID_PARAMS, "The arguments must be an object.")
-            cancelled = self._cancelled[str(request_id)] = threading.Event()
+            cancelled = self._cancelled[repr(request_id)] = threading.Event()
             return partial(self._answer_call, request_id, tool, params, cancelled)
         return _response(request_id, params, result)
 
@@ -149,7 +151,7 @@ class ClientSession:
         except Exception as error:  # One call's fault must not end the server.
             sys.excepthook(*sys.exc_info())
             answer = RpcError(jsonrpc.INTERNAL_ERROR, f"Unexpected {type(error).__name__}.").response(request_id)
-        self._cancelled.pop(str(request_id), None)
+        self._cancelled.pop(repr(request_id), None)
         return None if cancelled.is_set() else answer
 
     def _call(self, tool: Tool, params: Message, cancelled: threading.Event) -> Message:
@@ -185,8 +187,8 @@ def _response(request_id: int | str, params: Message, result: Message) -> Messag
     return jsonrpc.response(request_id, envelope | result)
 
 
-def serve_if_plain(arguments: list[str]) -> bool:
-    """Serves without loading Typer if the only flags are --no-project and --state-dir. Returns whether it did."""
+def serve_if_plain(arguments: list[str]) -> int | None:
+    """Serves without loading Typer if the only flags are --no-project and --state-dir. Otherwise returns None."""
     no_project = arguments[:1] == ["--no-project"]
     match arguments[no_project:]:
         case []:
@@ -194,9 +196,9 @@ def serve_if_plain(arguments: list[str]) -> bool:
         case ["--state-dir", state_dir] if not state_dir.startswith("-"):
             pass
         case _:
-            return False
+            return None
     if os.isatty(0):
-        return False
+        return None
 
     def open_projects() -> "Projects":
         from ctxup.base.host import Host
@@ -204,5 +206,4 @@ def serve_if_plain(arguments: list[str]) -> bool:
 
         return served_projects(Host.current(), state_dir=state_dir, no_project=no_project)
 
-    serve_stdio(open_projects)
-    return True
+    return serve_stdio(open_projects)
