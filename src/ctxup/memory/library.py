@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from ctxup.memory.model.lesson import Lesson
     from ctxup.memory.model.summary import Summary
     from ctxup.memory.model.topic import Topic, TopicFile
+    from ctxup.memory.recall.delivery import Delivery
     from ctxup.memory.recall.listener import Listener
     from ctxup.memory.recall.prompt import Explanation, Match
     from ctxup.memory.search.semantic import SemanticSearch, Track
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
     from ctxup.memory.upkeep.check import Finding
     from ctxup.memory.upkeep.log import Change
 
-__all__ = ["PERSONAL", "PROJECT", "SCOPES", "ImportStep", "Library", "Match", "Store", "open_memory"]
+__all__ = ["PERSONAL", "PROJECT", "SCOPES", "Delivery", "ImportStep", "Library", "Match", "Store", "open_memory"]
 
 # How long a hook may spend filling empty caches. The next hook continues where it stopped.
 HOOK_INDEXING_SECONDS = 1.5
@@ -162,7 +163,7 @@ class Library:
 
     def lessons(self, query: str, severity: str, category: str, limit: int) -> "list[tuple[Store, Summary, Topic]]":
         """Returns lessons by relevance, or by severity if the query is empty."""
-        from ctxup.memory.model.topic import SEVERITIES
+        from ctxup.memory.model.summary import SEVERITIES
         from ctxup.memory.search.finding import find_lessons
         from ctxup.memory.store.reading import load_or_empty
 
@@ -281,12 +282,29 @@ class Library:
 
     # Recall: what a hook adds to the model's context
 
-    def recall_at_start(self, listener: "Listener") -> str:
+    def recall_at_start(self, listener: "Listener", *, for_subagent: bool = False) -> str:
         if not self.stores:
             return ""
+        from ctxup.memory.recall.delivery import START, SUBAGENT
         from ctxup.memory.recall.opening import opening
 
-        return opening(self.stores, listener, self.machine)
+        return opening(self.stores, listener, self.machine, SUBAGENT if for_subagent else START)
+
+    def recall_for_commands(self, listener: "Listener", lines: "Sequence[str]") -> tuple[str, str]:
+        """Returns the context to add before a shell runs these lines, and the reason for denying that, if any."""
+        if not self.stores:
+            return "", ""
+        from ctxup.memory.recall.tool_call import before_commands
+
+        return before_commands(self.stores, listener, lines)
+
+    def recall_for_files(self, listener: "Listener", files: "Sequence[str]", folders: "Sequence[str]") -> str:
+        """Returns the notes about files that were just read or edited, in a conversation that works in `folders`."""
+        if not self.stores:
+            return ""
+        from ctxup.memory.recall.tool_call import after_files
+
+        return after_files(self.stores, listener, files, folders, self.machine)
 
     def recall_for_prompt(self, listener: "Listener", prompt: str) -> str:
         """Returns the notes that match a prompt, and a reminder to save if the prompt calls for one."""

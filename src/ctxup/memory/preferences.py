@@ -3,7 +3,7 @@
 from ctxup.base.known_projects import user_setting
 from ctxup.base.provider_list import BUILT_IN_PROVIDER
 
-DEFAULT_OPENING_BUDGET = 2000
+DEFAULT_OPENING_BUDGET = 8000
 MAX_OPENING_BUDGET = 8000
 
 

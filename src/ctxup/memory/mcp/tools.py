@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 from ctxup.base.errors import CtxupError, suggest
 from ctxup.base.terminal_text import one_line
 from ctxup.memory.library import SCOPES
-from ctxup.memory.model.topic import CATEGORIES, SEVERITIES
+from ctxup.memory.model.summary import SEVERITIES
+from ctxup.memory.model.topic import CATEGORIES
 
 # The rules say when to call each tool, and so does its description where there are no rules.
 INSTRUCTIONS = (

@@ -1,5 +1,7 @@
 """What the catalog knows about a topic, which is enough to list or recall it without reading its file."""
 
+SEVERITIES = ("critical", "high", "medium", "low")
+
 
 class Summary:
     """One topic's row in the catalog. The fields that are not described here are those of `Topic`."""
@@ -15,6 +17,9 @@ class Summary:
     pinned: bool
     gist: str
     """A lesson's prevention, or the beginning of another topic's text."""
+    commands: tuple[str, ...]
+    paths: tuple[str, ...]
+    imported_from: str
     problem: str
     """`Topic.problems`, joined."""
     has_injection: bool

@@ -1,16 +1,21 @@
 """Parses a topic's text: its frontmatter, title and description, and the sections of a lesson."""
 
 import re
+from collections.abc import Callable
 
 from ctxup.base.errors import CtxupError
 from ctxup.base.terminal_text import printable
+from ctxup.memory.model.command_trigger import command_problem
 from ctxup.memory.model.folder import decode
 from ctxup.memory.model.frontmatter import Frontmatter, normalised, with_fields
+from ctxup.memory.model.path_trigger import glob_problem
+from ctxup.memory.model.summary import SEVERITIES
 
 STATUSES = ("active", "deprecated", "superseded")
-SEVERITIES = ("critical", "high", "medium", "low")
 CATEGORIES = ("workflow", "code_quality", "verification", "communication", "project_specific")
 DESCRIPTION_LENGTH = 120
+MAX_TRIGGERS = 50
+"""In a topic's `commands`, and again in its `paths`."""
 CONFLICTED = "has unresolved merge conflict markers"
 UNCLOSED = "has frontmatter with no closing ---"
 NOT_UTF8 = "is not UTF-8 text, so some characters may be wrong"
@@ -45,6 +50,9 @@ class Topic:
         self.superseded_by = short(", ".join(references(fields.get("superseded_by", ""))), DESCRIPTION_LENGTH * 2)
         self.pinned = normalised(fields.get("pinned", "")) in ("true", "yes", "on")
         self.keywords = f"{fields.get('keywords', '')} {fields.get('tags', '')}".strip()
+        self.imported_from = fields.get("imported_from", "")
+        self.commands = self._triggers(text, "commands", command_problem) if "commands" in fields else ()
+        self.paths = self._triggers(text, "paths", glob_problem) if "paths" in fields else ()
         self.severity = self.category = ""
         if normalised(fields.get("type", "")) == "lesson":
             self.severity = self._choice(fields, "severity", SEVERITIES, "medium")
@@ -66,6 +74,22 @@ class Topic:
         parts = re.split(r"(?mi)^#{1,3} +(trigger|impact|prevention):?[ \t]*$", self.body)
         found = {name.lower(): text for name, text in zip(parts[1::2], parts[2::2], strict=True)}
         return found.get(heading, "").strip()
+
+    def _triggers(self, text: str, key: str, problem_of: Callable[[str], str]) -> tuple[str, ...]:
+        """Returns the sound items of `commands` or `paths`. A problem does not quote its item, since hooks show it."""
+        parts = Frontmatter(text)
+        items, key_line = list(dict.fromkeys(parts.items(key))), parts.line_of(key)
+        if len(items) > MAX_TRIGGERS:
+            self.problems.append(f"has more than {MAX_TRIGGERS} `{key}` on line {key_line}, and the rest is ignored")
+        sound = []
+        for item in items[:MAX_TRIGGERS]:
+            if problem := problem_of(item):
+                below = (parts.opening + parts.block).split("\n")[key_line - 1 :]
+                line = key_line + next((number for number, each in enumerate(below) if item in each), 0)
+                self.problems.append(f"has an item of `{key}` on line {line} that {problem}")
+            else:
+                sound.append(item)
+        return tuple(sound)
 
     def _choice(self, fields: dict[str, str], key: str, choices: tuple[str, ...], default: str) -> str:
         word = normalised(fields.get(key, ""))

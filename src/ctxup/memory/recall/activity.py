@@ -16,7 +16,7 @@ class Activity:
     def __init__(self, cache_stem: str) -> None:
         self._path = f"{cache_stem}-activity-v1.log"
 
-    def begin(self, conversation: str) -> float | None:
+    def begin(self, conversation: str, *, record: bool = True) -> float | None:
         """Records that a conversation has begun, and returns when the one before it did, if there was one."""
         previous = None
         for when, name in self._events("start"):
@@ -24,7 +24,8 @@ class Activity:
             if name == conversation and conversation:
                 return previous
             previous = when
-        self._append("start", [conversation])
+        if record:
+            self._append("start", [conversation])
         return previous
 
     def record_use(self, topics: list[str]) -> None:

@@ -3,14 +3,26 @@
 from collections.abc import Sequence
 from typing import Protocol
 
+from ctxup.memory.recall.delivery import Delivery
+
 
 class Listener(Protocol):
     """The conversation that notes are for. `providers/local/hooks.py` implements this for a hook event."""
 
+    editor: str
+    """The id of the editor's hook protocol, or "" in a preview."""
+    is_preview: bool
+    """True for `ctxup memory recall`, which must leave no record."""
+    can_deny: bool
+    """Whether the editor goes on after a denied command, and tells the model why."""
+    enforces: bool
+    """Whether the user chose `--hooks enforce`."""
     used: int
     """How many characters other providers have already added in this hook."""
     room: int
     """How many characters `say` may return."""
+    delivered: list[Delivery]
+    """What it has been given in this hook."""
 
     @property
     def conversation_key(self) -> str:
@@ -19,8 +31,16 @@ class Listener(Protocol):
     def tool(self, name: str) -> str:
         """Formats the name of one of the memory's tools as this editor shows it to the model."""
 
+    def share_of_limit(self, text: str) -> float:
+        """Returns 1 for the longest text that the editor passes on whole. Editors count in different units."""
+
     def say(self, heading: str, lines: Sequence[str]) -> str:
         """Returns the heading and those lines that fit and are new to the conversation, or "" if none is."""
+
+    def has_claimed(self, key: str) -> bool: ...
+
+    def claim(self, key: str) -> bool:
+        """Records that the model was told something, and returns whether that is new. A compaction undoes it."""
 
     def has_recorded(self, fact: str) -> bool: ...
 

@@ -1,135 +1,193 @@
 """Chooses the notes that open a conversation, within a budget of characters.
 
-In order: pins, critical and high lessons, personal notes, what has changed since the user's last conversation here,
-the most useful of the rest, and a count of what was left out.
+In order: pins, every lesson's rule, personal notes, what has changed since the user's last conversation here, the most
+useful of the rest, and a count of what was left out. A subagent gets only the pins and rules.
 """
 
 from ctxup.base.errors import CtxupError
-from ctxup.memory.model.summary import Summary
+from ctxup.memory.model.summary import SEVERITIES, Summary
 from ctxup.memory.preferences import opening_budget
 from ctxup.memory.recall.activity import Activity
+from ctxup.memory.recall.delivery import PACKAGE, SUBAGENT, deliver, is_wanted
 from ctxup.memory.recall.notes import Note, heading_for
 from ctxup.memory.search.database import Database
+from ctxup.memory.store.discovery import PROJECT
 from ctxup.memory.store.store import Store
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from ctxup.memory.recall.delivery import Line
     from ctxup.memory.recall.listener import Listener
     from ctxup.memory.store.discovery import UserFolders
 
-_CHANGED_HEADING = "New or changed since the last conversation:"
-_REST_HEADING = "Other topics:"
 # Notes are longer than this on average, so the budget tells how many are worth fetching.
 _SHORT_NOTE = 18
 
 
+class _Group:
+    """Notes of one kind, the best first. `lines` words as many of the first ones as have been given room."""
+
+    def __init__(self, name: str, heading: str = "") -> None:
+        self.name = name
+        self.heading = heading
+        self.notes: list[Note] = []
+        self.lines: list[str] = []
+
+    def wording(self, note: Note, *, brief: bool) -> str:
+        return note.rule(brief=brief) if note.summary.severity else note.text(brief=brief)
+
+    def needed(self) -> int:
+        """The room that a brief line for each note takes."""
+        return sum(len(self.wording(note, brief=True)) + 1 for note in self.notes)
+
+    def add_brief_lines(self, room: int) -> int:
+        """Words notes until one does not fit, and returns the room that this took."""
+        used = len(self.heading) + 1 if self.heading else 0
+        for note in self.notes:
+            line = self.wording(note, brief=True)
+            if used + len(line) + 1 > room:
+                break
+            self.lines.append(line)
+            used += len(line) + 1
+        return used if self.lines else 0
+
+    def lengthen_lines(self, room: int) -> int:
+        """Adds each topic's gist or lesson's title that fits, and returns the room that this took."""
+        used = 0
+        for position, brief in enumerate(self.lines):
+            full = self.wording(self.notes[position], brief=False)
+            if used + len(full) - len(brief) <= room:
+                self.lines[position] = full
+                used += len(full) - len(brief)
+        return used
+
+
 class _Candidates:
-    """The notes that could open a conversation, in groups that each have the best first."""
+    """The notes that could open a conversation."""
 
     def __init__(self) -> None:
-        self.essential: list[Note] = []
-        self.personal: list[Note] = []
-        self.changed: list[Note] = []
-        self.rest: list[Note] = []
+        self.pins = _Group("pinned")
+        self.rules = _Group("lesson", "Rules from past mistakes:")
+        self.personal = _Group("personal")
+        self.changed = _Group("changed", "New or changed since the last conversation:")
+        self.rest = _Group("topic")
+        self.groups = (self.pins, self.rules, self.personal, self.changed, self.rest)
         self.total = 0
 
+    def group_for(self, note: Note, changed_since: float) -> _Group:
+        if note.summary.severity:
+            return self.rules
+        if note.summary.pinned:
+            return self.pins
+        if note.store.is_personal:
+            return self.personal
+        return self.changed if note.summary.changed > changed_since else self.rest
 
-def opening(stores: list[Store], listener: "Listener", machine: "UserFolders") -> str:
+
+def opening(stores: list[Store], listener: "Listener", machine: "UserFolders", moment: str) -> str:
+    """Returns the text for START, SUBAGENT, or the first file that is touched in a PACKAGE."""
     listener.room = opening_budget(str(machine.state_dir)) - listener.used
-    heading = heading_for(stores, listener)
-    return listener.say(heading, _lines(stores, listener.conversation_key, listener.room - len(heading)))
+    for store in stores:
+        if store.name and store.scope == PROJECT:
+            listener.claim(store.folder_path)  # So that the first file in this package does not bring it again.
+    heading = heading_for(stores, listener, " for this part of it" if moment == PACKAGE else "")
+    room = listener.room - len(heading)
+    found = _gather(stores, listener, max(room, 0) // _SHORT_NOTE + 1, essential_only=moment == SUBAGENT)
+    lines = _lines(found, room)
+    while lines and (share := listener.share_of_limit("\n".join([heading, *(line for _, line in lines)]))) > 1:
+        room = int(min(room, sum(len(line) + 1 for _, line in lines)) / share) - 1
+        lines = _lines(found, room)
+    return deliver(listener, moment, heading, lines)
 
 
-def _lines(stores: list[Store], conversation: str, budget: int) -> list[str]:
+def _gather(stores: list[Store], listener: "Listener", limit: int, *, essential_only: bool) -> _Candidates:
+    found, ranks = _Candidates(), {}
+    for store in stores:
+        try:
+            best, total, since = _best_topics(store, listener, limit, essential_only=essential_only)
+        except CtxupError:
+            continue
+        found.total += total
+        for rank, summary in enumerate(best):
+            note = Note(store, summary)
+            if not is_wanted(listener, note):
+                found.total -= 1
+                continue
+            group = found.group_for(note, since)
+            note.reason, ranks[note] = group.name, rank
+            group.notes.append(note)
+    found.rules.notes.sort(key=lambda note: _rule_order(note.summary))
+    # The stores take turns, so that a large one does not crowd out the others.
+    found.changed.notes.sort(key=ranks.__getitem__)
+    found.rest.notes.sort(key=ranks.__getitem__)
+    found.rest.heading = "Other topics:" if found.changed.notes else ""
+    return found
+
+
+def _rule_order(lesson: Summary) -> tuple[bool, int, bool]:
+    """A lesson with a trigger is the first of its severity to give way, since it still comes when it matters."""
+    return not lesson.pinned, SEVERITIES.index(lesson.severity), bool(lesson.commands or lesson.paths)
+
+
+def _best_topics(
+    store: Store, listener: "Listener", limit: int, *, essential_only: bool
+) -> tuple[list[Summary], int, float]:
+    """Returns a store's most useful topics, the number that it has, and when the last conversation in it began."""
+
+    def ask(database: Database) -> tuple[list[Summary], int, float]:
+        activity, hide = Activity(store.cache_stem), store.config.phrase_check
+        is_a_start = not (essential_only or listener.is_preview)
+        since, uses = activity.begin(listener.conversation_key, record=is_a_start) or float("inf"), activity.uses()
+        by_use = sorted(uses, key=uses.__getitem__)[-limit:]
+        best = database.most_useful(limit, since, by_use, hide_injections=hide)
+        if essential_only:
+            essential = [summary for summary in best if summary.pinned or summary.severity]
+            return essential, database.count_pins_and_lessons(hide_injections=hide), since
+        return best, database.count_recallable(hide_injections=hide) + store.catalog.pending, since
+
+    return store.catalog.ask(ask)
+
+
+def _lines(found: _Candidates, budget: int) -> "list[Line]":
     """Returns lines of at most `budget` characters in all, counting a line break after each."""
-    found = _gather(stores, conversation, max(budget, 0) // _SHORT_NOTE + 1)
-    lines, shown = _lay_out(found, budget)
-    if shown == found.total:
-        return lines
-    room = budget - _length([_left_out(found.total, found.total)])
-    lines, shown = _lay_out(found, room)
-    return [*lines, _left_out(found.total - shown, found.total)] if room >= 0 else []
+    _share_out(found, budget)
+    ending: list[Line] = []
+    if _shown(found) < found.total:
+        room = budget - len(_left_out(found.total, found.total)) - 1
+        if room < 0:
+            return []
+        _share_out(found, room)
+        ending = [(None, _left_out(found.total - _shown(found), found.total))]
+    lines: list[Line] = []
+    for group in found.groups:
+        lines += [(None, group.heading)] if group.heading and group.lines else []
+        lines += zip(group.notes, group.lines, strict=False)
+    return lines + ending
+
+
+def _shown(found: _Candidates) -> int:
+    return sum(len(group.lines) for group in found.groups)
 
 
 def _left_out(count: int, total: int) -> str:
     return f"Not shown: {count} of {total} topics. Find them with search_context, or list them with read_context."
 
 
-def _gather(stores: list[Store], conversation: str, limit: int) -> _Candidates:
-    found, ranks = _Candidates(), {}
-    for store in stores:
-        try:
-            best, total, since = _best_topics(store, conversation, limit)
-        except CtxupError:
-            continue
-        found.total += total + store.catalog.pending
-        for rank, summary in enumerate(best):
-            note = Note(store, summary)
-            ranks[note] = rank
-            if summary.pinned or summary.is_urgent:
-                found.essential.append(note)
-            elif store.is_personal:
-                found.personal.append(note)
-            else:
-                (found.changed if summary.changed > since else found.rest).append(note)
-    found.essential.sort(key=lambda note: (not note.summary.pinned, note.summary.severity != "critical"))
-    # The stores take turns, so that a large one does not crowd out the others.
-    found.changed.sort(key=ranks.__getitem__)
-    found.rest.sort(key=ranks.__getitem__)
-    return found
-
-
-def _best_topics(store: Store, conversation: str, limit: int) -> tuple[list[Summary], int, float]:
-    """Returns a store's most useful topics, the number that it has, and when the last conversation in it began."""
-
-    def ask(database: Database) -> tuple[list[Summary], int, float]:
-        activity, hide = Activity(store.cache_stem), store.config.phrase_check
-        since, uses = activity.begin(conversation) or float("inf"), activity.uses()
-        best = database.most_useful(limit, since, sorted(uses, key=uses.__getitem__)[-limit:], hide_injections=hide)
-        return best, database.count_recallable(hide_injections=hide), since
-
-    return store.catalog.ask(ask)
-
-
-def _lay_out(found: _Candidates, budget: int) -> tuple[list[str], int]:
-    """Returns the lines that fit, and how many of them are notes."""
-
-    def needed_by(notes: list[Note]) -> int:
-        return _length([note.text(brief=True) for note in notes])
-
-    for_rest = needed_by(found.rest)
-    for_project = needed_by(found.changed) + for_rest
-    # Gists must leave a quarter of the budget for other topics, and personal notes half of what remains.
-    for_others = min(budget // 4, _length([note.text() for note in found.personal]) + for_project)
-    lines = _lines_that_fit(found.essential, budget, for_others)
-    room = budget - _length(lines)
-    lines += _lines_that_fit(found.personal, room - min(room // 2, for_project))
-    shown = len(lines)
-    sections = ((_CHANGED_HEADING, found.changed, for_rest), (_REST_HEADING if found.changed else "", found.rest, 0))
-    for heading, notes, kept_for_later in sections:
-        headings = [heading] if heading else []
-        if fitting := _lines_that_fit(notes, budget - _length([*lines, *headings]), kept_for_later):
-            lines += [*headings, *fitting]
-            shown += len(fitting)
-    return lines, shown
-
-
-def _lines_that_fit(notes: list[Note], room: int, kept_for_later: int = 0) -> list[str]:
-    """Returns the brief notes that fit in `room`, with their gists while `kept_for_later` characters stay free."""
-    lines = []
-    for note in notes:
-        line = note.text(brief=True)
-        if len(line) >= room:
-            break
-        lines.append(line)
-        room -= len(line) + 1
-    for position, brief in enumerate(lines):
-        full = notes[position].text()
-        if len(full) - len(brief) <= room - kept_for_later:
-            lines[position] = full
-            room -= len(full) - len(brief)
-    return lines
-
-
-def _length(lines: list[str]) -> int:
-    return sum(len(line) + 1 for line in lines)
+def _share_out(found: _Candidates, budget: int) -> None:
+    """Gives each group its lines. What comes earlier here is the last to go when there is too much."""
+    for group in found.groups:
+        group.lines = []
+    for_rest = found.rest.needed()
+    for_project = found.changed.needed() + for_rest
+    room = budget
+    room -= found.pins.add_brief_lines(room)
+    room -= found.pins.lengthen_lines(min(room, max(budget // 4, room - found.rules.needed())))
+    room -= found.rules.add_brief_lines(room)
+    room -= found.pins.lengthen_lines(room)
+    room -= found.personal.add_brief_lines(room - min(room // 2, for_project))
+    room -= found.rules.lengthen_lines(room - min(budget // 16, for_project))
+    room -= found.personal.lengthen_lines(room - min(room // 2, for_project))
+    room -= found.changed.add_brief_lines(room)
+    room -= found.changed.lengthen_lines(room - for_rest)
+    room -= found.rest.add_brief_lines(room)
+    found.rest.lengthen_lines(room)

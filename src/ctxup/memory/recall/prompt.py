@@ -8,7 +8,7 @@ import math
 from ctxup.base.errors import CtxupError
 from ctxup.memory import preferences
 from ctxup.memory.model.summary import Summary
-from ctxup.memory.recall.activity import Activity
+from ctxup.memory.recall.delivery import PROMPT, deliver, is_wanted
 from ctxup.memory.recall.notes import Note, heading_for
 from ctxup.memory.search.database import Database
 from ctxup.memory.search.finding import semantic_search
@@ -33,8 +33,6 @@ _SIZE_OFFSET = 30
 class Match(Note):
     """A note and how well it fits a prompt. A score of 1 is just enough to be recalled."""
 
-    matches_prompt = True
-
     def __init__(self, store: Store, summary: Summary, score: float, words: list[str]) -> None:
         super().__init__(store, summary)
         self.score = score
@@ -53,12 +51,12 @@ class Explanation:
 
 def notes_for(stores: list[Store], listener: "Listener", prompt: str, machine: "UserFolders") -> str:
     """Returns the text that the prompt hook adds, and records the use of its topics."""
-    notes = _good_enough(_matches(stores, prompt, semantic_search(str(machine.state_dir), str(machine.cache_dir))))
+    found = _matches(stores, prompt, semantic_search(str(machine.state_dir), str(machine.cache_dir)))
+    notes = _good_enough([match for match in found if is_wanted(listener, match)])
     if not notes:
         return ""
-    for note in notes:
-        Activity(note.store.cache_stem).record_use([note.summary.name])
-    return listener.say(heading_for(stores, listener, " that match the prompt"), [note.text() for note in notes])
+    heading = heading_for(stores, listener, " that match the prompt")
+    return deliver(listener, PROMPT, heading, [(note, note.text()) for note in notes])
 
 
 def explain(stores: list[Store], prompt: str, machine: "UserFolders", track: "Track") -> Explanation:

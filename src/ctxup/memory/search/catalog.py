@@ -29,8 +29,8 @@ _UNUSED_SECONDS = 90 * 24 * 3600
 class Catalog:
     """The cache of one store's folder. It is not thread-safe.
 
-    With a `deadline` on the monotonic clock, indexing stops then, except for pins and severe lessons. Queries see the
-    topics indexed so far, and `pending` counts the others.
+    With a `deadline` on the monotonic clock, indexing stops then, except for pins, lessons and triggers. Queries
+    see the topics indexed so far, and `pending` counts the others.
     """
 
     def __init__(self, folder: str, cache_dir: str, deadline: float | None = None) -> None:
@@ -147,8 +147,11 @@ def _index(database: Database, folder: str, names: list[str], deadline: float) -
 
 
 def _essential(folder: str, names: list[str]) -> set[str]:
-    """Picks out the topics that look like pins or severe lessons. This is much quicker than parsing them all."""
-    pattern = re.compile(rb"pinned\W+(?:true|yes|on)|severity\W+(critical|high)")
+    """Picks out the topics that look like pins or lessons, or have triggers. This is much quicker than parsing."""
+    # The number of a group is its rank.
+    pattern = re.compile(
+        rb"pinned\W+(true|yes|on)|severity\W+(?:(critical)|(high))|\n\W{0,9}(commands|paths)\W?:|type\W+(lesson)"
+    )
     found = []
     for name in names:
         try:
@@ -156,6 +159,7 @@ def _essential(folder: str, names: list[str]) -> set[str]:
             text = read_file(os.path.join(folder, f"{name}.md")).replace(b"\0", b"").lower()
         except OSError:
             continue
-        if (b"pinned" in text or b"severity" in text) and (kinds := pattern.findall(text)):
-            found.append((min(kinds), name))  # A pin gives "", which sorts before "critical" and "high".
+        frontmatter = text[: text.rfind(b"---") + 1]
+        if ranks := [match.lastindex or 0 for match in pattern.finditer(frontmatter)]:
+            found.append((min(ranks), name))
     return {name for _, name in sorted(found)[:_MAX_ESSENTIAL]}

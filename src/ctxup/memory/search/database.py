@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 # These are part of the files' names, so that two releases never read each other's cache. Increase one whenever
 # its tables change, or the way in which their values are computed.
-CATALOG_FORMAT = 4
+CATALOG_FORMAT = 5
 VECTORS_FORMAT = 2
 
 _TABLES = """
@@ -28,7 +28,8 @@ CREATE TABLE IF NOT EXISTS topics (
     pinned INTEGER, has_injection INTEGER, sort_key TEXT, status TEXT, severity TEXT, category TEXT,
     description TEXT, supersedes TEXT, superseded_by TEXT, replaced_by TEXT, keywords TEXT, problem TEXT,
     index_entry TEXT,  -- its lines in index.md, or NULL if the file cannot be read
-    gist TEXT
+    gist TEXT, imported_from TEXT,
+    commands TEXT, paths TEXT  -- one trigger on each line
 );
 CREATE INDEX IF NOT EXISTS stamps ON topics (name, stamp);
 CREATE INDEX IF NOT EXISTS index_order ON topics (urgency, sort_key, name, index_entry);
@@ -45,7 +46,7 @@ CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5(label, description, body, ma
 """
 _TOPIC_COLUMNS = (
     *("name", "pinned", "status", "severity", "category"),
-    *("description", "supersedes", "superseded_by", "keywords"),
+    *("description", "supersedes", "superseded_by", "keywords", "imported_from"),
 )
 _SUMMARY_COLUMNS = (*Summary.__annotations__, "replaced_by")
 _MARK_REPLACED = """
@@ -167,6 +168,8 @@ class Database:
             "sort_key": sort_key,
             "index_entry": index_entry,
             "gist": gist,
+            "commands": "\n".join(topic.commands),
+            "paths": "\n".join(topic.paths),
             "has_injection": has_injection,
         }
         statement = f"INSERT INTO topics ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})"
@@ -249,20 +252,29 @@ class Database:
     def count_recallable(self, *, hide_injections: bool) -> int:
         return self._count(f"topics WHERE {_RECALLABLE}", hide_injections)
 
+    def count_pins_and_lessons(self, *, hide_injections: bool) -> int:
+        return self._count(f"topics WHERE (pinned OR severity != '') AND {_RECALLABLE}", hide_injections)
+
+    def with_triggers(self, *, hide_injections: bool) -> list[Summary]:
+        return self._summaries(f"WHERE commands || paths != '' AND {_RECALLABLE} ORDER BY name", hide_injections)
+
     def recallable(self, topic_id: int, *, hide_injections: bool) -> Summary | None:
         return next(iter(self._summaries(f"WHERE id = ? AND {_RECALLABLE}", topic_id, hide_injections)), None)
 
     def most_useful(
         self, limit: int, changed_since: float, by_use: "Sequence[str]", *, hide_injections: bool
     ) -> list[Summary]:
-        """Returns pins, urgent lessons, changed topics, then the rest. `by_use` names topics, the most used last.
+        """Returns pins, lessons, changed topics, then the rest. `by_use` names topics, the most used last.
 
-        Within each group, use decides, then the number of links to a topic, then its age.
+        Lessons go by severity, those without a trigger first. Then use decides, then links to a topic, then age.
         """
         ranks = "".join(f" WHEN ? THEN {rank}" for rank in range(len(by_use)))
         use = f"CASE name{ranks} ELSE -1 END DESC," if by_use else ""
         links = "(SELECT count(*) FROM links WHERE target = name)"
-        order = f"NOT pinned, urgency, changed <= ?, {use} {links} DESC, changed DESC, name"
+        lessons = (
+            "severity = '', instr('critical high medium low', severity), severity != '' AND commands || paths != ''"
+        )
+        order = f"NOT pinned, {lessons}, changed <= ?, {use} {links} DESC, changed DESC, name"
         clause = f"WHERE {_RECALLABLE} ORDER BY {order} LIMIT ?"
         return self._summaries(clause, hide_injections, changed_since, *by_use, limit)
 
@@ -294,6 +306,8 @@ def _summary(row: "Iterable[object]") -> Summary:
     vars(summary).update(zip(_SUMMARY_COLUMNS, row, strict=True))
     summary.pinned, summary.retired = bool(summary.pinned), bool(summary.retired)
     summary.has_injection = bool(summary.has_injection)
+    summary.commands = tuple(vars(summary)["commands"].splitlines())
+    summary.paths = tuple(vars(summary)["paths"].splitlines())
     if replaced_by := vars(summary).pop("replaced_by"):
         summary.superseded_by = summary.superseded_by or replaced_by
         summary.status = "superseded" if summary.status == "active" else summary.status

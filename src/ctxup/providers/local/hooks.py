@@ -1,32 +1,88 @@
 """Translates a hook event into a call to the built-in memory. What to say is decided in `memory/recall/`."""
 
-from ctxup.hooks.event import PROMPT, START
+import os
+
+from ctxup.hooks.event import AFTER_TOOL, BEFORE_TOOL, EDIT, PROMPT, READ, SHELL, START, SUBAGENT
 from ctxup.hooks.turn import MAX_CONTEXT_CHARACTERS, Turn, Verdict
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-HOOK_EVENTS = (START, PROMPT)
+    from ctxup.memory.library import Delivery
+
+HOOK_EVENTS = (START, PROMPT, BEFORE_TOOL, AFTER_TOOL, SUBAGENT)
+HOOK_TOOLS = {BEFORE_TOOL: (SHELL,), AFTER_TOOL: (READ, EDIT)}
+HOOKS_DENY_IN = ("advise", "enforce")
 HOOKS_USE_NETWORK = False
+
+# A memory in here was written by a dependency's authors, not by the user's team.
+_DEPENDENCY_FOLDERS = frozenset({"node_modules", "site-packages", "vendor", "third_party"})
 
 
 def answer_hook(turn: Turn) -> Verdict:
     from ctxup.memory.library import open_memory
 
-    library = open_memory(turn.machine, turn.details.folders, existing_only=True, in_hook=True)
-    if turn.event == START:
-        return library.recall_at_start(_Listener(turn)), ""
-    return library.recall_for_prompt(_Listener(turn), turn.details.prompt), ""
+    details, listener = turn.details, _Listener(turn)
+    folders = [*details.folders, *_folders_touched(turn)]
+    library = open_memory(turn.machine, folders, existing_only=True, in_hook=True)
+    if turn.event == BEFORE_TOOL:
+        return library.recall_for_commands(listener, details.commands)
+    if turn.event == AFTER_TOOL:
+        return library.recall_for_files(listener, details.paths, details.folders), ""
+    if turn.event == PROMPT:
+        return library.recall_for_prompt(listener, details.prompt), ""
+    return library.recall_at_start(listener, for_subagent=turn.event == SUBAGENT), ""
+
+
+def _folders_touched(turn: Turn) -> list[str]:
+    """Returns the folders of the project in which a tool call works, since a package may have a memory of its own."""
+    details = turn.details
+    if turn.event == AFTER_TOOL:
+        touched = [os.path.dirname(path) for path in details.paths]
+    elif turn.event == BEFORE_TOOL:
+        touched = [
+            folder for line in details.commands if "cd " in line for folder in _entered(line, details.folders[0])
+        ]
+    else:
+        return []
+    if not (touched := [folder for folder in dict.fromkeys(touched) if folder not in details.folders]):
+        return []
+    from ctxup.base.project_root import find_root, is_inside
+
+    projects = [find_root(folder, turn.machine.home) or os.path.realpath(folder) for folder in details.folders]
+    return [
+        folder
+        for folder in map(os.path.realpath, touched)
+        for project in projects
+        if is_inside(folder, project) and _DEPENDENCY_FOLDERS.isdisjoint(folder[len(project) :].split(os.sep))
+    ]
+
+
+def _entered(line: str, folder: str) -> list[str]:
+    """Returns the folders that a command line changes to."""
+    from ctxup.base.shell import commands_in
+
+    entered = [folder]
+    for command in commands_in(line):
+        if command.program == "cd" and command.arguments and len(entered) < 10:
+            entered.append(os.path.join(entered[-1], command.arguments[-1].replace("\0", "")))
+    return entered[1:]
 
 
 class _Listener:
     """A turn, as the `Listener` of `memory/recall/listener.py`."""
 
+    is_preview = False
+
     def __init__(self, turn: Turn) -> None:
         self._turn = turn
+        self.editor = turn.protocol.id
+        self.can_deny = turn.protocol.can_deny
+        self.enforces = turn.enforce
         self.room = turn.room
         self.used = MAX_CONTEXT_CHARACTERS - turn.room
+        self.delivered: list[Delivery] = []
 
     @property
     def conversation_key(self) -> str:
@@ -37,12 +93,28 @@ class _Listener:
     def tool(self, name: str) -> str:
         return self._turn.tool(name)
 
+    def share_of_limit(self, text: str) -> float:
+        return (self._turn.protocol.size_of(text) + self.used) / self._turn.protocol.context_limit
+
     def say(self, heading: str, lines: "Sequence[str]") -> str:
         self._turn.room = self.room
         return self._turn.say(*lines, heading=heading)[0]
 
+    def has_claimed(self, key: str) -> bool:
+        return _short(key) in self._turn.conversation.claimed()
+
+    def claim(self, key: str) -> bool:
+        return bool(self._turn.conversation.claim([_short(key)]))
+
     def has_recorded(self, fact: str) -> bool:
-        return self._turn.conversation.has_recorded(fact)
+        return self._turn.conversation.has_recorded(_short(fact))
 
     def record_once(self, fact: str) -> bool:
-        return self._turn.conversation.record_once(fact)
+        return self._turn.conversation.record_once(_short(fact))
+
+
+def _short(key: str) -> str:
+    """A key may hold a path, and the conversation's log has a limited size."""
+    from ctxup.hooks.conversation import digest
+
+    return digest(key)

@@ -1,0 +1,111 @@
+"""An item of a topic's `commands`: the words of a command that the topic is about, such as `git push --force`."""
+
+from ctxup.base.shell import Command, is_assignment, program_name, words_of
+
+MAX_LENGTH = 200
+_REGEX_MARKS = (".*", ".+", "\\s", "\\b", "\\w", "\\d")
+# A command that only shows what it would do needs no pause, and must not use up the one that its note has.
+_HARMLESS = frozenset({"--help", "--dry-run"})
+# The next word is prose, as in `git commit -m push`.
+_BEFORE_TEXT = frozenset({"-m", "-am", "--message", "--grep"})
+_SYNONYMS = {
+    "git": ({"-f", "--force"},),
+    "rm": ({"-f", "--force"}, {"-r", "-R", "--recursive"}),
+}
+# Longer ones are more often one option, as in `find -delete`.
+_MAX_BUNDLED_OPTIONS = 4
+
+
+class CommandTrigger:
+    """A program, the words that must be among its arguments in any order, and the `!words` that must not.
+
+    If `problem` is set, it matches nothing.
+    """
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        words = (words_of(text) or []) if len(text) <= MAX_LENGTH else []
+        start = next((position for position, word in enumerate(words) if not is_assignment(word)), len(words))
+        self._assignments = set(words[:start])
+        self._program = program_name(words[start]) if words[start:] else ""
+        arguments = words[start + 1 :]
+        self._present = [part for word in arguments if not word.startswith("!") for part in _parts(word)]
+        self._absent = [word[1:] for word in arguments if word.startswith("!")]
+        self.problem = self._problem(words)
+
+    def _problem(self, words: list[str]) -> str:
+        if len(self.text) > MAX_LENGTH:
+            return f"is longer than {MAX_LENGTH} characters"
+        if self.text.startswith("^") or any(mark in self.text for mark in _REGEX_MARKS):
+            return "is a regular expression; give plain words, such as `git push --force`"
+        if not words or not self.text.isprintable():
+            return "must be the words of one command, with no |, &&, ;, #, redirection or unclosed quote"
+        if not self._program or self._program.startswith(("-", "!")) or set(self._program) & set("*? "):
+            return "must start with the name of a program"
+        if "" in self._absent:
+            return "has a ! with no word after it; write it as in `uv sync !--frozen`"
+        return ""
+
+    def matches(self, commands: "Commands") -> bool:
+        keep_text = not _BEFORE_TEXT.isdisjoint(self._present)
+        candidates = commands.of_program(self._program, keep_text=keep_text)
+        return not self.problem and any(self._matches(command, given) for command, given in candidates)
+
+    def _matches(self, command: Command, given: set[str]) -> bool:
+        # `pytest` alone means the bare program, but `prisma migrate reset` does the same harm under `npx`.
+        if (command.in_runner and not self._present) or not all(_has(given, word) for word in self._present):
+            return False
+        if given & _HARMLESS.difference(self._present) or not self._assignments.issubset(command.prefix):
+            return False
+        return not any(word in command.prefix or _has(given, word) for word in self._absent)
+
+
+def command_problem(text: str) -> str:
+    """Completes the sentence "This trigger ...", or returns "" if it is sound."""
+    return CommandTrigger(text).problem
+
+
+class Commands:
+    """The commands of a line. Their words are worked out once, however many triggers ask."""
+
+    def __init__(self, commands: list[Command]) -> None:
+        self._commands = commands
+        self._by_program: dict[tuple[str, bool], list[tuple[Command, set[str]]]] = {}
+
+    def of_program(self, program: str, *, keep_text: bool) -> list[tuple[Command, set[str]]]:
+        """Returns one program's commands, each with its arguments in every spelling that a trigger could have."""
+        if (program, keep_text) not in self._by_program:
+            own = [command for command in self._commands if command.program == program]
+            self._by_program[program, keep_text] = [(each, _given_words(each, keep_text=keep_text)) for each in own]
+        return self._by_program[program, keep_text]
+
+
+def _parts(word: str) -> list[str]:
+    """Gives `--env=prod` and `--env prod` the same words, and also `./build/` and `build`."""
+    if word.startswith("-"):
+        return word.split("=", 1)
+    return [word.removeprefix("./").rstrip("/") or word[:1]]
+
+
+def _bundled(word: str) -> list[str]:
+    """Returns `-r` and `-f` for `-rf`."""
+    letters = word[1:]
+    is_bundle = word.startswith("-") and letters.isalpha() and len(letters) <= _MAX_BUNDLED_OPTIONS
+    return [f"-{letter}" for letter in letters] if is_bundle else []
+
+
+def _given_words(command: Command, *, keep_text: bool) -> set[str]:
+    given: set[str] = set()
+    for previous, word in zip(["", *command.arguments], command.arguments, strict=False):
+        if keep_text or previous not in _BEFORE_TEXT or word.startswith("-"):
+            given.update(_parts(word), _bundled(word))
+    if command.program == "git" and "push" in given:
+        given |= {word.rpartition(":")[2] for word in given}  # `HEAD:main` pushes to main.
+    for synonyms in _SYNONYMS.get(command.program, ()):
+        if given & synonyms:
+            given |= synonyms
+    return given
+
+
+def _has(given: set[str], word: str) -> bool:
+    return given.issuperset(_parts(word)) or (bool(options := _bundled(word)) and given.issuperset(options))

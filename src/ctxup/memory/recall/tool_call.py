@@ -1,0 +1,114 @@
+"""Recall around a tool call: finds the topics whose triggers match its commands or files, and the packages it enters.
+
+This runs around most tool calls and nearly always finds nothing, so it loads the rest of recall only after a match.
+"""
+
+import os
+
+from ctxup.base.project_root import find_root, is_inside
+from ctxup.memory.recall.trigger_cache import COMMANDS, PATHS, triggers_of
+from ctxup.memory.store.discovery import PROJECT, roots_above
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from ctxup.memory.recall.listener import Listener
+    from ctxup.memory.store.discovery import UserFolders
+    from ctxup.memory.store.store import Store
+
+
+class Hit:
+    """A topic, and its trigger that matched."""
+
+    def __init__(self, store: "Store", name: str, trigger: str) -> None:
+        self.store = store
+        self.name = name
+        self.trigger = trigger
+        self.key = f"{store.folder_path}/{name}"
+        """Identifies the topic in a conversation's log."""
+
+
+def before_commands(stores: "Sequence[Store]", listener: "Listener", lines: "Sequence[str]") -> tuple[str, str]:
+    hits = _hits_for_commands(stores, lines)
+    if not (hits := [hit for hit in hits if listener.enforces or not listener.has_recorded(hit.key)]):
+        return "", ""
+    from ctxup.memory.recall.triggered import pause
+
+    return pause(hits, listener)
+
+
+def after_files(
+    stores: "Sequence[Store]",
+    listener: "Listener",
+    files: "Sequence[str]",
+    folders: "Sequence[str]",
+    machine: "UserFolders",
+) -> str:
+    texts, home = [], str(machine.home)
+    if hits := [hit for hit in _hits_for_files(stores, files, home) if not listener.has_claimed(hit.key)]:
+        from ctxup.memory.recall.triggered import file_notes
+
+        texts.append(file_notes(hits, listener))
+        listener.used += len(texts[0]) + 1
+    projects = [roots[-1] for folder in folders if (roots := roots_above(folder, home))]
+    packages = [store for store in stores if store.scope == PROJECT and store.root not in projects]
+    if new := [store for store in packages if listener.claim(store.folder_path)]:
+        from ctxup.memory.recall.delivery import PACKAGE
+        from ctxup.memory.recall.opening import opening
+
+        texts.append(opening(new, listener, machine, PACKAGE))
+    return "\n".join(filter(None, texts))
+
+
+def _hits_for_commands(stores: "Sequence[Store]", lines: "Sequence[str]") -> list[Hit]:
+    # Reading the lines is the dearer part, and is needed only if they have the name of a trigger's program.
+    text = "\n".join(lines).replace('"', "").replace("'", "").lower()
+    candidates = [
+        Hit(store, name, trigger)
+        for store in stores
+        for name, triggers in triggers_of(store, COMMANDS).items()
+        for trigger in triggers
+        if _may_be_in(trigger, text)
+    ]
+    if not candidates:
+        return []
+    from ctxup.base.shell import commands_in
+    from ctxup.memory.model.command_trigger import Commands, CommandTrigger
+
+    commands = Commands([command for line in lines for command in commands_in(line)])
+    hits: dict[str, Hit] = {}
+    for each in candidates:
+        if each.key not in hits and CommandTrigger(each.trigger).matches(commands):
+            hits[each.key] = each
+    return list(hits.values())
+
+
+def _may_be_in(trigger: str, text: str) -> bool:
+    """False if the trigger has a plain word that is nowhere in the text. Other words have several spellings."""
+    return "'" in trigger or '"' in trigger or all(word in text for word in trigger.lower().split() if word.isalnum())
+
+
+def _hits_for_files(stores: "Sequence[Store]", files: "Sequence[str]", home: str) -> list[Hit]:
+    hits = []
+    for store in stores:
+        if not (topics := triggers_of(store, PATHS)):
+            continue
+        from ctxup.memory.model.path_trigger import matching_glob
+
+        paths = [path for file in files for path in _relative_paths(store, file, home)]
+        for name, globs in topics.items():
+            if glob := next(filter(None, (matching_glob(globs, path) for path in paths)), ""):
+                hits.append(Hit(store, name, glob))
+    return hits
+
+
+def _relative_paths(store: "Store", file: str, home: str) -> list[str]:
+    """Returns a file's path from the store's project. A store that serves many also uses the file's repository."""
+    folder, name = os.path.split(file)
+    folder = os.path.realpath(folder)
+    roots = [] if store.is_personal else [store.root]
+    if store.scope != PROJECT:
+        roots.append(find_root(folder, home) or folder)
+    inside = (os.path.join(folder, name)[len(root) + 1 :] for root in roots if is_inside(folder, root))
+    return [path.replace(os.sep, "/") for path in inside]
