@@ -47,7 +47,7 @@ def check(target, data):
     elif target == "adr":
         check_notes(text, lambda source: list(filter(None, [decision_records.parse("0001-a", source)])))
     elif target == "auto-memory":
-        check_notes(text, lambda source: auto_memory.parse("MEMORY" if data[0] % 2 else "a", source))
+        check_notes(text, lambda source: [auto_memory.parse("MEMORY" if data[0] % 2 else "a", source)])
     else:
         check_document(target.replace("jsonc", "json"), text, data[:4])
 

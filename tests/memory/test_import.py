@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from ctxup.memory.importers import decision_records
+from ctxup.memory.model.frontmatter import Frontmatter
 from support.sandbox import write
 
 TOKEN = "ghp_" + "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7cF0iL3oR6"
@@ -12,16 +12,12 @@ def nygard(title, status):
     return f"# {title}\n\nDate: 2024-01-05\n\n## Status\n\n{status}\n\n## Context\n\nWhy.\n\n## Decision\n\nWhat.\n"
 
 
-def madr(header="", frontmatter=""):
-    return f"{frontmatter}# Use queues\n\n{header}\n\n## Context and Problem Statement\n\nWhy.\n\n## Decision Outcome\n"
-
-
 @pytest.fixture
 def records(sandbox):
     folder = sandbox.project / "docs/adr"
     write(folder / "0001-use-mysql.md", nygard("1. Use MySQL", "Accepted"))
     write(folder / "0002-use-postgres.md", nygard("2. Use Postgres", "Accepted\n\nSupersedes [1](0001-use-mysql.md)"))
-    write(folder / "README.md", nygard("How we decide", "Accepted"))
+    write(folder / "README.md", "# Records\n\n- [MySQL](0001-use-mysql.md)\n")
     write(folder / "adr-template.md", nygard("Title", "{proposed | accepted}"))
     write(folder / "meeting.md", "# Not a record")
     return folder
@@ -39,50 +35,16 @@ def auto_memory(sandbox):
 
 def actions(sandbox, *arguments, **options):
     notes = sandbox.run("memory", "import", "--json", *arguments, **options).json["notes"]
-    return {note["name"]: note["action"] for note in notes}
+    return {note["name"]: note["action"] for note in notes if note["action"] != "skip"}
 
 
-@pytest.mark.parametrize(
-    ("text", "status", "newer"),
-    [
-        (nygard("1. Use queues", "Accepted"), "active", ()),
-        (
-            nygard("1. Use queues", "Superceded by [5. Drop deprecated APIs](0005-drop.md)"),
-            "superseded",
-            ("0005-drop",),
-        ),
-        (nygard("1. Use queues", "Accepted\n\nAmends [5. Superseded APIs](0005-drop.md)"), "active", ()),
-        (nygard("ADR-001: Use queues", "~~Accepted~~ **Superseded** on 2024-03-01 by ADR-12"), "superseded", ("12",)),
-        (nygard("1. Use queues", "Accepted, partially superseded by ADR-12"), "active", ()),
-        (nygard("1. Use queues", "Deprecated").replace("\n", "\r\n"), "deprecated", ()),
-        ("Use queues\n==========\n\nStatus\n------\nDeprecated\n\nDecision\n--------\nWhat.", "deprecated", ()),
-        (madr("* Status: superseded by [ADR-0005](0005-a%20b.md)\n* Date: 2024-01-05"), "superseded", ("0005-a b",)),
-        (madr("**Status:** Accepted\n**Superseded by:** none"), "active", ()),
-        (madr("| Status | Deprecated |\n|---|---|"), "deprecated", ()),
-        (madr(frontmatter='---\nstatus: "superseded by ADR-0123"\ndate: 2024-01-05\n---\n'), "superseded", ("123",)),
-        (madr(frontmatter="---\nstatus: accepted\n---\n") + "\nStatus: deprecated is a field.", "active", ()),
-    ],
-)
-def test_a_records_status_and_successor_are_read_in_every_layout(text, status, newer):
-    note = decision_records.parse("0001-use-queues", text)
-    assert (note.description, note.status, note.superseded_by) == ("Use queues", status, newer)
-
-
-def test_a_record_without_a_title_is_described_by_its_file_name():
-    assert decision_records.parse("use-queues", "## Status\nAccepted\n## Decision\nYes.").description == "use queues"
-
-
-def test_a_record_that_was_not_accepted_says_so():
-    notes = [decision_records.parse("1", nygard("Use queues", status)) for status in ("Proposed", "Rejected")]
-    assert [(note.description, note.status) for note in notes] == [
-        ("Proposed: Use queues", "active"),
-        ("Rejected: Use queues", "deprecated"),
-    ]
-
-
-def test_import_finds_both_kinds_and_keeps_personal_notes_out_of_the_repository(sandbox, tools, records, auto_memory):
+def test_import_takes_the_records_and_only_names_the_rest(sandbox, tools, records, auto_memory):
+    write(sandbox.project / "memory-bank/progress.md", "Halfway.")
     before = sandbox.snapshot()
-    assert "Would import 5 notes (2 personal)." in sandbox.run("memory", "import", "--dry-run").out
+    said = sandbox.run("memory", "import", "--dry-run").out
+    assert "Would import 2 notes, 3 skipped." in said
+    for named in ("README.md", "adr-template.md", "meeting.md", "ctxup memory import memory-bank", "--editor-memory"):
+        assert named in said
     sandbox.run("memory", "import", "--check", code=1)
     assert sandbox.snapshot() == before
     sandbox.run("memory", "import")
@@ -90,18 +52,15 @@ def test_import_finds_both_kinds_and_keeps_personal_notes_out_of_the_repository(
 
     assert [line for line in tools("read_context").splitlines() if line.startswith("- ")] == [
         "- **adr-0002-use-postgres** (supersedes: `adr-0001-use-mysql`): Use Postgres",
-        "- **project-freeze**: Merges stop in May",
         "- **adr-0001-use-mysql** [SUPERSEDED] (superseded by: `adr-0002-use-postgres`): Use MySQL",
-        "- **terse**: Be terse (personal)",
-        "- **user-role**: The user is a DBA (personal)",
     ]
     committed = "".join(path.read_text() for path in tools.folder.iterdir())
-    assert not re.search("DBA|terse|claude", committed)
+    assert not re.search("DBA|terse|claude|May|Halfway", committed)
     sandbox.run("memory", "check", "--strict")
 
 
 def test_a_rerun_adds_no_duplicate_and_overwrites_no_edit(sandbox, tools, records, auto_memory):
-    sandbox.run("memory", "import")
+    sandbox.run("memory", "import", records, auto_memory)
     before = sandbox.snapshot(times=True)
     for paths in ([], [auto_memory], [records / "0001-use-mysql.md"]):
         assert set(actions(sandbox, *paths).values()) == {"unchanged"}
@@ -110,16 +69,16 @@ def test_a_rerun_adds_no_duplicate_and_overwrites_no_edit(sandbox, tools, record
     edited = tools.folder / "adr-0001-use-mysql.md"
     edited.write_text(edited.read_text() + "My remark.")
     (tools.folder / "project-freeze.md").rename(tools.folder / "freeze.md")
-    write(sandbox.host().config_dir / "memory/terse.md", "All my own words")
+    write(tools.folder / "meeting.md", "All my own words")
     sandbox.run("memory", "pin", "adr-0002-use-postgres")
     for record in records.glob("000*"):
         record.write_text(record.read_text() + "More.")
     (auto_memory / "user_role.md").rename(auto_memory / "user_job.md")
-    assert actions(sandbox) == {
+    assert actions(sandbox, records, auto_memory) == {
         "adr-0001-use-mysql": "keep",
         "adr-0002-use-postgres": "update",
         "freeze": "unchanged",
-        "terse": "keep",
+        "meeting": "keep",
         "user-role": "unchanged",
     }
     assert edited.read_text().endswith("My remark.")
@@ -133,17 +92,17 @@ def test_a_numbered_file_among_the_records_is_one_whatever_its_layout(sandbox, r
 
 def test_notes_of_the_same_name_from_two_projects_are_both_kept(sandbox, auto_memory):
     other = write(sandbox.root / "other/user_role.md", "---\ntype: user\n---\nNew to React.")
-    sandbox.run("memory", "import")
+    sandbox.run("memory", "import", auto_memory)
     ((name, action),) = actions(sandbox, other).items()
-    assert (name[:10], action) == ("user-role-", "add")
+    assert (name, action) == ("other-user-role", "add")
     assert actions(sandbox, other) == {name: "unchanged"}
 
 
-def test_an_older_index_that_holds_notes_is_split(sandbox, tools):
-    index = write(sandbox.root / "MEMORY.md", "# Memory\n## Build\nUse make.\n## User preferences\n### Tone\nTerse.\n")
-    sandbox.run("memory", "import", index)
-    assert tools("read_context", topic="auto-memory", scope="project").endswith("Use make.\n")
-    assert tools("read_context", topic="auto-memory-preferences", scope="personal").endswith("Terse.\n")
+def test_named_auto_memory_changes_audience_only_by_its_type(sandbox, tools, auto_memory):
+    write(auto_memory / "preferencias.md", "# Preferências\n\nResponda sempre em português.")
+    assert actions(sandbox, *auto_memory.iterdir()) == {"project-freeze": "add", "user-role": "add"}
+    assert [path.name for path in tools.folder.glob("[!i]*.md")] == ["project-freeze.md"]
+    assert actions(sandbox, auto_memory / "preferencias.md", "--personal") == {"preferencias": "add"}
 
 
 def test_import_passes_the_write_guard_and_follows_no_link(sandbox, tools, records):
@@ -164,10 +123,11 @@ def test_import_passes_the_write_guard_and_follows_no_link(sandbox, tools, recor
     assert len(list(tools.folder.glob("adr-*"))) == 2
 
 
-def test_a_worktree_imports_the_auto_memory_of_its_main_checkout(sandbox, auto_memory):
+def test_a_worktree_names_the_auto_memory_of_its_main_checkout(sandbox, auto_memory):
     sandbox.repository()
     sandbox.git("worktree", "add", "-q", sandbox.root / "feature")
-    assert "project-freeze" in actions(sandbox, cwd=sandbox.root / "feature")
+    found = sandbox.run("memory", "import", "--json", cwd=sandbox.root / "feature").json["other_sources"]
+    assert [each["source"] for each in found] == [str(auto_memory)]
 
 
 def test_a_user_level_setup_mentions_the_notes_of_the_repository_that_it_runs_in(sandbox, records):
@@ -180,6 +140,102 @@ def test_a_user_level_setup_mentions_the_notes_of_the_repository_that_it_runs_in
 def test_setup_says_when_there_is_something_to_import(sandbox, records, auto_memory):
     setup = ("init", "--yes", "--no-verify", "--editors", "cursor", "--project-path", sandbox.project, "--json")
     (note,) = [each for each in sandbox.run(*setup, cwd=sandbox.home).json["notes"] if "import" in each]
-    assert "2 decision records and 3 auto-memory notes" in note
+    assert "Found 2 decision records." in note
     sandbox.run(*re.search("`ctxup (.*)`", note)[1].split(), cwd=sandbox.home)
     assert "memory import" not in sandbox.run(*setup).out
+
+
+def topic(tools, name):
+    return Frontmatter((tools.folder / f"{name}.md").read_text(encoding="utf-8"))
+
+
+def test_rule_files_keep_their_globs_and_other_keys(sandbox, tools):
+    files = {
+        ".cursor/rules/react.mdc": "description: React\nglobs: src/**/*.{ts,tsx},*.css\nalwaysApply: false",
+        ".cursor/rules/style.mdc": "description:\nglobs:\nalwaysApply: true",
+        ".github/instructions/python.instructions.md": 'applyTo: "**/*.py, tools/*"',
+        ".claude/rules/api/errors.md": "summary: API errors\nowner: core\npaths:\n  - 'api/**'",
+        "web/.cursor/rules/css.mdc": 'globs: ["*.css", "src/a.ts"]',
+    }
+    for name, fields in files.items():
+        write(
+            sandbox.project / name, f"\ufeff---\n{fields}\n---\n# Rule\n## Decision log\n{name}".replace("\n", "\r\n")
+        )
+    found = sandbox.run("memory", "import", "--json").json["other_sources"]
+    actions(sandbox, "web/.cursor", *(each["source"] for each in found))
+
+    assert {path.stem: topic(tools, path.stem).items("paths") for path in tools.folder.glob("[!i]*.md")} == {
+        "react": ["src/**/*.{ts,tsx}", "*.css"],
+        "style": [],
+        "python": ["**/*.py", "tools/*"],
+        "errors": ["api/**"],
+        "web-css": ["web/**/*.css", "web/src/a.ts"],
+    }
+    assert topic(tools, "errors").fields().items() >= {"description": "API errors", "owner": "core"}.items()
+    assert [name for name in ("react", "style") if "pinned" in topic(tools, name).fields()] == ["style"]
+    assert sandbox.run("memory", "import", "--json").json["other_sources"] == []
+    sandbox.run("memory", "check", "--strict")
+
+
+def test_other_tools_memories_become_plain_topics(sandbox, tools):
+    write(sandbox.project / "memory-bank/systemPatterns.md", "# Patterns\n## Context\nA\n## Decision\nB")
+    write(sandbox.project / ".serena/memories/auth/login_flow.md", "Tokens last an hour.")
+    assert set(actions(sandbox, "memory-bank", ".serena")) == {"system-patterns", "auth-login-flow"}
+    assert topic(tools, "auth-login-flow").fields()["description"] == "Auth login flow"
+
+
+def test_another_store_keeps_its_lessons_names_and_links(sandbox, tools):
+    other = sandbox.root / "other/.opencontext"
+    lesson = "---\ntype: lesson\nseverity: critical\npinned: true\ncommands: ['git push --force']\n---\n# No force\n"
+    write(other / "lesson-no-force.md", lesson)
+    write(other / "api_v1.md", "---\nstatus: superseded\nsuperseded_by: api_v2\n---\n# Old\n## Context\n## Decision\n.")
+    write(other / "api_v2.md", "---\nsupersedes: api_v1, gone\n---\n# New")
+    write(other / "index.md", "<!-- AUTO-GENERATED BY OPENCONTEXT -->\nText")
+    assert set(actions(sandbox, other)) == {"lesson-no-force", "api_v1", "api_v2"}
+    assert topic(tools, "lesson-no-force").fields().items() >= Frontmatter(lesson).fields().items()
+    assert topic(tools, "api_v2").fields()["supersedes"] == "api_v1"
+    sandbox.run("memory", "check", "--strict")
+
+
+def test_every_file_is_imported_or_named_with_a_reason(sandbox, tools):
+    sandbox.repository()
+    block = "<!-- OPENCONTEXT:START -->\nOur rules\n<!-- OPENCONTEXT:END -->\n"
+    files = {
+        "README.md": "# Runbooks\n\nPage the owner first.",
+        "B.MD": "---\nWarning: not on Friday\n---\nText",
+        "AGENTS.md": f"Use tabs.\n\n{block}",
+        "GEMINI.md": block,
+        "CLAUDE.md": "@AGENTS.md\n",
+        "CLAUDE.local.md": "Mine",
+        "sub/index.md": "# Contents\n- [B](../B.md)",
+        "empty.md": "",
+        "graph.jsonl": '{"a": 1}\n',
+        "img/a.png": b"\x89PNG\0",
+        ".draft.md": "Mine",
+        "scratch.md": "Mine",
+        "vorlage.md": "# Titel",
+    }
+    paths = {str(write(sandbox.project / "notes" / name, text)) for name, text in files.items()}
+    write(sandbox.project / ".gitignore", "scratch.md")
+    notes = sandbox.run("memory", "import", "notes", "--json").json["notes"]
+    assert {note["source"] for note in notes if note["action"] == "add" or note["reason"]} == paths
+    assert {note["name"] for note in notes if note["action"] == "add"} == {"notes", "b", "notes-agents"}
+    assert topic(tools, "notes-agents").body.strip() == "Use tabs."
+    assert "Warning: not on Friday" in topic(tools, "b").body
+    assert "not Markdown" in sandbox.run("memory", "import", "notes/graph.jsonl", code=1).err
+
+
+@pytest.mark.parametrize("how", ["by a teammate", "by hand"])
+def test_a_removed_topic_stays_removed(sandbox, tools, records, how):
+    sandbox.run("memory", "import")
+    if how == "with remove":
+        sandbox.run("memory", "remove", "adr-0001-use-mysql", "--yes")
+    else:
+        sandbox.repository()
+        (tools.folder / "adr-0001-use-mysql.md").unlink()
+    if how == "by a teammate":
+        sandbox.git("commit", "-qam", "Remove it")
+    assert "Its topic was removed" in sandbox.run("memory", "import", records / "0001-use-mysql.md").out
+    assert "adr-0001-use-mysql" not in actions(sandbox)
+    sandbox.run("memory", "check")
+    assert actions(sandbox, "--again")["adr-0001-use-mysql"] == "add"

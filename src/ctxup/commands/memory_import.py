@@ -14,10 +14,11 @@ from ctxup.base.host import Host
 from ctxup.base.launcher import shell_line
 from ctxup.base.terminal_text import plural
 from ctxup.editors.registry import EDITORS
+from ctxup.providers.registry import PROVIDERS
 
 if TYPE_CHECKING:
     from ctxup.commands.execute import Report
-    from ctxup.memory.library import ImportStep, Library
+    from ctxup.memory.library import Importer, ImportStep, Library, OtherSource
 
 
 def open_project(host: Host, project: Path) -> "Library":
@@ -26,14 +27,28 @@ def open_project(host: Host, project: Path) -> "Library":
     return open_memory(host, [os.path.realpath(project)], personal=False)
 
 
-def plan_import(library: "Library", paths: Sequence[Path] = ()) -> "list[ImportStep]":
-    """Plans the import of `paths`, or else of what is found in the project and in editors' own memories."""
+def plan_import(library: "Library", paths: Sequence[Path] = (), *, again: bool = False) -> "list[ImportStep]":
+    """Plans the import of `paths`, or else of the project's decision records."""
     for path in paths:
         if not os.path.exists(path):
             raise UsageError(f"{path} does not exist.", "Give a Markdown file, or a folder of them.")
+    return _importer(library, again=again).plan(paths)
+
+
+def other_sources(library: "Library") -> "list[OtherSource]":
+    """Returns the project's rule files and other tools' memories, which are imported only if they are named."""
+    return _importer(library).other_sources()
+
+
+def editors_own_notes(library: "Library") -> dict[Path, str]:
+    """Returns the folders in which editors keep private notes on the project, each with the editor's name."""
     host, project = library.primary.host, Path(library.primary.root)
-    editors = () if paths else EDITORS.values()
-    return library.plan_import(paths, [folder for editor in editors for folder in editor.memory_folders(host, project)])
+    folders = {folder: editor.name for editor in EDITORS.values() for folder in editor.memory_folders(host, project)}
+    return {folder: name for folder, name in folders.items() if any(folder.glob("*.md"))}
+
+
+def _importer(library: "Library", *, again: bool = False) -> "Importer":
+    return library.importer([provider.markers for provider in PROVIDERS.values()], again=again)
 
 
 def mention_notes_to_import(host: Host, report: "Report", projects: Sequence[Path]) -> None:

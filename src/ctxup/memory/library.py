@@ -12,9 +12,9 @@ from ctxup.memory.store.discovery import PERSONAL, PROJECT, SCOPES, Location, fi
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
-    from pathlib import Path
 
-    from ctxup.memory.importers.planner import ImportStep
+    from ctxup.formats.blocks import Markers
+    from ctxup.memory.importers.planner import Importer, ImportStep, OtherSource
     from ctxup.memory.model.lesson import Lesson
     from ctxup.memory.model.summary import Summary
     from ctxup.memory.model.topic import Topic, TopicFile
@@ -28,7 +28,19 @@ if TYPE_CHECKING:
     from ctxup.memory.upkeep.check import Finding
     from ctxup.memory.upkeep.log import Change
 
-__all__ = ["PERSONAL", "PROJECT", "SCOPES", "Delivery", "ImportStep", "Library", "Match", "Store", "open_memory"]
+__all__ = [
+    "PERSONAL",
+    "PROJECT",
+    "SCOPES",
+    "Delivery",
+    "ImportStep",
+    "Importer",
+    "Library",
+    "Match",
+    "OtherSource",
+    "Store",
+    "open_memory",
+]
 
 # How long a hook may spend filling empty caches. The next hook continues where it stopped.
 HOOK_INDEXING_SECONDS = 1.5
@@ -349,17 +361,11 @@ class Library:
 
         return last_changes(store)
 
-    def plan_import(self, paths: "Sequence[Path]", editor_memories: "Sequence[Path]") -> "list[ImportStep]":
-        """Plans the import of `paths`, or else of the sources that are found for the primary store's project."""
-        from ctxup.memory.importers.registry import find_sources
+    def importer(self, own_blocks: "Sequence[Markers]", *, again: bool = False) -> "Importer":
+        """Returns the planner of imports into the primary store. `Importer` describes the arguments."""
+        from ctxup.memory.importers.planner import Importer
 
-        project = None if self.primary.is_personal else self.primary
-        sources = dict.fromkeys(paths) or (find_sources(project.root, editor_memories) if project else {})
-        if not sources:
-            return []
-        from ctxup.memory.importers.planner import plan
-
-        return plan(sources, project, self.personal_store)
+        return Importer(self.primary, self.personal_store, own_blocks, again=again)
 
     def apply_import(self, steps: "Sequence[ImportStep]") -> "list[ImportStep]":
         """Writes the planned topics. Returns the steps, with any that failed turned into refusals."""

@@ -1,30 +1,31 @@
-"""Parses the notes that an editor's model keeps for itself, in the layout of Claude Code's auto-memory."""
+"""The notes that an editor's model keeps for itself, in the layout of Claude Code's auto-memory.
 
-import os
+They are private, so only a note's own `type` can put it into a repository. Its words are never used to guess.
+"""
+
 import re
-from collections.abc import Sequence
-from pathlib import Path
 
-from ctxup.memory.importers.source import ImportedNote, topic_name
+from ctxup.memory.importers.source import ImportedNote, Source, SourceFile, topic_name
 from ctxup.memory.model.frontmatter import normalised
 from ctxup.memory.model.topic import Topic
 
-_KIND = "auto-memory note"
 _INDEX_STEM = "MEMORY"
-# Feedback says how this user wants the model to work, so it is not for the team either.
-_PERSONAL_TYPES = ("user", "feedback")
-_TYPES = (*_PERSONAL_TYPES, "project", "reference")
-_PERSONAL_WORDS = re.compile(r"(?i)^[\W_]*(?:user|feedback|personal|about (?:me|the user))(?![a-z])|preferences")
+_SHARED_TYPES = ("project", "reference")
+_TYPES = ("user", "feedback", *_SHARED_TYPES)
 _POINTER = re.compile(r"(?m)^[ \t]*[*+-] +\[[^\[\]\n]*\]\([^()\n:]*\.md\).*\n?")
 
 
-class AutoMemory:
-    def find(self, project: Path, editor_memories: Sequence[Path]) -> list[Path]:
-        return list(filter(os.path.isdir, editor_memories))
+class AutoMemory(Source):
+    kind = "auto-memory note"
 
-    def parse(self, path: Path, text: str, *, is_known: bool) -> list[ImportedNote] | None:
-        if is_known or path.with_name(f"{_INDEX_STEM}.md").exists() or _note_type(Topic(path.stem, text)):
-            return parse(path.stem, text)
+    def parse(self, file: SourceFile) -> ImportedNote | None:
+        path = file.path
+        has_layout = path.with_name(f"{_INDEX_STEM}.md").exists() or any(
+            folder.name == "memory" and folder.parent.parent.name == "projects" for folder in path.parents
+        )
+        is_about_the_user = _note_type(Topic(path.stem, file.text)) in ("user", "feedback")
+        if is_about_the_user or (has_layout and not path.is_relative_to(file.root)):
+            return parse(path.stem, file.text)
         return None
 
 
@@ -35,27 +36,16 @@ def _note_type(topic: Topic) -> str:
     return word if word in _TYPES else ""
 
 
-def parse(stem: str, text: str) -> list[ImportedNote]:
-    """Returns the notes in one file. If it has no type, its sections about the user become a personal note."""
+def parse(stem: str, text: str) -> ImportedNote:
     topic = Topic(stem, text)
-    name = "auto-memory" if stem == _INDEX_STEM else topic_name(stem)
-    description = topic.full_description or topic.title or topic.fields.get("name", "")
-    if kind := _note_type(topic):
-        return [ImportedNote(name, description, topic.body, _KIND, personal=kind in _PERSONAL_TYPES)]
-    if _PERSONAL_WORDS.search(stem) or _PERSONAL_WORDS.search(topic.title):
-        return [ImportedNote(name, description, topic.body, _KIND, personal=True)]
-    shared, personal = "", ""
-    is_personal = False
-    # The index mostly points to the other files, but older versions kept notes in it too.
-    for section in re.split(r"(?m)^(?=#{1,6} )", _POINTER.sub("", topic.body) if stem == _INDEX_STEM else topic.body):
-        heading = section.partition("\n")[0] if section.startswith("#") else ""
-        is_personal = bool(_PERSONAL_WORDS.search(heading)) or (is_personal and heading.startswith("###"))
-        if is_personal:
-            personal += section
-        else:
-            shared += section
-    notes = [
-        ImportedNote(name, description, shared, _KIND),
-        ImportedNote(f"{name}-preferences", "", personal, _KIND, personal=True),
-    ]
-    return [note for note in notes if re.sub(r"(?m)^#.*", "", note.body).strip()]
+    kind = _note_type(topic)
+    return ImportedNote(
+        "auto-memory" if stem == _INDEX_STEM else topic_name(stem),
+        topic.full_description or topic.title or topic.fields.get("name", ""),
+        # The index mostly points to the other files, but older versions kept notes in it too.
+        _POINTER.sub("", topic.body) if stem == _INDEX_STEM else topic.body,
+        AutoMemory.kind,
+        personal=kind == "user",
+        # Feedback may be one repository's rule or a habit of the user's.
+        private=kind not in ("user", *_SHARED_TYPES),
+    )

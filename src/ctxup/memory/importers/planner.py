@@ -12,27 +12,34 @@ from typing import Literal, NamedTuple
 
 from ctxup.base.errors import CtxupError
 from ctxup.base.frozen import frozen
-from ctxup.memory.importers import decision_records
-from ctxup.memory.importers.registry import parse_any
-from ctxup.memory.importers.source import ImportedNote, Source, digest, topic_name
-from ctxup.memory.model.folder import read_file
-from ctxup.memory.model.frontmatter import quoted, with_fields
-from ctxup.memory.model.topic import CONFLICTED, NOT_UTF8, Topic, TopicFile, read_topic, short
+from ctxup.formats.blocks import Markers
+from ctxup.memory.importers.decision_records import DecisionRecords
+from ctxup.memory.importers.reading import Reader, Unread
+from ctxup.memory.importers.record_status import number_of
+from ctxup.memory.importers.record_words import simplified
+from ctxup.memory.importers.registry import find_sources
+from ctxup.memory.importers.removed import removed_origins
+from ctxup.memory.importers.rule_files import RuleFiles
+from ctxup.memory.importers.source import HASH_KEY, ORIGIN_KEY, ImportedNote, Source, digest, topic_name
+from ctxup.memory.model.frontmatter import field_text, quoted, unquoted, with_fields
+from ctxup.memory.model.topic import Topic, TopicFile, short
 from ctxup.memory.store import guard
 from ctxup.memory.store.reading import load_or_empty
 from ctxup.memory.store.store import Store
 from ctxup.memory.store.writer import Writer
 
-_ORIGIN = "imported_from"
-_HASH = "import_v1"
-_NOT_NOTES = ("readme", "index", "toc", "template")
+_PRIVATE = (
+    "It is a private note that is not marked as the project's. "
+    "Import it with --personal, or share it with `ctxup memory add NAME --file`."
+)
+_REMOVED = "Its topic was removed. To import it anyway, pass --again."
 
-Action = Literal["add", "update", "unchanged", "keep", "refuse"]
+Action = Literal["add", "update", "unchanged", "keep", "skip", "refuse"]
 
 
 @frozen
 class ImportStep:
-    """What the import does with one note."""
+    """What the import does with one file."""
 
     path: Path
     action: Action
@@ -41,11 +48,18 @@ class ImportStep:
     name: str = ""
     text: str = ""
     reason: str = ""
+    """Why it is left, or what the user should know about a note that is imported."""
     replaces: TopicFile | None = None
 
     @property
     def writes(self) -> bool:
         return self.action in ("add", "update")
+
+
+class OtherSource(NamedTuple):
+    path: Path
+    kind: str
+    notes: int
 
 
 class _Found(NamedTuple):
@@ -56,29 +70,56 @@ class _Found(NamedTuple):
     was_asked_for: bool
 
 
-def plan(sources: Mapping[Path, Source | None], project: Store | None, personal: Store) -> list[ImportStep]:
-    """Decides what to do with each note. With no `project`, everything goes to the personal store.
+class Importer:
+    """Plans imports into `target`. Notes about the user go to `personal`, which may be the same store.
 
-    `sources` gives the kind of each file or folder, or None to let each file's content decide.
+    `own_blocks` are the markers of the rules that ctxup writes. With `again`, removed topics come back.
     """
-    steps: list[ImportStep] = []
-    found: list[_Found] = []
-    own_folders = {store.folder for store in (project, personal) if store}
-    files = {path: source for top, source in sources.items() for path in _files(top) if path.parent not in own_folders}
-    # A record's status can depend on its neighbours, so they are read even if only that one was named.
-    folders = {path.parent for path, source in files.items() if not source and decision_records.number_of(path.stem)}
-    neighbours = [path for folder in sorted(folders) for path in sorted(folder.glob("*.md")) if path not in files]
-    for path, source in (files | dict.fromkeys(neighbours, decision_records.DecisionRecords())).items():
-        try:
-            for note in _read_notes(path, source):
-                store = personal if note.personal or project is None else project
-                found.append(_Found(path, note, store, _origin(path, store), was_asked_for=path in files))
-        except CtxupError as error:
-            steps.append(ImportStep(path, "refuse", reason=str(error)))
-    for store in filter(None, (project, personal)):
-        if notes := [each for each in found if each.store is store]:
-            steps += _plan_for(store, notes)
-    return [step for step in steps if step.path in files]
+
+    def __init__(self, target: Store, personal: Store, own_blocks: Sequence[Markers], *, again: bool = False) -> None:
+        self._target = target
+        self._personal = target if target.is_personal else personal
+        self._again = again
+        self._reader = Reader(target.host, Path(target.root), {target.folder}, own_blocks)
+
+    def plan(self, paths: Sequence[Path]) -> list[ImportStep]:
+        """Decides what to do with each file in `paths`, or with none, in the project's folders of decision records."""
+        if paths:
+            return self._plan(dict.fromkeys(Path(os.path.realpath(path)) for path in paths))
+        return self._plan({path: kind for path, kind in self._found().items() if kind.is_imported_unasked})
+
+    def other_sources(self) -> list[OtherSource]:
+        """Returns what the project has that an import takes only if it is named, and has not taken yet."""
+        others = [path for path, kind in self._found().items() if not kind.is_imported_unasked]
+        new = [step for step in self._plan(dict.fromkeys(others)) if step.action in ("add", "update", "refuse")]
+        by_source = {path: [step for step in new if step.path.is_relative_to(path)] for path in others}
+        return [OtherSource(path, steps[0].kind, len(steps)) for path, steps in by_source.items() if steps]
+
+    def _found(self) -> dict[Path, Source]:
+        return {} if self._target.is_personal else find_sources(self._target.root)
+
+    def _plan(self, sources: Mapping[Path, Source | None]) -> list[ImportStep]:
+        read = {path: result for top, source in sources.items() for path, result in self._reader.read(top, source)}
+        steps: list[ImportStep] = []
+        found: list[_Found] = []
+        for path, note in (read | self._neighbours(read)).items():
+            if isinstance(note, Unread):
+                steps.append(ImportStep(path, "refuse" if note.is_error else "skip", reason=note.reason))
+            elif note.private and not self._target.is_personal:
+                steps.append(ImportStep(path, "skip", note.kind, reason=_PRIVATE))
+            else:
+                store = self._personal if note.personal else self._target
+                found.append(_Found(path, note, store, _origin(path, store), was_asked_for=path in read))
+        for store in dict.fromkeys((self._target, self._personal)):
+            if notes := [each for each in found if each.store is store]:
+                steps += _plan_for(store, notes, again=self._again)
+        return [step for step in steps if step.path in read]
+
+    def _neighbours(self, read: Mapping[Path, ImportedNote | Unread]) -> dict[Path, ImportedNote | Unread]:
+        """A record's status can depend on the other records in its folder, so they are read too."""
+        records = (path for path, note in read.items() if getattr(note, "kind", "") == DecisionRecords.kind)
+        beside = (path for folder in sorted({each.parent for each in records}) for path in sorted(folder.glob("*.md")))
+        return {path: self._reader.read_file(path, DecisionRecords()) for path in beside if path not in read}
 
 
 def apply(steps: Sequence[ImportStep]) -> list[ImportStep]:
@@ -96,36 +137,6 @@ def apply(steps: Sequence[ImportStep]) -> list[ImportStep]:
     return done
 
 
-def _files(path: Path) -> Iterator[Path]:
-    path = Path(os.path.realpath(path))
-    if not path.is_dir():
-        yield path
-        return
-    for folder, subfolders, names in os.walk(path):
-        subfolders[:] = sorted(name for name in subfolders if name[0] != "." and name != "node_modules")
-        for file in (Path(folder, name) for name in sorted(names) if name[0] != "."):
-            words = topic_name(file.stem).split("-")
-            is_index_or_template = words[-1] in _NOT_NOTES and all(
-                w.isdigit() or w in ("adr", "madr") for w in words[:-1]
-            )
-            if file.suffix.lower() in (".md", ".markdown") and not is_index_or_template:
-                yield file
-
-
-def _read_notes(path: Path, source: Source | None) -> list[ImportedNote]:
-    try:
-        parsed = read_topic(path.stem, read_file(str(path)))
-    except OSError as error:
-        raise CtxupError(f"It cannot be read: {error.strerror}.") from None
-    if damage := [problem for problem in parsed.topic.problems if problem in (CONFLICTED, NOT_UTF8)]:
-        raise CtxupError(f"It {damage[0]}.", "Repair it, then import again.")
-    if not parsed.topic.body.strip():
-        return []
-    if source is None:
-        return parse_any(path, parsed.topic, parsed.text)
-    return source.parse(path, parsed.text, is_known=True) or []
-
-
 def _origin(path: Path, store: Store) -> str:
     """Identifies a source. A path outside the project is hashed, because the topic will be committed."""
     if path.is_relative_to(store.root):
@@ -133,66 +144,81 @@ def _origin(path: Path, store: Store) -> str:
     return f"{path.name}@{digest(store.host.pretty(path.parent))}"
 
 
-def _plan_for(store: Store, notes: list[_Found]) -> Iterator[ImportStep]:
+def _plan_for(store: Store, notes: list[_Found], *, again: bool) -> Iterator[ImportStep]:
     existing = {name: load_or_empty(store, name) for name in store.topic_names()}
-    names = _choose_names(notes, existing)
-    notes = [each for each in notes if each.was_asked_for or names[each] in existing]
+    names = _choose_names(store, notes, existing)
+    new = [each for each in notes if each.was_asked_for and names[each] not in existing]
+    origins = removed_origins(store) if new and not again else set()
+    removed = {each.path for each in new if _as_stored(each.origin) in origins}
+    yield from (ImportStep(each.path, "skip", each.note.kind, reason=_REMOVED) for each in new if each.path in removed)
+    notes = [each for each in notes if names[each] in existing or (each.was_asked_for and each.path not in removed)]
     supersedes, superseded_by = _links(notes, {each: names[each] for each in notes})
+    writer, file_names = Writer(store), store.file_names()
     for each in notes:
         name = names[each]
         text = render(each.note, each.origin, supersedes[name], superseded_by[name])
-        step = ImportStep(each.path, "add", each.note.kind, store, name, text)
+        remark = "It is pinned. " * each.note.pinned + each.note.remark
+        step = ImportStep(each.path, "add", each.note.kind, store, name, text, remark.strip())
         if name in existing:
             step = _compared(step, existing[name])
         try:
             if step.writes:
-                Writer(store).checked(name, step.text)
+                writer.checked(name, step.text)
             if step.action == "add":
-                guard.check_new_name(name, store.file_names())
+                guard.check_new_name(name, file_names)
         except CtxupError as error:
             step = replace(step, action="refuse", reason=str(error))
         yield step
 
 
-def _choose_names(notes: list[_Found], existing: dict[str, TopicFile]) -> dict[_Found, str]:
+def _choose_names(store: Store, notes: list[_Found], existing: dict[str, TopicFile]) -> dict[_Found, str]:
     """Names each note's topic. An earlier import of it is found even if the topic or the source was renamed."""
-    origins = {name: loaded.topic.fields.get(_ORIGIN, "") for name, loaded in existing.items()}
+    origins = {name: loaded.topic.fields.get(ORIGIN_KEY, "") for name, loaded in existing.items()}
     by_origin = {origin: name for name, origin in origins.items()}
-    sources = {_as_stored(each.origin) for each in notes}
-    by_body = {existing[name].topic.body.strip(): name for name in existing if origins[name] not in {"", *sources}}
+    sources = {"", *(_as_stored(each.origin) for each in notes)}
+    by_body = {
+        existing[name].topic.body.strip(): name
+        for name, origin in origins.items()
+        if origin not in sources and not os.path.exists(os.path.join(store.root, origin))
+    }
     names: dict[_Found, str] = {}
-    taken = {name for name, origin in origins.items() if origin} | {"index"}
+    taken = {name for name, origin in origins.items() if origin} | {"index", "readme"}
     for each in notes:
+        preferred = each.note.name
+        choices = (preferred, topic_name(f"{each.path.parent.name}-{preferred}"), f"{preferred}-{digest(each.origin)}")
         name = by_origin.get(_as_stored(each.origin)) or by_body.pop(each.note.body.strip(), None)
-        names[each] = name or (f"{each.note.name}-{digest(each.origin)}" if each.note.name in taken else each.note.name)
+        names[each] = name or next((choice for choice in choices if choice not in taken), choices[-1])
         taken.add(names[each])
     return names
 
 
 def _as_stored(origin: str) -> str:
-    return quoted(origin).strip("'\"")
+    return unquoted(quoted(origin))
 
 
 def _links(notes: list[_Found], names: dict[_Found, str]) -> tuple[dict[str, list[str]], dict[str, list[str]]]:
     """Returns what each topic supersedes, and what supersedes it. Records often state only one of the two."""
-    known: dict[tuple[Path | None, str], str] = {}
+    known: dict[tuple[Path, str], str] = {}
+    anywhere: dict[str, list[str]] = {}
     for each in notes:
-        for key in (each.path.stem.lower(), decision_records.number_of(each.path.stem)):
-            known.setdefault((each.path.parent, key), names[each])
-        known.setdefault((None, each.path.stem.lower()), names[each])
+        # A record may be a folder's `README.md`.
+        path = each.path.parent if each.path.stem.lower() in ("readme", "index") else each.path.with_suffix("")
+        for key in (simplified(path.name), number_of(path.name)):
+            known.setdefault((path.parent, key), names[each])
+            anywhere.setdefault(key, []).append(names[each])
 
     def resolved(each: _Found, references: tuple[str, ...]) -> Iterator[str]:
-        for reference in map(str.lower, references):
-            keys = (
-                (each.path.parent, reference),
-                (None, reference),
-                (each.path.parent, decision_records.number_of(reference)),
-            )
-            yield from [known[key] for key in keys if key[1] and key in known][:1]
+        for reference in map(simplified, references):
+            for key in filter(None, (reference, number_of(reference))):
+                # Retired records are often moved into a folder of their own.
+                unique = anywhere[key] if len(anywhere.get(key, ())) == 1 else [""]
+                if name := known.get((each.path.parent, key), unique[0]):
+                    yield name
+                    break
 
     pairs = {(names[each], newer) for each in notes for newer in resolved(each, each.note.superseded_by)}
     for each in notes:
-        if not each.note.description.startswith(("Proposed: ", "Rejected: ")):
+        if each.note.is_adopted:
             pairs |= {(older, names[each]) for older in resolved(each, each.note.supersedes)}
     supersedes: dict[str, list[str]] = {name: [] for name in names.values()}
     superseded_by: dict[str, list[str]] = {name: [] for name in names.values()}
@@ -205,38 +231,45 @@ def _links(notes: list[_Found], names: dict[_Found, str]) -> tuple[dict[str, lis
 
 def render(note: ImportedNote, origin: str, supersedes: list[str], superseded_by: list[str]) -> str:
     """Returns the text of a note's topic."""
-    fields = {
+    fields: dict[str, str | Sequence[str]] = {
         "description": short(note.description, 300),
         "status": "superseded" if superseded_by else note.status,
         "supersedes": ", ".join(supersedes),
         "superseded_by": ", ".join(superseded_by),
         "keywords": note.keywords,
-        _ORIGIN: origin,
+        "paths": note.paths,
+        "pinned": "true" if note.pinned else "",
     }
-    lines = "".join(f"{key}: {quoted(value)}\n" for key, value in fields.items() if value)
-    text = f"---\n{lines}---\n\n{note.body.strip()}\n"
-    return with_fields(text, {_HASH: _hash_of(text)})
+    lines = "".join(field_text(key, value) for key, value in fields.items() if value)
+    text = f"---\n{lines}{note.other_fields}{field_text(ORIGIN_KEY, origin)}---\n\n{note.body.strip()}\n"
+    return with_fields(text, {HASH_KEY: _hash_of(text)})
 
 
 def is_unedited(text: str) -> bool:
     """Whether a topic is still as an import wrote it."""
-    return Topic("", text).fields.get(_HASH) == _hash_of(text)
+    return Topic("", text).fields.get(HASH_KEY) == _hash_of(text)
 
 
 def _hash_of(text: str) -> str:
     """Hashes a topic, ignoring its pin, its source's name and its line endings."""
     return "sha-" + digest(
-        with_fields(text.replace("\r\n", "\n"), dict.fromkeys((_ORIGIN, _HASH, "pinned"), "")).strip()
+        with_fields(text.replace("\r\n", "\n"), dict.fromkeys((ORIGIN_KEY, HASH_KEY, "pinned"), "")).strip()
     )
 
 
 def _compared(step: ImportStep, present: TopicFile) -> ImportStep:
     """Decides what to do when the note's topic exists."""
-    recorded = present.topic.fields.get(_HASH)
+    recorded = present.topic.fields.get(HASH_KEY)
+    origin = Topic("", step.text).fields[ORIGIN_KEY]
     if recorded == _hash_of(step.text):
-        return replace(step, action="unchanged")
+        # Hooks must know where a rule file is now, to tell which editors load it.
+        if step.kind == RuleFiles.kind and present.topic.fields.get(ORIGIN_KEY) != origin:
+            return replace(
+                step, action="update", text=with_fields(present.text, {ORIGIN_KEY: origin}), replaces=present
+            )
+        return replace(step, action="unchanged", reason="")
     if not is_unedited(present.text):
         reason = "Both it and its source have changed." if recorded else "A topic already has this name."
         return replace(step, action="keep", reason=reason)
-    text = with_fields(step.text, {"pinned": "true"}) if present.topic.pinned else step.text
-    return replace(step, action="update", text=text, replaces=present)
+    text = with_fields(step.text, {"pinned": "true" if present.topic.pinned else ""})
+    return replace(step, action="update", text=text, reason="", replaces=present)
