@@ -1,7 +1,8 @@
 """How often the prompt hook brings the right topic, and how often it brings one for an unrelated prompt.
 
 CTXUP_RECALL_DATA names a folder of JSON files, each with `topics` (name, text) and `queries` (text, and `relevant`,
-which is empty for an unrelated prompt). If CTXUP_RECALL_MODEL names a folder with the embedding model, hybrid search
+which is empty for an unrelated prompt). A topic's `model_keywords` go into its frontmatter. A set with a `language` is
+split into stores of ten topics, and one whose queries are command lines is left to the triggers suite. If CTXUP_RECALL_MODEL names a folder with the embedding model, hybrid search
 is measured too. To run this alone, from `scripts`: python -m benchmarks.recall PATH/TO/ctxup
 """
 
@@ -12,8 +13,11 @@ import statistics
 import subprocess
 import sys
 import tempfile
+from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
+
+_FIRST_SETS = ("adr-commits", "lessons-neon", "precisionmembench")
 
 
 class Outcome(NamedTuple):
@@ -26,24 +30,50 @@ def measure(ctxup: Path, scratch: Path) -> list[tuple[str, str]]:
     if not (folder := os.environ.get("CTXUP_RECALL_DATA")):
         return [("Recall", "skipped, because CTXUP_RECALL_DATA is not set")]
     sets = {path.stem: json.loads(path.read_bytes()) for path in sorted(Path(folder).glob("*.json"))}
+    sets = {name: data for name, data in sets.items() if not any("triggers" in each for each in data["topics"])}
     if not sets:
         raise RuntimeError(f"{folder} holds no data set.")
     model, rows = os.environ.get("CTXUP_RECALL_MODEL", ""), []
     for search in ("keyword", "hybrid") if model else ("keyword",):
-        outcomes = {
-            name: _run_set(ctxup, scratch / f"recall-{search}-{name}", data, model if search == "hybrid" else "")
-            for name, data in sets.items()
-        }
-        rows += [(f"Recall, {search}: {name}", _figures([each])) for name, each in outcomes.items()]
-        rows.append((f"Recall, {search}: mean", _figures(list(outcomes.values()))))
-        rows.append((f"Recall, {search}: mean of the held-out halves", _figures([*map(_held_out, outcomes.values())])))
+        outcomes = {}
+        for name, data in sets.items():
+            homes = (scratch / f"recall-{search}-{name}-{number}" for number in count())
+            chosen_model = model if search == "hybrid" else ""
+            outcomes[name] = [
+                each for store in _stores(data) for each in _run_set(ctxup, next(homes), store, chosen_model)
+            ]
+        groups = {name: [each] for name, each in outcomes.items()}
+        if set(_FIRST_SETS) <= set(outcomes):
+            groups[f"mean of {', '.join(_FIRST_SETS)}"] = [outcomes[name] for name in _FIRST_SETS]
+        for name, group in groups.items():
+            held_out = _figures([*map(_held_out, group)])
+            rows.append((f"Recall, {search}: {name}", f"{_figures(group)}; held-out half: {held_out}"))
     return rows
+
+
+def _stores(data: dict[str, Any]) -> list[dict[str, Any]]:
+    """Returns the set as one store, or as stores of ten. Each gets its own queries and a share of the unrelated."""
+    topics = [{**each, "text": _with_keywords(each)} for each in data["topics"]]
+    size = 10 if "language" in data else len(topics)
+    parts = [topics[start : start + size] for start in range(0, len(topics), size)]
+    unrelated, stores = [query for query in data["queries"] if not query["relevant"]], []
+    for number, part in enumerate(parts):
+        names = {topic["name"] for topic in part}
+        own = [query for query in data["queries"] if names.intersection(query["relevant"])]
+        share = unrelated[number * len(unrelated) // len(parts) : (number + 1) * len(unrelated) // len(parts)]
+        stores.append({"topics": part, "queries": own + share})
+    return stores
+
+
+def _with_keywords(topic: dict[str, str]) -> str:
+    keywords = topic.get("model_keywords")
+    return topic["text"].replace("---\n", f"---\nkeywords: {keywords}\n", 1) if keywords else topic["text"]
 
 
 def _held_out(outcomes: list[Outcome]) -> list[Outcome]:
     """Returns every second query of each kind. The ranking's constants were chosen on the others."""
-    labelled = [each for each in outcomes[1::2] if each.relevant]
-    return labelled + [each for each in outcomes if not each.relevant][1::2]
+    labelled = [each for each in outcomes if each.relevant]
+    return labelled[1::2] + [each for each in outcomes if not each.relevant][1::2]
 
 
 def _figures(sets: list[list[Outcome]]) -> str:
@@ -76,7 +106,7 @@ def _run_set(ctxup: Path, home: Path, data: dict[str, Any], model: str) -> list[
     outcomes = []
     for number, query in enumerate(data["queries"]):
         payload = json.dumps({"prompt": query["text"], "session_id": str(number)})
-        reply = json.loads(run("hook", "prompt", "--provider", "local", "--editor", "claude", stdin=payload))
+        reply = json.loads(run("hook", "prompt", "--provider", "local", "--editor", "claude", stdin=payload) or "{}")
         notes = reply.get("hookSpecificOutput", {}).get("additionalContext", "")
         recalled = [topic or lesson for topic, lesson in re.findall(r"(?m)^Topic (\S+): |\(topic (\S+)\)", notes)]
         outcomes.append(Outcome(query["relevant"], recalled, searched.get(query["text"], [])))

@@ -7,6 +7,7 @@ import math
 
 from ctxup.base.errors import CtxupError
 from ctxup.memory import preferences
+from ctxup.memory.language.words import terms
 from ctxup.memory.model.summary import Summary
 from ctxup.memory.recall.delivery import PROMPT, deliver, is_wanted
 from ctxup.memory.recall.notes import Note, heading_for
@@ -28,6 +29,12 @@ _CANDIDATES = 50
 # docs/benchmarks.md says how these were chosen.
 _KEYWORD_THRESHOLD, _HYBRID_THRESHOLD = 0.41, 0.86
 _SIZE_OFFSET = 30
+# Among this few topics, one rarely has most of a prompt's terms by chance. The bonus fades quickly in a larger store.
+_SMALL_STORE, _COVERAGE_BONUS = 10, 0.6
+# Lessons get none: a model lists their keywords generously, and their rules are in the opening anyway.
+_KEYWORD_BONUS = 0.2
+# Below this score, a match is so often beside the point that only its title is worth the room.
+_STRONG_SCORE = 1.5
 
 
 class Match(Note):
@@ -86,7 +93,8 @@ def _good_enough(found: list[Match]) -> list[Match]:
 def _matches_in(store: Store, query: Query, semantic: "SemanticSearch | None") -> list[Match]:
     def ask(database: Database) -> list[Match]:
         ranking = Ranking(database, query, _CANDIDATES)
-        scores = _scores(ranking, semantic.evidence(store.catalog, database, query.text) if semantic else {})
+        by_meaning = semantic.evidence(store.catalog, database, query.text) if semantic else {}
+        scores = _scores(ranking, _evidence_of_words(database, ranking, query), by_meaning)
         found: list[Match] = []
         for topic_id in sorted(scores, key=scores.__getitem__, reverse=True):
             if summary := database.recallable(topic_id, hide_injections=store.config.phrase_check):
@@ -101,14 +109,24 @@ def _matches_in(store: Store, query: Query, semantic: "SemanticSearch | None") -
         return []
 
 
-def _scores(ranking: Ranking, by_meaning: dict[int, float]) -> dict[int, float]:
+def _evidence_of_words(database: Database, ranking: Ranking, query: Query) -> dict[int, float]:
+    keywords = database.keywords_outside_lessons(ranking.best())
+    coverage_bonus = _COVERAGE_BONUS * (_SMALL_STORE / max(ranking.size, _SMALL_STORE)) ** 2
+    found = {}
+    for topic_id, evidence in ranking.evidence.items():
+        if ranking.rests_on_one_everyday_word(topic_id):
+            continue
+        if len(ranking.words.get(topic_id, [])) > 1:
+            evidence *= 1 + coverage_bonus * ranking.coverage(topic_id)
+        if any(words and all(map(query.has, words)) for words in map(terms, keywords.get(topic_id, []))):
+            evidence *= 1 + _KEYWORD_BONUS
+        found[topic_id] = evidence
+    return found
+
+
+def _scores(ranking: Ranking, by_words: dict[int, float], by_meaning: dict[int, float]) -> dict[int, float]:
     """Scores each topic against the threshold. One that has no vector yet is judged by its words alone."""
     size = math.log(ranking.size + _SIZE_OFFSET)
-    by_words = {
-        topic_id: evidence
-        for topic_id, evidence in ranking.evidence.items()
-        if not ranking.rests_on_one_everyday_word(topic_id)
-    }
     scores = {topic_id: evidence / (_KEYWORD_THRESHOLD * size) for topic_id, evidence in by_words.items()}
     # The model is better at telling that a prompt is about some topic than at telling which.
     about_any = max(by_meaning.values(), default=0)

@@ -289,9 +289,10 @@ class Database:
         (body,) = self._execute(statement, (pattern.expression, topic_id)).fetchone() or ("",)
         return [position for position, line in enumerate(body.split("\n")) if "*" in line]
 
-    def keywords(self, topic_ids: "Collection[int]") -> dict[int, list[str]]:
-        """Returns the keywords of those of these topics that have any."""
-        rows = self._execute(f"SELECT id, keywords FROM topics WHERE id IN ({_id_list(topic_ids)}) AND keywords != ''")
+    def keywords_outside_lessons(self, topic_ids: "Collection[int]") -> dict[int, list[str]]:
+        """Returns the keywords of those of these topics that have any and are not lessons."""
+        wanted = f"id IN ({_id_list(topic_ids)}) AND keywords != '' AND severity = ''"
+        rows = self._execute(f"SELECT id, keywords FROM topics WHERE {wanted}")
         return {topic_id: keywords.split(",") for topic_id, keywords in rows}
 
     def _count(self, source: str, *values: object) -> int:

@@ -142,6 +142,10 @@ class Ranking:
         words = self.words.get(topic_id, [])
         return len(words) == 1 and self._shares[words[0]] > RARE_SHARE
 
+    def coverage(self, topic_id: int) -> float:
+        """Returns the share of the query's weight that a topic has terms for."""
+        return sum(self._rarities[term] for term in self.words.get(topic_id, [])) / sum(self._rarities.values())
+
     def best_passage(self, topic_id: int) -> str:
         """Returns the passage of a long topic that has the query's rarest terms, or "" if none has any."""
         passages = self._database.passages(topic_id)
