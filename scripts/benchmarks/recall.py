@@ -2,8 +2,10 @@
 
 CTXUP_RECALL_DATA names a folder of JSON files, each with `topics` (name, text) and `queries` (text, and `relevant`,
 which is empty for an unrelated prompt). A topic's `model_keywords` go into its frontmatter. A set with a `language` is
-split into stores of ten topics, and one whose queries are command lines is left to the triggers suite. If CTXUP_RECALL_MODEL names a folder with the embedding model, hybrid search
-is measured too. To run this alone, from `scripts`: python -m benchmarks.recall PATH/TO/ctxup
+split into stores of ten topics, and one whose queries are command lines is left to the triggers suite.
+
+If CTXUP_RECALL_MODEL names a folder with the embedding model, hybrid search is measured too.
+To run this alone, from `scripts`: python -m benchmarks.recall PATH/TO/ctxup
 """
 
 import json

@@ -17,7 +17,7 @@ _SHORTEST_BASE = 3
 
 
 class Stemmer:
-    """One language's stop words and stems. Every word that goes in or comes out is folded."""
+    """One language's stop words and stems. Stems are made from folded words, and are folded."""
 
     def __init__(self, language: type[Language]) -> None:
         self.language = language
@@ -28,6 +28,10 @@ class Stemmer:
 
     def stem(self, word: str) -> str:
         return fold(_snowball(self.language.stemmer)(self._respelt(word)))
+
+    def has_own_letter(self, word: str) -> bool:
+        """Whether a word that is not yet folded has one of the language's letters beyond ASCII."""
+        return not word.isascii() and any(letter in self.language.letters for letter in word.lower())
 
     def marked(self, folded_text: str) -> str:
         """Returns the text as the catalog holds it. Words of other scripts stay as they are."""
@@ -69,9 +73,9 @@ def stemmer_for(text: str) -> Stemmer | None:
     other = sum(word in STOP_WORDS and word not in _SHARED_STOP_WORDS for word in folded)
 
     def evidence(stemmer: Stemmer) -> float:
-        lookalikes, letters = stemmer.language.lookalikes.split(), frozenset(stemmer.language.letters)
+        lookalikes = stemmer.language.lookalikes.split()
         own = [word for word in folded if word in stemmer.stop_words and word not in _ENGLISH_STOP_WORDS]
-        accented = 0 if text.isascii() else sum(not letters.isdisjoint(word) for word in written)
+        accented = 0 if text.isascii() else sum(map(stemmer.has_own_letter, written))
         return accented + sum(0.5 if word in lookalikes else 1 for word in own)
 
     found = {stemmer: evidence(stemmer) for stemmer in STEMMERS}

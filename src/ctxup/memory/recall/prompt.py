@@ -33,12 +33,15 @@ _SIZE_OFFSET = 30
 _SMALL_STORE, _COVERAGE_BONUS = 10, 0.6
 # Lessons get none: a model lists their keywords generously, and their rules are in the opening anyway.
 _KEYWORD_BONUS = 0.2
-# Below this score, a match is so often beside the point that only its title is worth the room.
+# Below this score, a match without a shared phrase is so often beside the point that only its title is worth the room.
 _STRONG_SCORE = 1.5
 
 
 class Match(Note):
-    """A note and how well it fits a prompt. A score of 1 is just enough to be recalled."""
+    """A note and how well it fits a prompt. A score of 1 is just enough to be recalled.
+
+    Its gist is the passage that matches. A weak match has none, and comes as its title. A lesson keeps its rule.
+    """
 
     def __init__(self, store: Store, summary: Summary, score: float, words: list[str]) -> None:
         super().__init__(store, summary)
@@ -98,7 +101,11 @@ def _matches_in(store: Store, query: Query, semantic: "SemanticSearch | None") -
         found: list[Match] = []
         for topic_id in sorted(scores, key=scores.__getitem__, reverse=True):
             if summary := database.recallable(topic_id, hide_injections=store.config.phrase_check):
-                found.append(Match(store, summary, scores[topic_id], ranking.words.get(topic_id, [])))
+                match = Match(store, summary, scores[topic_id], ranking.words.get(topic_id, []))
+                is_strong = match.score >= _STRONG_SCORE or (match.score >= 1 and topic_id in ranking.with_phrase)
+                if not summary.severity:
+                    match.gist = (ranking.best_passage(topic_id) or summary.gist) if is_strong else ""
+                found.append(match)
             if len(found) == 2 * MAX_NOTES:
                 break
         return found

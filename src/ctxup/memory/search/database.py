@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 # These are part of the files' names, so that two releases never read each other's cache. Increase one whenever
 # its tables change, or the way in which their values are computed.
-CATALOG_FORMAT = 5
+CATALOG_FORMAT = 6
 VECTORS_FORMAT = 2
 
 _TABLES = """
@@ -38,7 +38,7 @@ CREATE INDEX IF NOT EXISTS listing_order ON topics (urgency, problem = '', retir
 CREATE TABLE IF NOT EXISTS links (source INTEGER, target TEXT, replaces INTEGER, PRIMARY KEY (source, target))
     WITHOUT ROWID;
 CREATE INDEX IF NOT EXISTS targets ON links (target, replaces);
--- A long topic's passages as a hook shows them, one a line. `words.body` has the same lines.
+-- A long topic's passages as a hook shows them, one a line. `words.body` begins with the same lines.
 CREATE TABLE IF NOT EXISTS passages (topic INTEGER PRIMARY KEY, lines TEXT);
 -- The text arrives already split and folded; `ascii` leaves other scripts' words whole. `marks` has the mark of each
 -- stemmer that the topic's words went through.

@@ -123,6 +123,12 @@ def _words(topic: Topic, pieces: list[Passage]) -> tuple[str, ...]:
     body_lines = [f"{piece.heading} {piece.text}" if piece.opens_section else piece.text for piece in pieces] or [body]
     label = f"{name} {topic.title} {topic.keywords}"
     lines = list(map(searchable, (label, topic.full_description, *body_lines)))
-    if stemmer := stemmer_for(f"{topic.title} {topic.full_description} {topic.keywords} {body}"):
+    text = f"{topic.title} {topic.full_description} {topic.keywords} {body}"
+    if stemmer := stemmer_for(text):
         lines = list(map(stemmer.marked, lines))
+    elif not text.isascii():
+        # An English text may still call things by their Portuguese names.
+        accented = " ".join(word for word in text.split() if not word.isascii())
+        if stemmer := stemmer_for(accented):
+            lines.append(stemmer.marked(searchable(" ".join(filter(stemmer.has_own_letter, accented.split())))))
     return lines[0], lines[1], "\n".join(lines[2:]), stemmer.mark if stemmer else ""

@@ -129,11 +129,14 @@ class Ranking:
                 count = database.count_matches(Pattern.prefix(term))
                 self._add(Pattern.prefix(term), count, _PREFIX_WEIGHT * self._rarity(term, count) / scale)
         for words, (first, second) in query.phrases.items():
-            if first in scored and second in scored and not is_unspaced(first[0]):
+            if first not in scored or second not in scored or is_unspaced(first[0]):
+                continue
+            has_rare_word = RARE_SHARE in (self._shares[first], self._shares[second])
+            # "code review" names a subject, but "fix the test" does not.
+            if has_rare_word or words == f"{first} {second}":
                 weight, count = (rarity[first] + rarity[second]) / 2, min(counts[first], counts[second])
                 found = self._add(Pattern.phrase(words, stemmers), count, weight / scale, _PHRASE_STRENGTH)
-                if RARE_SHARE in (self._shares[first], self._shares[second]):
-                    self.with_phrase.update(found)
+                self.with_phrase.update(found if has_rare_word else ())
 
     def best(self) -> list[int]:
         return sorted(self.evidence, key=self.evidence.__getitem__, reverse=True)[: self._candidates]
@@ -151,7 +154,8 @@ class Ranking:
         passages = self._database.passages(topic_id)
         weights: dict[int, float] = {}
         for term in self.words.get(topic_id, []) if passages else ():
-            matching = self._database.passages_matching(topic_id, self._patterns[term])
+            lines = self._database.passages_matching(topic_id, self._patterns[term])
+            matching = [position for position in lines if position < len(passages)]
             for position in matching:
                 # A term that runs through the whole topic does not say which passage is meant.
                 weights[position] = weights.get(position, 0) + self._rarities[term] / math.sqrt(len(matching))
