@@ -8,6 +8,7 @@ from ctxup.editors.registry import EDITORS
 from ctxup.hooks.event import AFTER_TOOL, BEFORE_TOOL, EDIT, READ, SEARCH, SHELL, SUBAGENT
 from ctxup.hooks.protocol import load_protocol
 from ctxup.providers.notarium import hooks as notarium
+from support.sandbox import write
 
 PATCH = "*** Begin Patch\n*** Update File: a.py\n*** Move to: b.py\n@@\n+*** Add File: c.py\n*** End Patch"
 
@@ -84,8 +85,8 @@ def matchers(hooks, editor):
     found = {}
     for hook in hooks.installed(editor, "notarium"):
         settings = json.loads(hook.path.read_text())
-        [item] = settings.get("hooks", settings)[hook.event]
-        found[hook.event] = item.get("matcher")
+        items = settings.get("hooks", settings)[hook.event]
+        found[hook.event] = " and ".join(item.get("matcher", "") for item in items) or None
     return found
 
 
@@ -107,7 +108,7 @@ def test_a_provider_gets_new_events_by_declaring_them(hooks, asking):
             "SubagentStart": None,
         },
         "codex": {"PreToolUse": "Bash", "PostToolUse": "Bash|apply_patch", "SubagentStart": None},
-        "gemini": {"BeforeTool": "run_shell_command", "AfterTool": "read_file|replace|write_file"},
+        "gemini": {"BeforeTool": "run_shell_command and invoke_agent", "AfterTool": "read_file|replace|write_file"},
         "cursor": {"preToolUse": "Shell", "postToolUse": "Read|Write"},
         "copilot-cli": {"preToolUse": None, "postToolUse": None, "subagentStart": None},
         "windsurf": {"pre_run_command": None},
@@ -147,3 +148,61 @@ def test_every_editors_sample_of_each_of_its_events_parses():
             assert (
                 protocol.parse(event, protocol.sample(event, "one", "/repo", "hi", ("Read", {}))).conversation == "one"
             )
+
+
+def test_a_subagents_task_is_not_taken_for_a_prompt(hooks):
+    hooks.remember()
+    sent = hooks.payload("copilot", "prompt")
+    assert hooks.call("prompt", "local", "copilot", sent={**sent, "agentId": "a1"}) == "{}"
+    assert hooks.lesson in hooks.call("prompt", "local", "copilot", sent=sent)
+
+
+def test_geminis_subagent_gets_the_text_in_its_task_and_keeps_its_other_arguments(hooks, asking):
+    asking(SUBAGENT)
+    arguments = json.loads(reply(hooks, SUBAGENT, "gemini", prompt="Fix it"))["hookSpecificOutput"]["tool_input"]
+    assert arguments["agent_name"] == "generalist"
+    assert arguments["prompt"].startswith("Fix it\n\nThe user keeps notes in Notarium.")
+    assert reply(hooks, SUBAGENT, "gemini", sent=hooks.payload("gemini", BEFORE_TOOL)).strip() == "{}"
+
+
+def test_each_provider_opens_with_geminis_first_prompt(hooks):
+    hooks.remember()
+    said = [hooks.context("prompt", each, "gemini", conversation="one", prompt="hi") for each in ("local", "notarium")]
+    assert hooks.lesson in said[0] and "start_session" in said[1]
+    assert hooks.call("prompt", "local", "gemini", conversation="one", prompt="hi") == "{}"
+
+
+def test_text_that_a_start_hook_put_before_geminis_prompt_is_not_the_users():
+    payload = {"prompt": "<hook_context>Topic billing</hook_context>\n\nhello"}
+    assert load_protocol("gemini").parse("prompt", payload).prompt.strip() == "hello"
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        ("sed -n '1,200p' src/a.py", ["src/a.py"]),
+        ("nl -ba src/a.py | sed -n 1,9p; head -n 5 'my notes.md'", ["src/a.py", "my notes.md"]),
+        ("cd src && cat a.py", ["src/a.py"]),
+        ("bash -lc 'cat src/*.py'", ["src/a.py", "src/b.py"]),
+        ("rg -n total src/b.py", ["src/b.py"]),
+        ("cat > src/b.py <<EOF\ncat src/a.py\nEOF", ["src/b.py"]),
+        ("Get-Content -Raw src/a.py", ["src/a.py"]),
+        ("rg total src", []),
+        ("pytest src/a.py 2>/dev/null", []),
+        ("echo 'cat src/a.py'", []),
+        ("cat missing.py 'a\0b' no/*.py '~nobody/x' 'unclosed", []),
+    ],
+)
+def test_after_a_shell_command_the_files_that_it_read_or_wrote_are_its_paths(tmp_path, line, expected):
+    for name in ("src/a.py", "src/b.py", "my notes.md"):
+        write(tmp_path / name, "")
+    protocol = load_protocol("codex")
+    event = protocol.parse(AFTER_TOOL, protocol.sample(AFTER_TOOL, "", str(tmp_path), "", ("Bash", {"command": line})))
+    assert list(event.paths) == [str(tmp_path / name) for name in expected]
+
+
+@pytest.mark.parametrize(
+    ("editor", "character", "lines"), [("claude", "é", 100), ("claude", "😀", 50), ("codex", "語", 33)]
+)
+def test_text_past_an_editors_limit_loses_whole_lines_from_its_end(editor, character, lines):
+    assert load_protocol(editor).within_limit("\n".join([character * 99] * 200)) == "\n".join([character * 99] * lines)

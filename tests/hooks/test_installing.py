@@ -19,8 +19,8 @@ def events(hooks, editor, provider="local"):
     ("editor", "mode", "expected"),
     [
         ("claude", "advise", ["SessionStart", "UserPromptSubmit", "PreToolUse"]),
-        ("gemini", "advise", ["SessionStart", "BeforeAgent"]),
-        ("gemini", "enforce", ["SessionStart", "BeforeAgent", "BeforeTool"]),
+        ("gemini", "advise", ["BeforeAgent"]),
+        ("gemini", "enforce", ["BeforeAgent", "BeforeTool"]),
         ("cursor", "advise", ["sessionStart", "beforeSubmitPrompt"]),
         ("windsurf", "advise", []),
         ("windsurf", "enforce", ["pre_run_command", "pre_mcp_tool_use"]),

@@ -1,41 +1,53 @@
 """Decides what a hook replies, by asking each provider that it serves."""
 
 from ctxup.base import provider_list
-from ctxup.hooks.event import BEFORE_TOOL, EDIT, PROMPT, READ, SHELL, START, HookEvent
+from ctxup.hooks.event import AFTER_TOOL, BEFORE_TOOL, EDIT, PROMPT, READ, SHELL, START, SUBAGENT, HookEvent
 from ctxup.hooks.invocation import Invocation
 from ctxup.hooks.protocol import HookProtocol
 from ctxup.hooks.turn import MAX_CONTEXT_CHARACTERS, SILENCE, Machine, Turn, Verdict, provider_hooks
 
 # Keys in the conversation's log.
 _SAVED_CONTEXT = "held "
-_START_REPEATED = "caught up"
+_OPENED = "opened "
 
 
 def decide(invocation: Invocation, protocol: HookProtocol, details: HookEvent, machine: Machine) -> Verdict:
     turn = Turn(invocation, protocol, details, machine)
-    # Qwen Code reports an empty prompt after each tool call.
-    if turn.event == PROMPT and not details.prompt.strip():
+    # Qwen Code reports an empty prompt after each tool call. Codex and Copilot CLI report a subagent's task, which
+    # is not the user's words and may have our own text in it.
+    if turn.event == PROMPT and (details.is_subagent or not details.prompt.strip()):
         return SILENCE
     if turn.event == START and details.history_cleared:
         turn.conversation.forget()
-    if turn.event == PROMPT and protocol.opens_with_prompt and turn.conversation.record_once(_START_REPEATED):
-        contexts = (_ask_providers(turn, invocation, event)[0] for event in (START, PROMPT))
-        return "\n\n".join(filter(None, contexts)), ""
+    if turn.event == START and protocol.opens_with_prompt:
+        turn.conversation.claim([_OPENED + invocation.provider])  # An earlier ctxup installed this hook.
+
+    opens_late = (turn.event == PROMPT and protocol.opens_with_prompt) or (
+        turn.event == AFTER_TOOL and details.is_subagent and protocol.opens_subagent_after_tool
+    )
+    opening = _late_opening(turn, invocation) if opens_late else ""
     context, denial = _ask_providers(turn, invocation, turn.event)
-    if turn.event == BEFORE_TOOL and details.missed_earlier_context and not denial:
-        context = "\n\n".join(filter(None, (_missed_context(turn, invocation), context)))
+    if denial:
+        return "", denial
+    if turn.event == BEFORE_TOOL and details.missed_earlier_context and details.conversation:
+        opening = _late_opening(turn, invocation) or _dropped_context(turn)
     if context and protocol.may_drop_context and turn.event in (START, PROMPT):
         turn.conversation.claim([_SAVED_CONTEXT + context])
-    return context, denial
+    return "\n\n".join(filter(None, (opening, context))), ""
 
 
-def _missed_context(turn: Turn, invocation: Invocation) -> str:
-    """Returns the start hook's context if that hook never ran, or else the oldest context that the editor dropped."""
+def _late_opening(turn: Turn, invocation: Invocation) -> str:
+    """Returns what the start of the conversation or subagent would have brought, the first time that it is called."""
+    if not turn.conversation.claim([_OPENED + invocation.provider]):
+        return ""
+    return _ask_providers(turn, invocation, SUBAGENT if turn.details.is_subagent else START)[0]
+
+
+def _dropped_context(turn: Turn) -> str:
+    """Returns the oldest context that the editor discarded, and that no tool hook has repeated yet."""
     from ctxup.hooks.conversation import digest
 
     conversation = turn.conversation
-    if conversation.record_once(_START_REPEATED) and (opening := _ask_providers(turn, invocation, START)[0]):
-        return opening
     saved = (key.removeprefix(_SAVED_CONTEXT) for key in conversation.claimed() if key.startswith(_SAVED_CONTEXT))
     return next((context for context in saved if conversation.record_once(digest(context))), "")
 

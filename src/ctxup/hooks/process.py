@@ -80,7 +80,7 @@ def answer(invocation: Invocation, data: bytes, machine: Machine) -> tuple[str, 
     if denial and invocation.event == BEFORE_TOOL:
         return protocol.denial(denial)
     if context := protocol.within_limit(context):
-        return protocol.context(invocation.event, context), 0
+        return protocol.reply(invocation.event, details, context), 0
     return protocol.neutral, 0
 
 

@@ -86,7 +86,9 @@ class HookProtocol:
     may_drop_context = False
     """Whether the editor sometimes discards a hook's context. If so, we save it and repeat it before a tool call."""
     opens_with_prompt = False
-    """Whether the editor ignores a start hook's context. If so, the first prompt brings it instead."""
+    """Whether the editor ignores or misplaces a start hook's context. If so, the first prompt brings it instead."""
+    opens_subagent_after_tool = False
+    """Whether nothing reaches a subagent at its start. If so, the result of its first read or edit brings that."""
 
     def real_caller(self, payload: Payload, env: "Mapping[str, str]") -> str:
         """Returns the id of the protocol to reply in. Some editors also run hooks that were written for another."""
@@ -95,7 +97,7 @@ class HookProtocol:
     def read(self, payload: Payload) -> HookEvent | None:
         """Copies a payload's fields into an event. Returns None for a payload that the hook should ignore."""
         event, source = HookEvent(), text_field(payload, "source")
-        event.conversation = text_field(payload, "session_id", "sessionId")
+        event.conversation = text_field(payload, "session_id", "parentAgentId", "sessionId")
         event.folders = (text_field(payload, "cwd") or os.getcwd(),)
         event.transcript = text_field(payload, "transcript_path", "transcriptPath")
         event.subagent = text_field(payload, "agent_id", "agentId")
@@ -112,6 +114,10 @@ class HookProtocol:
         """Returns the reply that adds `text` to the model's context."""
         name = self.name_of(event)
         return json.dumps({"hookSpecificOutput": {"hookEventName": name, "additionalContext": text}})
+
+    def reply(self, event_name: str, event: HookEvent, text: str) -> str:
+        """Calls `context`. Override it for a reply that must repeat part of the payload."""
+        return self.context(event_name, text)
 
     def denial(self, reason: str) -> tuple[str, int]:
         """Returns the reply and the exit code that deny a tool call."""
@@ -169,6 +175,8 @@ class HookProtocol:
         """Calls `read`, then fills in the tool's kind, commands and paths."""
         event = self.read(payload)
         if event is None or not event.folders:
+            return None
+        if event_name == SUBAGENT and event.tool != self.subagent_tool:
             return None
         event.is_subagent = event_name == SUBAGENT or bool(event.subagent)
         event.tool_kind = self.kind_of(event.tool) if event.tool else OTHER

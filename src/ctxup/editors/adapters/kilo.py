@@ -92,4 +92,4 @@ class Kilo(Editor):
         return (project / ".kilo" if project else self.folder(host)) / "plugins"
 
     def hook_companions(self, host: Host, project: Path | None) -> list[Artifact]:
-        return [opencode.npm_settings(project / ".kilo" if project else self.folder(host))]
+        return opencode.npm_settings(project / ".kilo" if project else self.folder(host))

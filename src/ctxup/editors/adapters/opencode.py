@@ -4,7 +4,19 @@ from dataclasses import replace
 from pathlib import Path
 
 from ctxup.base.host import Host
-from ctxup.editors.base import ConfigFile, Editor, ListCommand, Obstacle, RuleFile, Shadow, Skills, merged_layers, peek
+from ctxup.editors.base import (
+    ConfigFile,
+    Editor,
+    ListCommand,
+    Obstacle,
+    RuleFile,
+    Shadow,
+    Skills,
+    existing,
+    mentions,
+    merged_layers,
+    peek,
+)
 from ctxup.editors.dialect import MILLISECONDS, Dialect
 from ctxup.editors.hook_plugins import PluginHookFormat
 from ctxup.editors.permissions import NEVER_ASKS
@@ -42,9 +54,14 @@ fetch-retries=0
 """
 
 
-def npm_settings(folder: Path) -> Artifact:
-    """Returns the `.npmrc` that keeps a plugin in this config folder from delaying an offline start."""
-    return Artifact(folder / ".npmrc", FileSlot(), _NO_RETRIES, lambda text: text == _NO_RETRIES, "keep")
+def npm_settings(*folders: Path) -> list[Artifact]:
+    """Returns an `.npmrc` for each config folder that has none of the user's, so that an offline start stays quick."""
+    files = dict.fromkeys(folder / ".npmrc" for folder in folders)
+    return [
+        Artifact(file, FileSlot(), _NO_RETRIES, lambda text: text.split() == _NO_RETRIES.split(), "keep")
+        for file in files
+        if not existing(file) or mentions(file, "# Written by ctxup.")
+    ]
 
 
 class OpenCode(Editor):
@@ -104,4 +121,7 @@ class OpenCode(Editor):
         return (project / ".opencode" if project else self.folder(host)) / "plugins"
 
     def hook_companions(self, host: Host, project: Path | None) -> list[Artifact]:
-        return [npm_settings(project / ".opencode" if project else self.folder(host))]
+        if project:
+            return npm_settings(project / ".opencode")
+        # It waits for each of its config folders, and its installer creates ~/.opencode.
+        return npm_settings(self.folder(host), *existing(host.xdg_config / "opencode", host.home / ".opencode"))

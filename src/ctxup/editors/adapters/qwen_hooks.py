@@ -6,7 +6,6 @@ from ctxup.hooks.protocol import BASIC_EVENTS, HookProtocol
 
 class QwenProtocol(HookProtocol):
     id = "qwen"
-    # It has a SubagentStart, but the reply does not reach the subagent.
     events = {**BASIC_EVENTS, "PostToolUse": AFTER_TOOL}
     tools = {
         SHELL: ("run_shell_command",),
@@ -16,6 +15,8 @@ class QwenProtocol(HookProtocol):
     }
     tool_name = "mcp__{server}__{tool}"
     can_hint = False
+    # It has a SubagentStart, but only a custom agent whose prompt names `${hook_context}` gets the reply.
+    opens_subagent_after_tool = True
 
 
 PROTOCOL = QwenProtocol()
