@@ -1,5 +1,7 @@
 """The form of a language's data file."""
 
+from ctxup.memory.language.bans import BanWords
+
 
 class Language:
     """What the memory knows about one language. A subclass sets the fields that it has data for.
@@ -33,3 +35,5 @@ class Language:
     """What a user says to have an earlier conversation's task carried on."""
     go_on_fillers = ""
     """The words that may stand around such a phrase without naming a task. None of them negates it."""
+    bans: type[BanWords] | None = None
+    """With these, a lesson in this language gets its `commands` from its wording."""

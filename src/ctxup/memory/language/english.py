@@ -4,6 +4,7 @@ The common words follow the most frequent words of changelogs, READMEs and docst
 words that name a subject.
 """
 
+from ctxup.memory.language.bans import BanWords
 from ctxup.memory.language.base import Language
 
 _ASKS_TO_REMEMBER = (
@@ -20,7 +21,56 @@ _CORRECTS = (
 )
 
 
+class _Bans(BanWords):
+    negations = """
+    never, do not, don't, dont, must not, mustn't, should not, shouldn't, may not, shall not, not to, avoid, stop,
+    refrain from, no longer, under no circumstances, forbidden, banned, prohibited, disallowed, not allowed
+    """
+    contrasts = "instead of, rather than, in place of, not, no"
+    preferences = "prefer over, prefer to, favor over, favour over"
+    verdicts = """
+    is forbidden, are forbidden, is banned, are banned, is prohibited, are prohibited, is not allowed, are not allowed,
+    is not permitted, are not permitted, is off limits, is strictly forbidden, are strictly forbidden,
+    must never be, must not be, should never be, should not be
+    """
+    not_orders = """
+    does, did, is, are, was, were, will, would, can, could, might, has, have, had, need, it, they, to, or,
+    if you, if we, when you, when we, unless you
+    """
+    reversals = "forget, forgetting, fail, hesitate, need, have to, omit, neglect, worry, finish, commit without"
+    run_verbs = "run, running, execute, executing, invoke, invoking, launch, launching, type, issue, do, doing"
+    use_verbs = "use, using, call, calling, pass, passing, add, substitute, try, attempt, reach for, fall back to"
+    fillers = """
+    ever, the, a, an, any, bare, plain, raw, direct, global, system, full, directly, manually, locally, globally,
+    yourself, by hand, again, here, anymore, anywhere, at all, just, simply, blindly, either, command, commands, flag,
+    option, cli, these, the following, you, should you, to, please, on your own
+    """
+    alternatives = "or, nor, and, and/or"
+    means = "with, via, using, through, by running, by using, by calling"
+    examples = "like, such as, e.g., e.g, eg, including, for example, i.e., i.e, commands"
+    without = "without"
+    conditions = "without, before, after, until, unless, if, when, whenever, while, during, except, for, to"
+    places = "in, on, inside, outside, from, at, against, within, into"
+    reasons = "because, since, as, so, which, it, but, then, use, prefer, instead, always, and, only"
+    permissions = "ask, confirm, approv, permi, consent, explicit, request, told, tell, instruct, user, authori"
+    everywhere = """
+    project, projects, repo, repository, codebase, monorepo, workspace, machine, anything, reason, circumstances,
+    install, installing, installs, add, manage, managing, management, package, packages, dependency, dependencies,
+    run, running, tests, scripts, python, node
+    """
+    prose_endings = "ing, tion, sion, ment, ness, ity, ance, ence, ly, ed, ive, ous, able, ful, less, ical, ture"
+    participle_endings = "ed, built, made, written"
+    idioms = (
+        (r"(?:git )?(?:force|forced)[- ]?push(?:es|ing)?", "git push --force"),
+        (r"push(?:ing)? (?:\w+ ){0,2}(?:to|on|onto|into) (?:the )?(main|master|develop|trunk)", r"git push \1"),
+        (r"amend(?:ing)?(?= (?:\w+ ){0,2}commits?\b| \W|$)", "git commit --amend"),
+        (r"(?:hard[- ]reset|reset --hard)", "git reset --hard"),
+        (r"(commit|push|rebase|stash)", r"git \1"),
+    )
+
+
 class English(Language):
+    bans = _Bans
     stop_words = """
     a about above after again all also am an and any anything are aren as at be because been before being both but by
     can cannot could couldn d did didn do does doesn doing don done each else even ever every for from get give go going

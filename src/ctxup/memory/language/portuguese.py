@@ -1,5 +1,6 @@
 """Portuguese, as written in Brazil and in Portugal."""
 
+from ctxup.memory.language.bans import BanWords
 from ctxup.memory.language.base import Language
 
 _ASKS_TO_REMEMBER = (
@@ -22,7 +23,52 @@ _CORRECTS = (
 )
 
 
+class _Bans(BanWords):
+    negations = """
+    nunca, jamais, nao, nem, evite, evita, evitar, evitem, pare de, para de, deixe de, proibido, vedado,
+    em hipotese alguma, de jeito nenhum, nada de
+    """
+    contrasts = "em vez de, em vez do, em vez da, ao inves de, ao inves do, no lugar de, no lugar do, nao, nunca"
+    preferences = "prefira a, prefira ao, prefere a, preferir a"
+    verdicts = """
+    e proibido, e proibida, esta proibido, esta proibida, sao proibidos, estao proibidos, e vedado, nao e permitido,
+    nao sao permitidos, nao deve ser, nunca deve ser, nao pode ser, nao devem ser
+    """
+    not_orders = "se, se voce, caso, quando, quando voce, que, ele, ela"
+    reversals = "esqueca, se esqueca, esquecer, esquecas, te esquecas, deixe de, deixar de, precisa, e preciso, hesite"
+    run_verbs = """
+    rode, rodar, roda, rodem, rodes, execute, executar, executa, executem, executes, corra, correr, corras, faca,
+    fazer, facas, de, dar, digite, invoque
+    """
+    use_verbs = "use, usar, usa, usem, uses, usamos, utilize, utilizar, utiliza, utilizes, chame, chamar, passe, passar"
+    fillers = """
+    mais, o, a, os, as, um, uma, nenhum, comando, comandos, flag, opcao, diretamente, direto, manualmente, localmente,
+    aqui, puro, sozinho, de novo, novamente, se, deve, devemos, deves, pode, e permitido, e para, o uso de, o uso do
+    """
+    alternatives = "ou, nem, e, e/ou"
+    means = "com, via, usando, utilizando, rodando, executando, pelo, por meio de, atraves de, atraves do"
+    examples = "como, tipo, por exemplo, ex., ex, incluindo, comandos"
+    without = "sem"
+    conditions = "sem, antes, depois, apos, ate, a menos que, a nao ser que, se, quando, enquanto, durante, exceto, para"
+    places = "em, no, na, nos, nas, neste, nesta, nesse, nessa, dentro, fora, contra"
+    reasons = "porque, pois, ja que, que, mas, entao, use, prefira, sempre, e, so, apenas, somente"
+    permissions = "pergunt, confirm, aprov, permi, autoriz, pedi, peca, solicit, usuario, utilizador, avis, explicit"
+    everywhere = """
+    projeto, projetos, repo, repositorio, monorepo, maquina, instalar, instale, adicionar, gerenciar, pacote, pacotes,
+    dependencia, dependencias, rodar, rode, testes, scripts, hipotese
+    """
+    prose_endings = "cao, sao, dade, mente, mento, agem, ado, ada, ido, ida, ivo, iva, oso, osa, vel, ncia, ando"
+    participle_endings = "ado, ada, ados, adas, ido, ida, idos, idas"
+    idioms = (
+        (r"(?:git )?(?:force[- ]?push|push forcado|push com force|(?:force|forcar) (?:o |um )?push)", "git push --force"),
+        (r"push (?:\w+ )?(?:na|no|em|para|pra|pro) (?:a |o )?(?:branch )?(main|master|develop)", r"git push \1"),
+        (r"amend", "git commit --amend"),
+        (r"(commit|push|rebase|stash)", r"git \1"),
+    )
+
+
 class Portuguese(Language):
+    bans = _Bans
     stemmer = "portuguese"
     letters = "ãõçâêôàáéíóú"
     stop_words = """

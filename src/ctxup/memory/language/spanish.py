@@ -1,5 +1,6 @@
 """Spanish."""
 
+from ctxup.memory.language.bans import BanWords
 from ctxup.memory.language.base import Language
 
 _ASKS_TO_REMEMBER = (
@@ -19,7 +20,49 @@ _CORRECTS = (
 )
 
 
+class _Bans(BanWords):
+    negations = "nunca, jamas, no, ni, evita, evite, evitar, eviten, deja de, prohibido, bajo ningun concepto, nada de"
+    contrasts = "en vez de, en vez del, en lugar de, en lugar del, y no, nunca"
+    preferences = "prefiere a, prefiera a, preferir a, prefiere sobre"
+    verdicts = """
+    esta prohibido, esta prohibida, estan prohibidos, queda prohibido, no esta permitido, no estan permitidos,
+    no se permite, no debe, nunca debe, no se debe
+    """
+    not_orders = "si, cuando, que"
+    reversals = "olvides, te olvides, olvide, olvidar, dejes de, necesitas, hace falta, es necesario, dudes"
+    run_verbs = """
+    ejecutes, ejecutar, ejecuta, ejecute, ejecuten, corras, correr, corre, corra, lances, lanzar, hagas, hacer, haga,
+    haz, invoques
+    """
+    use_verbs = "uses, usar, usa, use, usen, usamos, utilices, utilizar, utiliza, utilice, llames, pases, pasar"
+    fillers = """
+    mas, el, la, los, las, un, una, a, ningun, comando, comandos, flag, opcion, directamente, directo, manualmente,
+    localmente, aqui, a secas, de nuevo, otra vez, se, debe, debes, debemos, hay que, vuelvas a, el uso de, nunca, jamas
+    """
+    alternatives = "o, u, ni, y, y/o"
+    means = "con, via, usando, utilizando, ejecutando, mediante, a traves de"
+    examples = "como, por ejemplo, ej., ej, incluido, comandos"
+    without = "sin"
+    conditions = "sin, antes, despues, tras, hasta, a menos que, salvo, si, cuando, mientras, durante, excepto, para"
+    places = "en, dentro, fuera, desde, contra, sobre"
+    reasons = "porque, pues, ya que, que, pero, sino, entonces, usa, prefiere, siempre, y, solo"
+    permissions = "pregunt, confirm, aprob, permi, autoriz, pedi, pida, solicit, usuario, avis, explicit"
+    everywhere = """
+    proyecto, proyectos, repo, repositorio, monorepo, maquina, instalar, instales, agregar, anadir, gestionar, paquete,
+    paquetes, dependencia, dependencias, ejecutar, ejecutes, pruebas, tests, scripts
+    """
+    prose_endings = "cion, sion, dad, mente, miento, aje, ado, ada, ido, ida, ivo, iva, oso, osa, ble, ncia, ando"
+    participle_endings = "ado, ada, ados, adas, ido, ida, idos, idas"
+    idioms = (
+        (r"(?:git )?(?:force[- ]?push|push forzado|(?:fuerces|forzar) (?:el |un )?push)", "git push --force"),
+        (r"push (?:\w+ )?(?:a|en|sobre) (?:la )?(?:rama )?(main|master|develop)", r"git push \1"),
+        (r"amend", "git commit --amend"),
+        (r"(commit|push|rebase|stash)", r"git \1"),
+    )
+
+
 class Spanish(Language):
+    bans = _Bans
     stemmer = "spanish"
     letters = "ñ¿¡áéíóú"
     stop_words = """

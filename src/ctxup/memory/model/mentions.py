@@ -1,0 +1,113 @@
+"""Splits prose into sentences of tokens, and recognises the commands that it mentions, in backticks or not.
+
+No list of programs is involved: a command is known by its shape, and by not being made of ordinary words.
+"""
+
+import re
+from functools import cache
+
+from ctxup.base.shell import is_assignment, words_of
+from ctxup.memory.language.base import Language
+from ctxup.memory.language.words import unaccented
+
+_TOKEN = re.compile(
+    r"``\s?(?P<a>[^\n]{1,300}?)\s?``|`(?P<b>[^`\n]{1,300})`"
+    r"|(?<!\w)(?:[\"\u201c](?P<c>[^\"`\u201d\n]{1,300})[\"\u201d]|'(?P<d>[^'`\n]{1,300})'(?!\w))"
+    r"|\b(?:[eE]\.g|i\.e|e[jx])\.|[^\s`,;()!?*\"\u2014\u2013]*[^\s`,;:.()!?*\"\u2014\u2013]|\n|[^\s*\"`]"
+)
+_PROGRAM = re.compile(r"(?:[\w.~-]*/)*[a-z0-9][a-z0-9_+-]*(?:\.(?:sh|py|ps1|rb|\d+))?|[A-Z][a-z]+-[A-Z]\w+")
+_PLACEHOLDER = re.compile(r"[<\[{$].*|.*(?:\.\.\.|\u2026)(?<!/\.\.\.)|[A-Z][A-Z_]+(?<!HEAD)(?<!POST)(?<!DELETE)|.* .*")
+# Rules about code put these in backticks too.
+_CODE_WORDS = frozenset(
+    """
+    any as assert async await bool break catch class const continue def del else enum eval except expect export extends
+    false float for from function global goto if import int interface lambda let new nil none null object panic pass
+    print printf println raise require return self static str string struct super switch this throw true try type
+    undefined unknown unsafe unwrap use var void while with yield main master
+    """.split()  # noqa: SIM905
+)
+_MAX_WORDS = 6
+
+
+class Token:
+    def __init__(self, text: str, *, is_code: bool) -> None:
+        self.text = text
+        self.plain = unaccented(text)
+        self.is_code = is_code
+        """Whether it was in backticks or quotes."""
+        self.is_punctuation = not is_code and not any(map(str.isalnum, text))
+
+
+def sentences(text: str) -> list[list[Token]]:
+    """A line that ends with a colon goes on in the list below it, as if that had commas."""
+    text = re.sub(r":\s*\n((?:[ \t]*[-*] .*\n?)+)", lambda found: f": {_inline(found[1])}\n", text)
+    text = re.sub(r"(?<=[\w`,])\n(?=[a-z`])", " ", text)
+    found: list[list[Token]] = [[]]
+    for match in _TOKEN.finditer(text):
+        is_argument = match[0] == "." and text[match.start() - 1 : match.start()] == " "  # As in: git add .
+        if match[0] in (".", "!", "?", ";", "\n") and not is_argument:
+            found.append([])
+        else:
+            found[-1].append(Token(match[match.lastgroup or 0], is_code=bool(match.lastgroup)))
+    return [sentence for sentence in found if sentence]
+
+
+def _inline(items: str) -> str:
+    """Joins a list's items. Of one that starts with code, the rest is an explanation."""
+    lines = (line.strip()[2:] for line in items.strip().split("\n"))
+    return ", ".join(code[0] if (code := re.match(r"`[^`]+`", line)) else f"\n{line}\n" for line in lines)
+
+
+def is_option(word: str) -> bool:
+    return re.match(r"--?[A-Za-z]", word) is not None
+
+
+def command_in_code(code: str) -> list[str]:
+    """Returns the words of a command in backticks, without placeholders. It may also be only an option."""
+    words = words_of(re.sub(r"<[\w .|/-]+>|\[[^\]]*\]", "$_", code.strip().removeprefix("$ "))) or []
+    start = next((position for position, word in enumerate(words) if not is_assignment(word)), None)
+    if start is None or not (is_option(words[0]) or _is_program(words[start])) or {"=", "==", "=>"} & {*words}:
+        return []
+    arguments = (word.partition("=")[0] if "=$" in word else word for word in words[start + 1 :])
+    return [*words[: start + 1], *(word for word in arguments if word and not _PLACEHOLDER.fullmatch(word))]
+
+
+def _is_program(word: str) -> bool:
+    return _PROGRAM.fullmatch(word) is not None and word not in _CODE_WORDS and not word.isdigit()
+
+
+def command_in_prose(tokens: list[Token], language: type[Language], ends: "frozenset[str]", verb: str) -> list[str]:
+    """Returns the command that these tokens start with, if they do. It stops at any word in `ends`.
+
+    The weaker the `verb` before it ("run", "use" or ""), the more it has to look like a command.
+    """
+    words: list[str] = []
+    for token in tokens[:_MAX_WORDS]:
+        is_word = not token.is_code and token.text.isascii() and (not token.is_punctuation or token.text in "./")
+        if not is_word or (token.plain in ends and (words or token.plain not in ("go", "make"))):
+            break
+        words.append(token.text)
+    if not words or not (is_option(words[0]) or _is_program(words[0])):
+        return []
+    if any(map(is_option, words)):
+        return words
+    program = words[0]
+    if "/" in program or "." in program or program == "git":
+        return words if program.startswith(("./", "git")) or verb == "run" else []
+    if _is_prose(program, language) or (program in _common_words(language) and not (verb == "run" and words[1:])):
+        return []
+    if verb == "run":
+        return words
+    if any(_is_prose(word, language) or not word.islower() for word in words[1:]):
+        return []
+    return words if verb == "use" or not re.search("[aeiouy]", program) else []
+
+
+def _is_prose(word: str, language: type[Language]) -> bool:
+    endings = tuple(ending.strip() for ending in language.bans.prose_endings.split(",")) if language.bans else ()
+    return len(word) > 4 and word.endswith(("s", *endings))
+
+
+@cache
+def _common_words(language: type[Language]) -> frozenset[str]:
+    return frozenset(f"{language.stop_words} {language.very_common_words} {language.everyday_words}".split())
