@@ -191,7 +191,7 @@ def test_two_hundred_repositories_one_of_them_broken(sandbox):
     sandbox.run("update-rules", "--all-projects", "--rules", "enhanced", code=1)
     rows = sandbox.run("status", "--all-projects", "--json").json["editors"]
     assert [row["rules"] for row in rows if row["project"] and row["editor"] == "claude"].count("current") == 199
-    assert len(files_holding(sandbox, "ctxup rules v2, enhanced")) == 2 + 399
+    assert len(files_holding(sandbox, "ctxup rules v3, enhanced")) == 2 + 399
 
     sandbox.run("uninstall", "--all-projects", "--editors", "claude,codex", code=None)
     assert sandbox.snapshot() == before

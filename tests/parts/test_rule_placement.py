@@ -126,7 +126,7 @@ def test_a_block_at_the_top_of_a_long_file_is_read(sandbox):
 
 def test_two_providers_share_a_files_limit(sandbox):
     manifest = '[providers.local]\n[providers.notarium]\nurl = "https://notes.invalid/mcp"\nauth = "oauth"\n'
-    write(sandbox.project / "ctxup.toml", f'version = 1\nrules_version = 2\neditors = ["codex"]\n{manifest}')
+    write(sandbox.project / "ctxup.toml", f'version = 1\nrules_version = 3\neditors = ["codex"]\n{manifest}')
     path = write(sandbox.project / "AGENTS.md", "x" * (32_768 - 1550) + "\n")
     sandbox.run("sync", "--trust")
     assert START in path.read_text() and "BEGIN Notarium" in path.read_text() and path.stat().st_size <= 32_768

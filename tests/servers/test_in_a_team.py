@@ -42,7 +42,7 @@ def test_the_advice_for_a_commands_secret_in_a_tracked_file_works(sandbox):
     ],
 )
 def test_a_new_key_that_bears_on_what_runs_needs_consent_again(sandbox, server, addition, shown):
-    text = f'version = 1\nrules_version = 2\neditors = ["claude"]\n[servers.x]\n{server}\n'
+    text = f'version = 1\nrules_version = 3\neditors = ["claude"]\n[servers.x]\n{server}\n'
     path = write(sandbox.project / "ctxup.toml", text)
     sandbox.run("sync", "--trust")
     write(path, f"{text}{addition}\n")

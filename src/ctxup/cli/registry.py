@@ -24,6 +24,7 @@ COMMANDS = {
     "setup": Listing("setup:setup", SET_UP),
     "init": Listing("setup:init", SET_UP),
     "configure": Listing("refresh:configure", SET_UP),
+    "remember": Listing("remember:remember", SET_UP),
     "memory list": Listing("memory:list_topics", SET_UP),
     "memory show": Listing("memory:show", SET_UP),
     "memory search": Listing("memory:search", SET_UP),

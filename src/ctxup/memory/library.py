@@ -330,6 +330,12 @@ class Library:
         listener.room -= len(reminder) + 1
         return "\n".join(filter(None, (notes_for(self.stores, listener, prompt, self.machine), reminder)))
 
+    def preview(self, room: int) -> "Listener":
+        """Returns a listener for the methods above that has been told nothing, and of which no record is kept."""
+        from ctxup.memory.recall.preview import Preview
+
+        return Preview(room)
+
     def explain_prompt(self, prompt: str, track: "Track") -> "Explanation":
         """Returns what a prompt would bring and what it would just miss, without recording a use."""
         from ctxup.memory.recall.prompt import explain

@@ -12,7 +12,7 @@ from ctxup.formats.blocks import wording
 from ctxup.providers.base import Provider
 from ctxup.providers.registry import PROVIDERS
 
-RULES_VERSION = 2
+RULES_VERSION = 3
 """Raise this with any change to what a manifest produces. `sync --check` then compares less under older ones."""
 STAMP_START = "<!-- ctxup rules v"
 ADDS_TO_USER_LAYER = "; adds to the user-level rules"

@@ -39,19 +39,24 @@ def add(
       ctxup memory add api-contracts --file notes.md
       echo "# Answer briefly" | ctxup memory add brevity --personal --pin
     """
-    from ctxup.commands.memory import starts_outside_a_repository
     from ctxup.memory.model.topic import amended
 
     library, name = where.open(session, dry_run=dry_run), topic.strip().removesuffix(".md")
     library.check_name(name, replace=replace)
+    warn_outside_a_repository(session, library, where)
+    with _text_to_add(session, name, file) as text:
+        retired = library.save(name, amended(text, pin=pin, supersedes=supersedes), replace=replace)
+    return _report(session, library, library.primary, name, "Would save" if dry_run else "Saved", retired)
+
+
+def warn_outside_a_repository(session: Session, library: "Library", where: MemoryFlags) -> None:
+    from ctxup.commands.memory import starts_outside_a_repository
+
     if not where.project_path and starts_outside_a_repository(library):
         library.warnings.append(
             f"{session.host.pretty(session.host.cwd)} is not a git repository, so this starts a memory of its own. "
             "For a note that reaches every project, pass --personal."
         )
-    with _text_to_add(session, name, file) as text:
-        retired = library.save(name, amended(text, pin=pin, supersedes=supersedes), replace=replace)
-    return _report(session, library, library.primary, name, "Would save" if dry_run else "Saved", retired)
 
 
 @contextlib.contextmanager

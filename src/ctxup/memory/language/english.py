@@ -50,6 +50,7 @@ class _Bans(BanWords):
     examples = "like, such as, e.g., e.g, eg, including, for example, i.e., i.e, commands"
     without = "without"
     conditions = "without, before, after, until, unless, if, when, whenever, while, during, except, for, to"
+    timing = "without, before, after, until"
     places = "in, on, inside, outside, from, at, against, within, into"
     reasons = "because, since, as, so, which, it, but, then, use, prefer, instead, always, and, only"
     permissions = "ask, confirm, approv, permi, consent, explicit, request, told, tell, instruct, user, authori"

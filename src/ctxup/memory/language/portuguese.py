@@ -49,7 +49,10 @@ class _Bans(BanWords):
     means = "com, via, usando, utilizando, rodando, executando, pelo, por meio de, atraves de, atraves do"
     examples = "como, tipo, por exemplo, ex., ex, incluindo, comandos"
     without = "sem"
-    conditions = "sem, antes, depois, apos, ate, a menos que, a nao ser que, se, quando, enquanto, durante, exceto, para"
+    conditions = (
+        "sem, antes, depois, apos, ate, a menos que, a nao ser que, se, quando, enquanto, durante, exceto, para"
+    )
+    timing = "sem, antes, depois, apos, ate"
     places = "em, no, na, nos, nas, neste, nesta, nesse, nessa, dentro, fora, contra"
     reasons = "porque, pois, ja que, que, mas, entao, use, prefira, sempre, e, so, apenas, somente"
     permissions = "pergunt, confirm, aprov, permi, autoriz, pedi, peca, solicit, usuario, utilizador, avis, explicit"
@@ -60,7 +63,10 @@ class _Bans(BanWords):
     prose_endings = "cao, sao, dade, mente, mento, agem, ado, ada, ido, ida, ivo, iva, oso, osa, vel, ncia, ando"
     participle_endings = "ado, ada, ados, adas, ido, ida, idos, idas"
     idioms = (
-        (r"(?:git )?(?:force[- ]?push|push forcado|push com force|(?:force|forcar) (?:o |um )?push)", "git push --force"),
+        (
+            r"(?:git )?(?:force[- ]?push|push forcado|push com force|(?:force|forcar) (?:o |um )?push)",
+            "git push --force",
+        ),
         (r"push (?:\w+ )?(?:na|no|em|para|pra|pro) (?:a |o )?(?:branch )?(main|master|develop)", r"git push \1"),
         (r"amend", "git commit --amend"),
         (r"(commit|push|rebase|stash)", r"git \1"),

@@ -44,6 +44,7 @@ class _Bans(BanWords):
     examples = "como, por ejemplo, ej., ej, incluido, comandos"
     without = "sin"
     conditions = "sin, antes, despues, tras, hasta, a menos que, salvo, si, cuando, mientras, durante, excepto, para"
+    timing = "sin, antes, despues, tras, hasta"
     places = "en, dentro, fuera, desde, contra, sobre"
     reasons = "porque, pues, ya que, que, pero, sino, entonces, usa, prefiere, siempre, y, solo"
     permissions = "pregunt, confirm, aprob, permi, autoriz, pedi, pida, solicit, usuario, avis, explicit"

@@ -14,7 +14,7 @@ from ctxup.memory.mcp.tools import Tool
 from ctxup.memory.model.config import CONFIG_NAME
 from ctxup.memory.model.index_file import badge, succession_note
 from ctxup.memory.model.injection import name_is_injection
-from ctxup.memory.model.lesson import Lesson
+from ctxup.memory.model.lesson import Lesson, Triggers
 from ctxup.memory.model.summary import Summary
 from ctxup.memory.model.topic import amended, short
 from ctxup.memory.projects import Projects
@@ -150,22 +150,33 @@ def capture_lesson(
     trigger: str = "",
     impact: str = "",
     keywords: tuple[str, ...] = (),
+    commands: tuple[str, ...] | None = None,
+    paths: tuple[str, ...] | None = None,
 ) -> str:
     if not title.strip() or not prevention.strip():
         raise CtxupError("A lesson needs a title and a prevention.", code="invalid_argument")
     saved = library.save_lesson(
-        Lesson(title, severity, category, trigger.strip(), impact.strip(), prevention, keywords)
+        Lesson(title, severity, category, trigger.strip(), impact.strip(), prevention, keywords, commands, paths)
     )
     text = f"Saved {saved.severity} lesson '{saved.name}' to {library.primary.display_path(saved.name)}."
     if saved.updated:
         text += " It had this title already: the fields that you gave replace the old ones."
-    return without_tags(text)
+    return without_tags(f"{text} {_about_triggers(saved.triggers)}")
+
+
+def _about_triggers(triggers: Triggers) -> str:
+    if triggers.derived:
+        return f"{triggers.effect()} That was read from its wording: if it is wrong, call again with `commands`."
+    return triggers.effect() or "If it is about a command or some files, call again with `commands` or `paths`."
 
 
 def get_lessons(library: Library, query: str = "", severity: str = "", category: str = "", limit: int = 10) -> str:
     lines = []
     for store, summary, topic in library.lessons(query, severity, category, limit):
         lines += [_line(library, store, summary), f"  Category: {summary.category}"]
+        for label, triggers in (("Commands", summary.commands), ("Paths", summary.paths)):
+            if triggers and not store.withholds(summary):
+                lines.append(f"  {label}: {short(', '.join(triggers), 600)}")
         for heading in ("trigger", "impact", "prevention"):
             text = short(topic.prevention if heading == "prevention" else topic.section(heading), 600)
             if text and not store.withholds(summary, text):

@@ -12,7 +12,7 @@ from ctxup.base.shell import commands_in
 from ctxup.memory.language.base import Language
 from ctxup.memory.language.registry import LANGUAGES
 from ctxup.memory.model.command_trigger import Commands, CommandTrigger, command_problem
-from ctxup.memory.model.mentions import Token, command_in_code, command_in_prose, is_option, sentences
+from ctxup.memory.model.mentions import Token, command_in_code, command_in_prose, is_option, is_script, sentences
 
 _MAX_TEXT = 4000
 _MAX_DERIVED = 10
@@ -74,7 +74,10 @@ def _quoted(word: str) -> str:
 
 
 def _with_program(words: Words, advised: list[Words]) -> Words:
-    """Gives a banned option the one command that the lesson advises. Returns nothing if it is not clear whose it is."""
+    """Gives a banned option or script the one program that the lesson advises, or nothing if that is not clear."""
+    if is_script(words[0]):
+        programs = {each[0] for each in advised}
+        return [programs.pop(), *words] if len(programs) == 1 else []
     if not is_option(words[0]):
         return words
     if len(hosts := {tuple(_before_options(each)) for each in advised if not is_option(each[0])}) == 1:
@@ -148,9 +151,9 @@ class _Sentence:
             return (commands, end) if self._at(end, "verdicts") else ([], position)
         negation, contrast = self._at(position, "negations"), self._contrast_at(position)
         start = position + max(negation, contrast)
-        if start == position or (not self._prefers_at(position) and self._only_describes(position)):
+        if start == position:
             return [], position
-        if self._at(start, "reversals"):
+        if self._at(start, "reversals") or (self._only_describes(position) and not self._prefers_at(position)):
             return [], start
         after_advice = any(self._at(each, "use_verbs") or self._at(each, "run_verbs") for each in range(position))
         is_heading = self._words[start : start + 1] == [":"]
@@ -204,8 +207,6 @@ class _Sentence:
         """Returns the commands of a list such as "`a`, `b` or `c`", and where it ends."""
         words, end = self._command_at(position, verb)
         commands = [words] if words else []
-        if not words and position < end:
-            commands = self._script_named(position)
         while end > position:
             position = self._skip(end, ",", "/")
             joined = self._at(position, "alternatives")
@@ -221,12 +222,6 @@ class _Sentence:
             commands += [words] if words else []
             end = after
         return commands, end
-
-    def _script_named(self, position: int) -> list[Words]:
-        """A name such as `build:all` is a script, which any package manager may run."""
-        name = self._tokens[position].text
-        is_script = re.fullmatch(r"[a-z][\w-]*(?::[a-z][\w-]*)+", name) and not name.startswith(("node:", "bun:"))
-        return [[manager, name] for manager in ("npm", "pnpm", "yarn", "bun")] if is_script else []
 
     def _commands_of_action(self, start: int) -> tuple[list[Words], int, int]:
         """Reads "never discard changes with `x`". Also returns how far the action limits a ban on a whole program."""
@@ -276,6 +271,8 @@ class _Sentence:
         return bool(self._at(position, "conditions") or self._at(position, "places"))
 
     def _limit_after(self, position: int) -> int:
+        if self._words[position : position + 1] == ["("] and ")" in self._words[position:]:
+            position = self._words.index(")", position) + 1
         while not self._limits_at(position) and (length := self._at(position, "fillers")):
             position += length
         if self._words[position : position + 1] == [","] and self._at(position + 1, "conditions"):
@@ -295,14 +292,16 @@ class _Sentence:
         if self._at(start, "conditions") and any(word.startswith(consent) for word in self._words[start:end]):
             return _NOT_AT_ALL
         end = next((each for each in range(start + 2, end) if self._at(each, "reasons")), end)
-        if self._limits_at(start) and self._is_everywhere(start + 1, end) and not self._at(start, "without"):
+        if self._limits_at(start) and self._is_everywhere(start + 1, end) and not self._at(start, "timing"):
             return _NOT_AT_ALL
         return _BY_PLACE if self._at(start, "places") else _BY_CONDITION
 
     def _is_everywhere(self, start: int, end: int) -> bool:
         stop_words = self._language.stop_words.split()
         meaningful = [each for each in range(start, end) if self._words[each] not in stop_words]
-        return bool(meaningful) and all(self._at(each, "everywhere") or self._at(each, "fillers") for each in meaningful)
+        return bool(meaningful) and all(
+            self._at(each, "everywhere") or self._at(each, "fillers") for each in meaningful
+        )
 
 
 def _is_worth_a_pause(words: Words, limit: int, verb: str) -> bool:

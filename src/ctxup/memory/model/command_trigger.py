@@ -8,6 +8,7 @@ _REGEX_MARKS = (".*", ".+", "\\s", "\\b", "\\w", "\\d")
 _HARMLESS = frozenset({"--help", "--dry-run"})
 # The next word is prose, as in `git commit -m push`.
 _BEFORE_TEXT = frozenset({"-m", "-am", "--message", "--grep"})
+_NAMES = {"pip": ("pip", "pip3")}
 _SYNONYMS = {
     "git": ({"-f", "--force"},),
     "rm": ({"-f", "--force"}, {"-r", "-R", "--recursive"}),
@@ -75,7 +76,7 @@ class Commands:
     def of_program(self, program: str, *, keep_text: bool) -> list[tuple[Command, set[str]]]:
         """Returns one program's commands, each with its arguments in every spelling that a trigger could have."""
         if (program, keep_text) not in self._by_program:
-            own = [command for command in self._commands if command.program == program]
+            own = [command for command in self._commands if command.program in _NAMES.get(program, (program,))]
             self._by_program[program, keep_text] = [(each, _given_words(each, keep_text=keep_text)) for each in own]
         return self._by_program[program, keep_text]
 

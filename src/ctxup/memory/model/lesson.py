@@ -1,14 +1,39 @@
 """Turns a lesson into an ordinary topic: chooses its name and renders its text."""
 
 import hashlib
+import os
 import re
+from collections.abc import Callable, Iterable
 
+from ctxup.base.errors import CtxupError
 from ctxup.base.frozen import frozen
+from ctxup.base.project_root import is_inside
 from ctxup.memory.language.words import fold
-from ctxup.memory.model.frontmatter import quoted
-from ctxup.memory.model.topic import Topic, short
+from ctxup.memory.model.bans import banned_commands
+from ctxup.memory.model.command_trigger import command_problem
+from ctxup.memory.model.frontmatter import field_text, quoted
+from ctxup.memory.model.path_trigger import glob_problem
+from ctxup.memory.model.topic import MAX_TRIGGERS, Topic, short
 
 _SLUG_LENGTH = 60
+_NO_COMMANDS = "commands: []\n"
+
+
+@frozen
+class Triggers:
+    """The `commands` and `paths` that a lesson is saved with."""
+
+    commands: tuple[str, ...] = ()
+    paths: tuple[str, ...] = ()
+    derived: bool = False
+    """Whether `commands` were read from its wording."""
+
+    def effect(self) -> str:
+        """Says what they do, in no sentence, one or two."""
+        commands, paths = (" or ".join(f"`{each}`" for each in items) for items in (self.commands, self.paths))
+        pause = commands and f"It pauses {commands} once in a conversation, before that runs."
+        note = paths and f"It comes when a file that matches {paths} is read or edited."
+        return f"{pause} {note}".strip()
 
 
 @frozen
@@ -22,6 +47,9 @@ class Lesson:
     impact: str
     prevention: str
     keywords: tuple[str, ...] = ()
+    commands: tuple[str, ...] | None = None
+    """None if not given. Empty means that it is to have none."""
+    paths: tuple[str, ...] | None = None
 
     @property
     def heading(self) -> str:
@@ -37,7 +65,25 @@ class Lesson:
         # A non-Latin title leaves little in the slug, so unrelated lessons on two branches would get the same name.
         return (slug if slug != "lesson" and fold(self.heading).isascii() else unique), unique
 
-    def completed(self, earlier: Topic) -> "Lesson":
+    def triggers(self, earlier: Topic, project: str) -> Triggers:
+        """Returns the given triggers, or else the earlier version's, or else the commands that its wording bans.
+
+        Raises if a given one is malformed. An absolute path in `project` is made relative.
+        """
+        paths = earlier.paths
+        if self.paths is not None:
+            paths = _checked("path", (_relative(each.strip(), project) for each in self.paths), glob_problem)
+        if self.commands is not None:
+            commands = (re.sub(r"^`(.*)`$", r"\1", each.strip()) for each in self.commands)
+            return Triggers(_checked("command", commands, command_problem), paths)
+        # Commands that came from the earlier wording follow the new one. Those that somebody chose stay.
+        were_derived = list(earlier.commands) == banned_commands(earlier.title, earlier.prevention)
+        if "commands" in earlier.fields and not (earlier.commands and were_derived):
+            return Triggers(earlier.commands, paths)
+        derived = tuple(banned_commands(self.title, self.prevention or earlier.prevention))
+        return Triggers(derived or earlier.commands, paths, derived=bool(derived))
+
+    def completed(self, earlier: Topic, triggers: Triggers) -> "Lesson":
         """Returns a copy whose empty fields are filled in from the earlier version, or else from the defaults."""
         return Lesson(
             self.title,
@@ -47,6 +93,10 @@ class Lesson:
             self.impact or earlier.section("impact"),
             self.prevention,
             self.keywords or (earlier.keywords.strip("[]"),),
+            triggers.commands
+            if triggers.commands or self.commands is not None or "commands" in earlier.fields
+            else None,
+            triggers.paths,
         )
 
     def text(self) -> str:
@@ -62,9 +112,34 @@ class Lesson:
         return (
             "---\n"
             + "".join(f"{key}: {value}\n" for key, value in fields.items() if value)
+            # An empty list records that no command is to be derived.
+            + (
+                field_text("commands", self.commands)
+                if self.commands
+                else ""
+                if self.commands is None
+                else _NO_COMMANDS
+            )
+            + (field_text("paths", self.paths) if self.paths else "")
             + f"---\n\n# {self.heading}\n"
             + "".join(f"\n## {name}\n\n{_paragraphs(text)}\n" for name, text in sections.items() if text)
         )
+
+
+def _checked(kind: str, items: Iterable[str], problem_of: Callable[[str], str]) -> tuple[str, ...]:
+    given = tuple(dict.fromkeys(filter(None, items)))
+    if len(given) > MAX_TRIGGERS:
+        raise CtxupError(f"A lesson can have at most {MAX_TRIGGERS} {kind}s.", "Split it.", code="invalid_trigger")
+    for item in given:
+        if problem := problem_of(item):
+            raise CtxupError(f"The {kind} '{short(item, 60)}' {problem}.", "Nothing was saved.", code="invalid_trigger")
+    return given
+
+
+def _relative(glob: str, project: str) -> str:
+    if os.path.isabs(glob) and glob.isprintable() and is_inside(real := os.path.realpath(glob), project):
+        return "/" * (os.path.dirname(real) == project) + os.path.relpath(real, project).replace(os.sep, "/")
+    return glob
 
 
 def _paragraphs(text: str) -> str:

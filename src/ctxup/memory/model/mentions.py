@@ -26,6 +26,8 @@ _CODE_WORDS = frozenset(
     undefined unknown unsafe unwrap use var void while with yield main master
     """.split()  # noqa: SIM905
 )
+# These are everyday words too, and would be taken for prose.
+_VERB_PROGRAMS = ("go", "make")
 _MAX_WORDS = 6
 
 
@@ -62,11 +64,18 @@ def is_option(word: str) -> bool:
     return re.match(r"--?[A-Za-z]", word) is not None
 
 
+def is_script(word: str) -> bool:
+    """Whether the word is like `build:all`, the name of a package manager's script."""
+    return re.fullmatch(r"(?!node:|bun:)[a-z][\w-]*(?::[a-z][\w-]*)+", word) is not None
+
+
 def command_in_code(code: str) -> list[str]:
-    """Returns the words of a command in backticks, without placeholders. It may also be only an option."""
+    """Returns the words of a command in backticks, without placeholders. It may also be only an option or a script."""
     words = words_of(re.sub(r"<[\w .|/-]+>|\[[^\]]*\]", "$_", code.strip().removeprefix("$ "))) or []
     start = next((position for position, word in enumerate(words) if not is_assignment(word)), None)
-    if start is None or not (is_option(words[0]) or _is_program(words[start])) or {"=", "==", "=>"} & {*words}:
+    if start is None or {"=", "==", "=>"} & {*words}:
+        return []
+    if not (is_option(words[0]) or is_script(words[0]) or _is_program(words[start])):
         return []
     arguments = (word.partition("=")[0] if "=$" in word else word for word in words[start + 1 :])
     return [*words[: start + 1], *(word for word in arguments if word and not _PLACEHOLDER.fullmatch(word))]
@@ -84,7 +93,7 @@ def command_in_prose(tokens: list[Token], language: type[Language], ends: "froze
     words: list[str] = []
     for token in tokens[:_MAX_WORDS]:
         is_word = not token.is_code and token.text.isascii() and (not token.is_punctuation or token.text in "./")
-        if not is_word or (token.plain in ends and (words or token.plain not in ("go", "make"))):
+        if not is_word or (token.plain in ends and (words or token.plain not in _VERB_PROGRAMS)):
             break
         words.append(token.text)
     if not words or not (is_option(words[0]) or _is_program(words[0])):
@@ -94,10 +103,12 @@ def command_in_prose(tokens: list[Token], language: type[Language], ends: "froze
     program = words[0]
     if "/" in program or "." in program or program == "git":
         return words if program.startswith(("./", "git")) or verb == "run" else []
-    if _is_prose(program, language) or (program in _common_words(language) and not (verb == "run" and words[1:])):
+    if _is_prose(program, language) or (program in _common_words(language) and program not in _VERB_PROGRAMS):
         return []
     if verb == "run":
-        return words
+        return [] if len(words) == 2 and _is_prose(words[1], language) else words
+    if program in _VERB_PROGRAMS and (verb != "use" or len(words) == 1):
+        return []
     if any(_is_prose(word, language) or not word.islower() for word in words[1:]):
         return []
     return words if verb == "use" or not re.search("[aeiouy]", program) else []

@@ -11,7 +11,7 @@ from ctxup.formats.text import encoding_of
 from ctxup.memory.model.config import CONFIG_NAME
 from ctxup.memory.model.folder import read_file
 from ctxup.memory.model.frontmatter import with_fields
-from ctxup.memory.model.lesson import Lesson
+from ctxup.memory.model.lesson import Lesson, Triggers
 from ctxup.memory.model.topic import CONFLICTED, NOT_UTF8, UNCLOSED, Topic, TopicFile, read_topic
 from ctxup.memory.store import guard
 from ctxup.memory.store.files import locked, replace_file
@@ -27,6 +27,7 @@ class SavedLesson:
     severity: str
     updated: bool
     """Whether it replaced an earlier version."""
+    triggers: Triggers
 
 
 class Writer:
@@ -112,16 +113,18 @@ class Writer:
         """Saves a lesson. If one with this title exists, it is updated and keeps the fields that are not given."""
         self.check_writable()
         guard.checked_content("", lesson.text(), self.config, self.host.state_dir)  # Before the folder is created.
+        lesson.triggers(Topic("", ""), self.store.root)
         with self._writing():
             plain, unique = lesson.names()
             taken = os.path.lexists(self.store.folder / f"{unique}.md") or not self._is_free_for(plain, lesson)
             name = unique if taken else plain
             updated = f"{name}.md" in self.store.file_names()
             earlier = read_topic(name, read_bytes(self.store, name) if updated else b"").topic
-            lesson = lesson.completed(earlier)
+            triggers = lesson.triggers(earlier, self.store.root)
+            lesson = lesson.completed(earlier, triggers)
             text = with_fields(lesson.text(), {"pinned": "true"}) if earlier.pinned else lesson.text()
             self._write_topic(name, guard.checked_content("", text, self.config, self.host.state_dir))
-        return SavedLesson(name, lesson.severity, updated)
+        return SavedLesson(name, lesson.severity, updated, triggers)
 
     def _is_free_for(self, name: str, lesson: Lesson) -> bool:
         """Whether the name is unused, or belongs to an earlier version of this lesson."""

@@ -1,9 +1,8 @@
 """Translates a hook event into a call to the built-in memory. What to say is decided in `memory/recall/`."""
 
-import os
-
 from ctxup.hooks.event import AFTER_TOOL, BEFORE_TOOL, EDIT, PROMPT, READ, SHELL, START, SUBAGENT
 from ctxup.hooks.turn import MAX_CONTEXT_CHARACTERS, Turn, Verdict
+from ctxup.providers.local.touched import folders_of_commands, folders_of_files
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,15 +15,16 @@ HOOK_TOOLS = {BEFORE_TOOL: (SHELL,), AFTER_TOOL: (READ, EDIT)}
 HOOKS_DENY_IN = ("advise", "enforce")
 HOOKS_USE_NETWORK = False
 
-# A memory in here was written by a dependency's authors, not by the user's team.
-_DEPENDENCY_FOLDERS = frozenset({"node_modules", "site-packages", "vendor", "third_party"})
-
 
 def answer_hook(turn: Turn) -> Verdict:
     from ctxup.memory.library import open_memory
 
     details, listener = turn.details, _Listener(turn)
-    folders = [*details.folders, *_folders_touched(turn)]
+    folders = list(details.folders)
+    if turn.event == BEFORE_TOOL:
+        folders += folders_of_commands(details.commands, details.folders, turn.machine.home)
+    elif turn.event == AFTER_TOOL:
+        folders += folders_of_files(details.paths, details.folders, turn.machine.home)
     library = open_memory(turn.machine, folders, existing_only=True, in_hook=True)
     if turn.event == BEFORE_TOOL:
         return library.recall_for_commands(listener, details.commands)
@@ -33,41 +33,6 @@ def answer_hook(turn: Turn) -> Verdict:
     if turn.event == PROMPT:
         return library.recall_for_prompt(listener, details.prompt), ""
     return library.recall_at_start(listener, for_subagent=turn.event == SUBAGENT), ""
-
-
-def _folders_touched(turn: Turn) -> list[str]:
-    """Returns the folders of the project in which a tool call works, since a package may have a memory of its own."""
-    details = turn.details
-    if turn.event == AFTER_TOOL:
-        touched = [os.path.dirname(path) for path in details.paths]
-    elif turn.event == BEFORE_TOOL:
-        touched = [
-            folder for line in details.commands if "cd " in line for folder in _entered(line, details.folders[0])
-        ]
-    else:
-        return []
-    if not (touched := [folder for folder in dict.fromkeys(touched) if folder not in details.folders]):
-        return []
-    from ctxup.base.project_root import find_root, is_inside
-
-    projects = [find_root(folder, turn.machine.home) or os.path.realpath(folder) for folder in details.folders]
-    return [
-        folder
-        for folder in map(os.path.realpath, touched)
-        for project in projects
-        if is_inside(folder, project) and _DEPENDENCY_FOLDERS.isdisjoint(folder[len(project) :].split(os.sep))
-    ]
-
-
-def _entered(line: str, folder: str) -> list[str]:
-    """Returns the folders that a command line changes to."""
-    from ctxup.base.shell import commands_in
-
-    entered = [folder]
-    for command in commands_in(line):
-        if command.program == "cd" and command.arguments and len(entered) < 10:
-            entered.append(os.path.join(entered[-1], command.arguments[-1].replace("\0", "")))
-    return entered[1:]
 
 
 class _Listener:
