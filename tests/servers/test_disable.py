@@ -122,7 +122,7 @@ def test_an_entry_whose_secret_could_not_come_back_is_not_taken_out(sandbox):
 def test_other_commands_leave_a_disabled_server_disabled(sandbox):
     sandbox.run("add", "x", "--editors", "cursor,codex", "--", "run")
     sandbox.run("disable", "x")
-    assert "ctxup enable x" in sandbox.run("add", "x", "--", "run", "--new").err
+    assert "ctxup enable x" in sandbox.run("add", "x", "--", "run", "--new", code=1).err
     sandbox.run("copy", "--all", "--from", "codex", "--editors", "cursor")
     sandbox.run("doctor", "--repair", "--offline")
     assert states(sandbox, "x") == [False, False]

@@ -55,8 +55,8 @@ def through(context, server, editor, project):
     """Returns what is read back from the entry that the editor gets, if it gets one, and what the user is told."""
     proposal = Proposal("copy")
     claim_added_server(context, proposal, AddedServer("x", server, project, (editor,)))
-    assert not proposal.messages.problems
-    said = " ".join((*proposal.messages.notes, *proposal.messages.warnings))
+    said = " ".join((*proposal.messages.notes, *(problem.error.cause for problem in proposal.messages.problems)))
+    assert bool(proposal.messages.problems) != bool(proposal.goal.claims)
     if not proposal.goal.claims:
         return None, said
     config = EDITORS[editor].configs(context.host, project, "x")[0]
@@ -85,10 +85,10 @@ def check(context, server, editor, project):
         # Every editor can be given a command, if it needs nothing that only one editor knows.
         kinds = {each.kind for each in placeholders_in(*values_of(server))}
         beyond_it = {"input", "other", *(() if EDITORS[editor].has_projects else ["workspaceFolder"])}
-        assert isinstance(server, Remote) or not server.enabled or kinds & beyond_it
+        is_about_variables = "cannot be relied on to pass" in said or "is only text" in said
+        assert isinstance(server, Remote) or not server.enabled or kinds & beyond_it or is_about_variables
         return None, False
-    if "although it is only text" not in said:
-        assert meaning(without_named_losses(copy, said)) == meaning(without_named_losses(server, said)), (editor, said)
+    assert meaning(without_named_losses(copy, said)) == meaning(without_named_losses(server, said)), (editor, said)
     return copy, meaning(copy) == meaning(server)
 
 

@@ -34,13 +34,23 @@ def uneven(sandbox):
     sandbox.repository()
 
 
-def test_the_table_marks_what_is_off_what_differs_and_what_has_a_secret(sandbox, uneven):
+def test_the_list_says_what_is_off_what_differs_and_what_has_a_secret(sandbox, uneven):
     before = sandbox.snapshot(state=True)
     shown = sandbox.run("list").out
-    rows = [line.split() for line in shown.splitlines()]
-    assert ["claude", "cursor", "codex"] in rows
-    assert ["docs", "-", "on", "A", "off", "B"] in rows and ["github", "-", "on!", "-"] in rows
-    assert ["mine", "on!*", "-", "-"] in rows and ["db", "on", "-", "-"] in rows
+    user_level, _, project = shown.partition("\n\n")
+    assert user_level.splitlines()[1:] == [
+        f"  docs  {URL}",
+        "    on       Cursor",
+        f"  docs  {URL}/old",
+        "    off      Codex",
+        "    not in   Claude Code",
+        "    differs  choose one with `ctxup copy docs --from EDITOR`",
+        "  github  npx -y github with GITHUB_TOKEN",
+        "    on       Cursor",
+        "    not in   Claude Code, Codex",
+        "    secret   GITHUB_TOKEN in plaintext; run `ctxup secure github`",
+    ]
+    assert "  db  db\n    on       Claude Code\n" in project and "on       Claude Code (for you only)" in project
     assert "npx -y github with GITHUB_TOKEN" in shown and "other" not in shown
     everything = shown + sandbox.run("list", "-v").out + sandbox.run("list", "--json").out
     assert TOKEN not in everything and "hunter22" not in everything
@@ -66,7 +76,7 @@ def test_a_switch_outside_the_entry_counts_too(sandbox):
     write(sandbox.home / ".gemini/mcp-server-enablement.json", '{"x": {"enabled": false}}')
     copy = listed(sandbox)["x"]["gemini", "global"]
     assert (copy["enabled"], copy["runs"]) == (False, "npx context7-mcp")
-    assert "gemini mcp enable x" in sandbox.run("enable", "x").out
+    assert "gemini mcp enable x" in sandbox.run("enable", "x", code=1).err
 
 
 def test_every_file_that_an_editor_loads_is_read(sandbox):
@@ -89,9 +99,9 @@ def test_a_name_cannot_take_over_the_terminal(sandbox):
     assert "\x1b" not in shown and "\\x1b[2J b" in shown
 
 
-def test_every_editor_gets_a_copy_and_the_table_still_fits(sandbox):
+def test_every_editor_gets_a_copy_and_the_list_still_fits(sandbox):
     name = "a-server-with-quite-a-long-name"
-    entry = {"command": "run", "args": ["${env:HOME}/" + "x" * 90], "env": {"KEY": "${env:OTHER}"}, "cwd": "/"}
+    entry = {"command": "run", "args": ["${env:HOME}/" + "x" * 90], "env": {"KEY": "${env:USER}"}, "cwd": "/"}
     give(sandbox, "vscode", **{name: entry})
     before = sandbox.snapshot()
 
@@ -148,14 +158,14 @@ def test_text_that_the_program_fills_in_stays_text(sandbox):
 
 def test_sse_is_written_in_each_editors_way_or_the_editor_is_named(sandbox):
     editors = "claude,qwen,cline,cursor,codex,claude-desktop"
-    result = sandbox.run("add", "x", "--editors", editors, "--url", URL, "--type", "sse", "--timeout", "90")
+    result = sandbox.run("add", "x", "--editors", editors, "--url", URL, "--type", "sse", "--timeout", "90", code=1)
     assert entry_of(sandbox, "claude", "x") == {"type": "sse", "url": URL, "timeout": 90000}
     assert entry_of(sandbox, "qwen", "x") == {"url": URL, "timeout": 90000}
     assert entry_of(sandbox, "cline", "x") == {"type": "sse", "url": URL, "timeout": 90}
     assert entry_of(sandbox, "cursor", "x") == {"url": URL} and "Cursor has no timeout setting" in result.out
     assert "did not get x" in result.err and "Codex" in result.err and "Claude Desktop" in result.err
     assert entry_of(sandbox, "codex", "x") is None
-    assert "No editor got y" in sandbox.run("add", "y", "--editors", "codex", "--url", URL, "--type", "sse", code=1).err
+    assert "did not get y" in sandbox.run("add", "y", "--editors", "codex", "--url", URL, "--type", "sse", code=1).err
 
 
 def test_type_http_overrules_an_sse_that_the_user_set(sandbox):
@@ -237,7 +247,7 @@ def test_a_name_that_some_editor_would_refuse_gets_a_valid_one(sandbox):
 def test_copies_that_look_alike_are_told_apart_without_showing_a_value(sandbox):
     for editor, token in (("cursor", TOKEN), ("gemini", TOKEN + "2")):
         give(sandbox, editor, gh={"command": "gh", "env": {"GH_TOKEN": token, "MODE": "ro"}})
-    assert "B: differs from A in GH_TOKEN\n" in sandbox.run("list").out
+    assert "gh  the same, except for GH_TOKEN\n" in sandbox.run("list").out
     refusal = sandbox.run("copy", "gh", code=1).err
     assert "differ in GH_TOKEN." in refusal and TOKEN not in refusal
 
@@ -254,8 +264,8 @@ def test_a_secret_that_cannot_go_into_the_project_is_refused_once_with_advice_th
     assert entry_of(sandbox, "cursor", "mine")["args"] == ["--token", "hunter22"]
 
 
-def test_editors_that_are_left_out_for_one_reason_share_a_warning(sandbox):
-    result = sandbox.run("add", "x", "--editors", "claude,codex,zed", "--url", URL, "--type", "sse")
+def test_editors_that_are_left_out_for_one_reason_share_an_error(sandbox):
+    result = sandbox.run("add", "x", "--editors", "claude,codex,zed", "--url", URL, "--type", "sse", code=1)
     assert result.err.count("did not get x") == 1 and "The same goes for Zed." in result.err
 
 

@@ -6,12 +6,14 @@ import textwrap
 from collections import defaultdict
 from pathlib import Path
 
+from ctxup.base.errors import CtxupError
 from ctxup.base.terminal_text import plural
 from ctxup.cli.session import Session
 from ctxup.commands.execute import Report
 from ctxup.editors.registry import EDITORS
 from ctxup.engine.changes import Action, FileChange, Outcome
 from ctxup.parts.base import ENTRY_PART, LABELS
+from ctxup.parts.proposal import LeftOut
 from ctxup.providers.registry import title_of
 
 _Lines = list[tuple[FileChange, Outcome]]
@@ -25,6 +27,16 @@ _VERBS: dict[Action, tuple[str, str]] = {
     "removed": ("removed", "remove"),
     "unchanged": ("unchanged:", "unchanged:"),
     "kept": ("left alone:", "leave alone:"),
+}
+_SERVER_VERBS: dict[tuple[str | None, Action | None], tuple[str, str]] = {
+    ("copy", "created"): ("copied", "copy"),
+    ("copy", "updated"): ("replaced", "replace"),
+    ("copy", "failed"): ("not copied, because of the error below",) * 2,
+    ("disable", "updated"): ("disabled", "disable"),
+    ("disable", "unchanged"): ("disabled already",) * 2,
+    ("enable", "restored"): ("enabled", "enable"),
+    ("remove", "removed"): ("removed", "remove"),
+    ("remove", "restored"): ("put back the earlier entry",) * 2,
 }
 _SCOPES_IN_FULL = 6
 _NAMES_IN_FULL = 4
@@ -89,36 +101,62 @@ def show_summary(session: Session, report: Report) -> None:
         for outcome in change.outcomes:
             owner = outcome.owner
             scopes[owner.server, owner.project][owner.editor].append((change, outcome))
+    left_out: dict[tuple[str, str], dict[str, LeftOut]] = defaultdict(dict)
+    for error, whose in report.problems:
+        if whose and isinstance(error, LeftOut):
+            left_out[whose.server, whose.project][whose.editor] = error
+            scopes.setdefault((whose.server, whose.project), {})
+    notes: dict[str, list[str]] = defaultdict(list)
+    for note in report.notes if report.verb == "copy" else ():
+        notes[report.about.get(note, "")].append(note)
     order = [*EDITORS, ""]
     in_full = len({project for _, project in scopes}) <= _SCOPES_IN_FULL or session.flags.verbose
     for (server, project), editors in sorted(scopes.items()):
         where = session.host.pretty(Path(project)) if project else "user level"
-        if project and not in_full:
+        if project and not in_full and editors:
             _status_line(
                 session, report, f"{title_of(server)}, {where} ", [line for lines in editors.values() for line in lines]
             )
             continue
         session.say((f"{title_of(server)}, {where}", "bold"))
         names = {each: EDITORS[each].name if each in EDITORS else "Shared" for each in editors}
-        width = max(14, *map(len, names.values())) + 1
+        width = max((14, *map(len, names.values()))) + 1
         for editor in sorted(editors, key=lambda each: order.index(each) if each in order else len(order)):
             _status_line(session, report, names[editor].ljust(width), editors[editor])
+        _show_left_out(session, report, left_out[server, project], width)
+        for note in notes.pop(server, ()):
+            paragraph(session, "    ", note, style="dim")
         shown = {change.path: None for lines in editors.values() for change, _ in lines if change.touches_file}
         if shown and session.flags.verbose and not report.dry_run:
             inside = (path.relative_to(project) if project and path.is_relative_to(project) else path for path in shown)
             paragraph(session, "    ", ", ".join(map(session.host.pretty, inside)), style="dim")
 
 
+def _show_left_out(session: Session, report: Report, by_editor: dict[str, LeftOut], width: int) -> None:
+    verb = {"copy": "copied", "enable": "enabled"}.get(report.verb or "", "added")
+    for editor, error in by_editor.items():
+        label = f"{EDITORS[editor].name} ".ljust(width) if editor in EDITORS else ""
+        paragraph(session, f"  {mark('bad')} ", f"{label}not {verb}, because {error.reason}", "red")
+    for fix in dict.fromkeys(error.fix for error in by_editor.values()) if _summary_is_seen(session) else ():
+        paragraph(session, "    ", fix)
+
+
+def _summary_is_seen(session: Session) -> bool:
+    """Whether errors and the summary reach the same screen, so that one need not repeat the other."""
+    return sys.stdout.isatty() and sys.stderr.isatty() and not (session.flags.quiet or session.wants_json)
+
+
 def _result(report: Report, lines: _Lines) -> str:
     """Says what happens to each part, as in "added entry, rules; unchanged: hooks"."""
     parts: dict[Action, list[str]] = defaultdict(list)
     for part, name in LABELS.items():
-        if part == "pause" and LABELS[ENTRY_PART] in parts.get("removed", ()):
+        if part == "pause" and any(outcome.owner.part == ENTRY_PART for _, outcome in lines):
             continue  # A disabled entry is enabled in order to be removed, which is not worth saying.
         if actions := {outcome.action for _, outcome in lines if outcome.owner.part == part}:
             parts[min(actions, key=list(_VERBS).index)].append(name)
-    if report.switch and parts and parts.keys() <= {"updated", "restored"}:
-        return report.switch if report.dry_run else f"{report.switch}d"
+    action = next((each for each in _VERBS if each in parts), None)
+    if words := _SERVER_VERBS.get((report.verb, action)):
+        return words[report.dry_run]
     return "; ".join(f"{_VERBS[action][report.dry_run]} {', '.join(names)}" for action, names in parts.items())
 
 
@@ -139,9 +177,16 @@ def _show_failures(session: Session, report: Report) -> None:
             for snippet in change.snippets():
                 session.warn(f"  Or add this to {session.host.pretty(change.path)} by hand:")
                 session.warn(textwrap.indent(snippet.rstrip("\n"), "    "))
+    alike: dict[tuple[str, str], list[tuple[LeftOut, str]]] = defaultdict(list)
     for error, owner in report.problems:
         editor = EDITORS.get(owner.editor) if owner else None
-        session.show_error(error, f"{editor.name}: " if editor else "")
+        if owner and isinstance(error, LeftOut):
+            alike[owner.server, error.reason].append((error, editor.name if editor else ""))
+        else:
+            session.show_error(error, f"{editor.name}: " if editor else "")
+    for (first, name), *others in () if _summary_is_seen(session) else alike.values():
+        names = ", ".join(dict.fromkeys(other for _, other in others if other != name))
+        session.show_error(CtxupError(first.cause + (f" The same goes for {names}." if names else ""), first.fix))
 
 
 def _notes_on_files(session: Session, report: Report) -> list[str]:
@@ -149,7 +194,8 @@ def _notes_on_files(session: Session, report: Report) -> list[str]:
 
 
 def show_notes(session: Session, report: Report) -> None:
-    notes = (*_notes_on_files(session, report), *report.notes)
+    general = (note for note in report.notes if report.verb != "copy" or not report.about.get(note))
+    notes = (*_notes_on_files(session, report), *general)
     if report.plan.changes and notes:
         session.say()
     for note in notes:

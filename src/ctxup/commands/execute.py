@@ -48,8 +48,10 @@ class Report:
     """Set by a setup that has succeeded."""
     importable: list[Path] = field(default_factory=list)
     """The projects in which `memory import` would add something."""
-    switch: Literal["disable", "enable"] | None = None
-    """Set by those two commands, whose summary uses their own verb."""
+    verb: Literal["copy", "disable", "enable", "remove"] | None = None
+    """Set by those commands, whose summary says what happened to the server rather than to its parts."""
+    about: dict[str, str] = field(default_factory=dict)
+    """See `Messages.about`."""
     saves_settings: bool = False
     """Whether a setting was given that takes effect without a change to any file."""
     is_final: bool = False
@@ -104,6 +106,7 @@ def execute(context: Context, build: Build, *, dry_run: bool, side_effects: Sequ
         steps=list(dict.fromkeys((*_steps_in_editors(context, plan), *messages.steps))),
         warnings=list(dict.fromkeys((*messages.warnings, *not_loaded.values()))),
         not_loaded=set(not_loaded),
+        about=messages.about,
     )
 
 

@@ -4,18 +4,18 @@ from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
+from ctxup.base.placeholders import secrets_named_in
 from ctxup.editors.registry import detected
 from ctxup.intent.projects import scopes_with_entries
 from ctxup.intent.request import Request
 from ctxup.secrets.known import known_keys
-from ctxup.servers.copies import server_behind, versions_of
+from ctxup.servers.copies import is_on, server_behind, versions_of
 from ctxup.servers.definition import secret_settings
-from ctxup.servers.inventory import FoundEntry, UnreadableFile, take_inventory
+from ctxup.servers.inventory import FoundEntry, UnreadableFile, as_seen_by, take_inventory
 from ctxup.servers.model import Server, text_of, values_of
 from ctxup.servers.wrappers import real_server
 from ctxup.state.choices import in_registry_order, scope_key
 from ctxup.state.context import Context
-from ctxup.state.editor_files import obstacle_to
 
 
 class Copy(NamedTuple):
@@ -25,6 +25,8 @@ class Copy(NamedTuple):
     """Copies of one name in one scope have the same number if they are the same server. It starts at 0."""
     secrets: list[str]
     """The names of the settings that hold a secret in plaintext."""
+    missing_secrets: list[str]
+    """The stored secrets that it refers to and that this machine lacks."""
 
 
 class ServerList(NamedTuple):
@@ -43,32 +45,25 @@ def list_servers(context: Context, request: Request) -> ServerList:
     def scope_and_name(entry: FoundEntry) -> tuple[Path, str]:
         return Path(scope_key(entry.project)), entry.name
 
+    installed = request.editors or detected(host)
+    entries = sorted(as_seen_by(installed, found.entries), key=scope_and_name)
     copies = [
-        Copy(entry, _server_of(context, entry, here), number, _secrets_of(context, entry))
-        for _, same_name in groupby(sorted(found.entries, key=scope_and_name), scope_and_name)
+        _copy_of(context, entry, number, here)
+        for _, same_name in groupby(entries, scope_and_name)
         for number, version in enumerate(versions_of(host, same_name))
         for entry in version
     ]
-    installed = request.editors or detected(host)
-    # A project's file may be read by editors that this user does not have.
-    read_by_installed = {copy.entry.config.path for copy in copies if copy.entry.editor.id in installed}
-    first_reader = {copy.entry.config.path: copy.entry.editor for copy in reversed(copies)}
-
-    def is_shown(entry: FoundEntry) -> bool:
-        path = entry.config.path
-        return entry.editor.id in installed or (path not in read_by_installed and first_reader[path] is entry.editor)
-
-    copies = [copy for copy in copies if is_shown(copy.entry)]
     return ServerList(
         copies, in_registry_order((*installed, *(copy.entry.editor.id for copy in copies))), found.unreadable
     )
 
 
-def _server_of(context: Context, entry: FoundEntry, project: Path | None) -> Server:
-    """The entry's server, disabled if a setting outside the entry switches it off."""
-    server = server_behind(context.host, entry)
-    obstacle = obstacle_to(context, entry.editor, entry.name, entry.config.path, entry.fields, entry.project or project)
-    return server._replace(enabled=False) if obstacle and obstacle.switched_off else server
+def _copy_of(context: Context, entry: FoundEntry, version: int, project: Path | None) -> Copy:
+    server = server_behind(context.host, entry)._replace(enabled=is_on(context, entry, project))
+    # Anybody can commit an entry that names a secret, so only the user's own files can be missing one.
+    references = secrets_named_in(values_of(server)) if entry.scope != "project" else []
+    missing = [name for name in references if context.secrets.binding_of(name) is None]
+    return Copy(entry, server, version, _secrets_of(context, entry), missing)
 
 
 def _secrets_of(context: Context, entry: FoundEntry) -> list[str]:

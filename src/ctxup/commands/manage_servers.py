@@ -13,7 +13,9 @@ from ctxup.state.context import Context
 
 def copy_servers(context: Context, request: Request, selection: CopySelection) -> Report:
     checked = check_copy(context, request, selection)
-    return execute(context, lambda context: resolve_copy(checked).claim_all(context), dry_run=request.dry_run)
+    report = execute(context, lambda context: resolve_copy(checked).claim_all(context), dry_run=request.dry_run)
+    report.verb = "copy"
+    return report
 
 
 def set_enabled(context: Context, request: Request, name: str, *, enabled: bool) -> Report:
@@ -24,7 +26,7 @@ def set_enabled(context: Context, request: Request, name: str, *, enabled: bool)
 
     report = execute(context, build, dry_run=request.dry_run)
     _report_as_entries(report, "restored" if enabled else "updated")
-    report.switch = "enable" if enabled else "disable"
+    report.verb = "enable" if enabled else "disable"
     if report.ok and not (report.plan.touches_files or report.steps):
         report.notes.append(f"{one_line(name)} is {'enabled' if enabled else 'disabled'} already.")
     return report

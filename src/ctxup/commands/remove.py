@@ -11,7 +11,7 @@ from ctxup.intent.request import Request
 from ctxup.intent.servers.remove import check_remove, resolve_remove
 from ctxup.parts.pause import PAUSE
 from ctxup.parts.proposal import Proposal
-from ctxup.servers.inventory import take_inventory
+from ctxup.servers.inventory import once_per_file, take_inventory
 from ctxup.state.context import Context
 from ctxup.state.editor_files import config_files
 
@@ -24,6 +24,7 @@ def remove(context: Context, request: Request, name: str) -> Report:
         return resolve_remove(context, checked).claim_all(context)
 
     report = execute(context, build, dry_run=request.dry_run)
+    report.verb = "remove"
     report.notes += _notes_after_removal(context, request, name, checked.scopes, report)
     if is_in_manifest:
         report.notes.append(f"ctxup.toml still lists {name}. Take it out there, or `ctxup sync` brings it back.")
@@ -42,12 +43,21 @@ def _notes_after_removal(
         notes.append(f"The entry stays for {names}, in the same file. Add {','.join(sharing)} to --editors.")
     elif not actions:
         notes.append(f"No editor has a server called {name} in this scope.")
+    elif not request.editors and not {"restored", "kept"} & actions:
+        notes += _other_servers_of_that_name(context, name, scopes, report)
     notes += _where_else(context, request, name, scopes)
     if not request.dry_run and context.store.describe(name) and not Context.load(context.host).choices.scopes(name):
         notes.append(f"The key for {name} is still stored. `ctxup uninstall --purge` removes it.")
     if "restored" in actions or ("kept" in actions and not sharing):
         notes.append(f"The {name} entry from before `ctxup add` is back. Run this again to remove that too.")
     return notes
+
+
+def _other_servers_of_that_name(context: Context, name: str, scopes: list[Path | None], report: Report) -> list[str]:
+    changed = {change.path for change in report.plan.changes}
+    left = [each for each in take_inventory(context, scopes).named(name) if each.config.path not in changed]
+    editors = ", ".join(dict.fromkeys(each.editor.name for each in once_per_file(left)))
+    return [f"A different server called {name} stays in {editors}. Run this again to remove it."] if left else []
 
 
 def _where_else(context: Context, request: Request, name: str, scopes: list[Path | None]) -> list[str]:

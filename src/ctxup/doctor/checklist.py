@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from ctxup.base.errors import CtxupError
 from ctxup.doctor.findings import Where
-from ctxup.editors.dialect import is_switched_off
 from ctxup.engine.receipt import OwnedSlot
 from ctxup.intent.request import Request
 from ctxup.intent.selection import requested_providers
@@ -52,7 +51,7 @@ class CheckedEntry(FoundEntry):
 
     @property
     def switched_off(self) -> bool:
-        return is_switched_off(self.fields)
+        return self.config.dialect.is_switched_off(self.fields)
 
 
 class Unreadable(NamedTuple):

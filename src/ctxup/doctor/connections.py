@@ -21,6 +21,8 @@ from ctxup.doctor.secrets import has_credentials
 from ctxup.doctor.variables import Expanded, expand
 from ctxup.net.handshake import Endpoint, Handshake, RemoteEndpoint, handshake_all
 from ctxup.secrets.store import how_to_sign_in
+from ctxup.servers.builder import CONNECTORS_ADVICE
+from ctxup.servers.copies import sends_nothing
 from ctxup.servers.model import Remote, Server, Stdio, headers_or_env
 from ctxup.servers.wrappers import started_by
 from ctxup.state.context import Context
@@ -202,8 +204,18 @@ def _run(host: Host, attempts: list[_Attempt], advance: Callable[[], None]) -> l
     return [each if isinstance(each, CtxupError) else next(greeted) for each in endpoints]
 
 
+def _is_bridge_without_credentials(entry: CheckedEntry) -> bool:
+    server, remote = entry.server, entry.remote
+    return isinstance(server, Stdio) and "--no-key" in server.args and remote is not None and sends_nothing(remote)
+
+
 def _report_failure(found: Diagnosis, entry: CheckedEntry, error: CtxupError) -> None:
     name = entry.name
+    if error.code == "unauthorized" and _is_bridge_without_credentials(entry):
+        message = "The server wants a sign-in. The entry has no key, and `ctxup bridge` cannot sign in with OAuth."
+        fix = f"If the server uses OAuth, run `ctxup remove {name} --editors {entry.editor.id}`. {CONNECTORS_ADVICE}"
+        found.find("missing_key", message, f"{fix} If it takes a key: {how_to_sign_in(name)}", name, entry.where)
+        return
     if error.code == "unauthorized" and not has_credentials(entry):
         if entry.config.dialect.oauth:
             found.works(name, [entry.editor.id], "reachable; the editor signs in by itself")

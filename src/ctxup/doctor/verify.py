@@ -11,7 +11,6 @@ from ctxup.base.host import Host
 from ctxup.base.launcher import PROGRAM
 from ctxup.doctor.findings import Verified
 from ctxup.doctor.probe import endpoint_for
-from ctxup.editors.dialect import is_switched_off
 from ctxup.editors.registry import EDITORS
 from ctxup.engine.changes import Plan
 from ctxup.engine.goal import Owner
@@ -93,7 +92,7 @@ def _written_entries(
             for config in config_files(context, editor, name, project):
                 if config.path != change.path or not (server := read_entry(config, name)):
                     continue
-                if is_switched_off(read_slot(config.path, config.dialect.slot(name))):
+                if config.dialect.is_switched_off(read_slot(config.path, config.dialect.slot(name))):
                     file = context.host.pretty(config.path)
                     messages.steps.append(f"{editor.name}: {name} is switched off in {file}. Switch it on to use it.")
                     continue

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import field, replace
 from typing import Any, Literal, NamedTuple
 
@@ -21,6 +21,18 @@ _URL_KEYS = ("url", "serverUrl", "httpUrl", "uri")
 _HEADER_KEYS = ("headers", "http_headers")
 _STDIO_ONLY = ("command", "args", "env", "environment", "cwd", "envFile")
 _ALWAYS_READ = ("type", "transport", "name", "args", "cwd", "enabled", "disabled")
+_TRANSPORT_NAMES = ("", "stdio", "local", "remote", "http", "streamablehttp", "sse")
+# Some editors' own keys, in lower case and without `_`. A copy without one would run with less, or allow more.
+_BEARING_KEYS = {
+    "takes variables from a file": ("envfile",),
+    "takes variables from its editor's own store": ("envkeys",),
+    "signs in": ("auth", "authprovidertype", "bearertoken", "httpheadershelperenvvars", "oauthresource", "scopes"),
+    "runs in a sandbox": ("sandboxenabled", "sandbox"),
+    "limits its tools": (
+        *("includetools", "excludetools", "enabledtools", "disabledtools"),
+        *("availabletools", "allowedtools", "blockedtools"),
+    ),
+}
 
 Expansion = Literal[
     "${NAME:-default}", "$NAME", "${env:NAME}", "${workspaceFolder}", "${input:id}", "{file:path}", ".env"
@@ -85,6 +97,10 @@ class Dialect:
     timeout: Timeout | None = None
     switch: Literal["", "enabled", "disabled"] = ""
     """The key that turns an entry on or off, if the editor has one."""
+    ignores_foreign_keys: bool = False
+    """Whether the editor is known to ignore `disabled`, `enabled` and `cwd` unless `switch` or `cwd_key` names them."""
+    passes_environment: bool = False
+    """Whether the editor is known to hand its whole environment to a command. Many pass on only a few variables."""
     oauth: bool = False
     """Whether the editor can sign in to a remote server with OAuth."""
     bearer_only: bool = False
@@ -93,6 +109,8 @@ class Dialect:
     """More keys that the editor rejects in a remote entry."""
     remote_only: tuple[str, ...] = ()
     """More keys that the editor rejects in a stdio entry."""
+    more_read_keys: tuple[str, ...] = ()
+    """Keys that a subclass's `read` understands, although `render` does not write them."""
     defaults: Mapping[str, Any] = field(default_factory=dict)
     """Fields that a new entry gets, and that the user may then change."""
     up_front: Mapping[str, Any] = field(default_factory=dict)
@@ -125,6 +143,14 @@ class Dialect:
     @property
     def takes_sse(self) -> bool:
         return bool(self.url_key) and (bool(self.sse_type) or self.plain_url != "http")
+
+    @property
+    def switch_keys(self) -> tuple[str, ...]:
+        """The keys that turn an entry off. Where nobody has checked, either may, which is the safer guess."""
+        return (self.switch,) if self.switch else () if self.ignores_foreign_keys else ("enabled", "disabled")
+
+    def is_switched_off(self, entry: Entry) -> bool:
+        return any(entry.get(key) is (key == "disabled") for key in self.switch_keys)
 
     def entries_in(self, data: Any) -> dict[str, Entry]:
         """Finds every entry in a parsed file, by name."""
@@ -208,7 +234,7 @@ class Dialect:
 
     def read(self, entry: Entry) -> Server | None:
         """Parses an entry, whoever wrote it. Returns None if it has neither a URL nor a command."""
-        timeout, enabled = self.read_timeout(entry), not is_switched_off(entry)
+        timeout, enabled = self.read_timeout(entry), not self.is_switched_off(entry)
         if isinstance(entry.get("transport"), dict):  # Cline's CLI nests the fields like this.
             entry = entry["transport"]
         url = next((entry[key] for key in _URL_KEYS if isinstance(entry.get(key), str)), None)
@@ -226,14 +252,56 @@ class Dialect:
         # Some editors fill in variables only for a remote server.
         reader = self if self.takes_variables(Stdio("")) or not self.variable else replace(self, variable="")
         program, *arguments = (reader.read_text(_as_text(word)) for word in words)
-        folder = entry.get(self.cwd_key or "cwd")
+        folder = entry.get(self.cwd_key or ("" if self.ignores_foreign_keys else "cwd"))
         cwd = reader.read_text(folder) if isinstance(folder, str) else ""
         return Stdio(program, tuple(arguments), reader.read_values(entry.get(self.env_key)), cwd, timeout, enabled)
+
+    def untranslatable(self, entry: Entry) -> list[str]:
+        """Why what `read` returns does not mean the same as the entry. Each phrase follows the word "it"."""
+        nested = entry.get("transport")
+        fields = {**entry, **nested, "transport": ""} if isinstance(nested, dict) else entry
+        reasons = []
+        if kind := self.foreign_transport(entry):
+            reasons.append(f"uses the transport {kind}")
+        if fields.get(self.command_key) and any(fields.get(key) for key in _URL_KEYS):
+            reasons.append("has both a command and a URL")
+        for key in self.unread_keys(fields):
+            if meaning := _meaning_of(key, fields[key]):
+                reasons.append(f"{meaning} with `{key}`")
+        return [*reasons, *(f"has a value of an unexpected type in `{key}`" for key in self._mistyped(fields))]
+
+    def foreign_transport(self, entry: Entry) -> str:
+        """The entry's type, if that is not stdio, streamable HTTP or SSE."""
+        nested = entry.get("transport")
+        fields = nested if isinstance(nested, dict) else entry
+        kind = str(fields.get(self.type_key) or fields.get("type") or fields.get("transport") or "")
+        return "" if re.sub("[-_]", "", kind.lower()) in _TRANSPORT_NAMES else kind
+
+    def _mistyped(self, fields: Entry) -> Iterator[str]:
+        """The keys whose values `read` would skip, or turn into text."""
+        maps, switches = (self.env_key, *self.header_maps), self.switch_keys
+        for key, value in fields.items():
+            if key in maps:
+                is_right = isinstance(value, dict) and all(isinstance(each, str) for each in value.values())
+            elif key in ("args", "env_vars") or (key == self.command_key and isinstance(value, list)):
+                is_right = isinstance(value, list) and all(isinstance(each, str) for each in value)
+            elif key in switches:
+                is_right = isinstance(value, bool)
+            else:
+                is_right = isinstance(value, str) or key not in (self.cwd_key or "cwd", self.helper_key)
+            if not (is_right or value is None):
+                yield key
 
     def unread_keys(self, entry: Entry) -> list[str]:
         """The keys of an entry that say something which `read` leaves out."""
         server = self.read(entry)
-        understood = {*(self.render("", server).fields if server else ()), *_ALWAYS_READ, *_URL_KEYS}
+        understood = {
+            *(self.render("", server).fields if server else ()),
+            *_ALWAYS_READ,
+            *_URL_KEYS,
+            *self.more_read_keys,
+        }
+        understood -= {"cwd"} if self.ignores_foreign_keys and not self.cwd_key else set()
         return [
             str(key)
             for key, value in entry.items()
@@ -279,10 +347,15 @@ class Dialect:
         return re.escape(self.variable).replace("NAME", r"([A-Za-z_]\w*)")
 
 
+def _meaning_of(key: str, value: Any) -> str:
+    """What an editor's own key does to the server, or "" if it only affects the editor, as approvals do."""
+    name = key.lower().replace("_", "")
+    if name == "tools" and isinstance(value, list) and value != ["*"]:
+        return "limits its tools"
+    if name == "oauth" and isinstance(value, dict) and {"clientId", "client_id", "scopes", "scope"} & value.keys():
+        return "signs in"
+    return next((meaning for meaning, names in _BEARING_KEYS.items() if value and name in names), "")
+
+
 def _as_text(value: object) -> str:
     return str(value).lower() if isinstance(value, bool) else str(value)
-
-
-def is_switched_off(entry: Entry) -> bool:
-    """Whether the user has disabled an entry."""
-    return entry.get("disabled") is True or entry.get("enabled") is False

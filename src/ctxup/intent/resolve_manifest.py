@@ -89,6 +89,8 @@ def resolve_manifest(
             manifest.editors,
             on_foreign="displace" if replace or is_check else "refuse",
             policy=TEAM,
+            is_listed=True,
+            is_only_compared=is_check,
         )
         added_servers.append(added)
         proposal.choices.save_definition(name, project, None)

@@ -53,7 +53,8 @@ def resolve_user_manifest(context: Context, checked: CheckedRequest, manifest: M
             )
         key = context.store.key(name)
         on_foreign: OnForeign = "displace" if checked.request.replace else "refuse"
-        resolution.added_servers.append(AddedServer(name, server, None, editors, key, on_foreign=on_foreign))
+        added = AddedServer(name, server, None, editors, key, on_foreign=on_foreign, is_listed=True)
+        resolution.added_servers.append(added)
     release_what_was_dropped(context, resolution.proposal, None, manifest)
     return resolution
 

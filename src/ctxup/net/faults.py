@@ -42,6 +42,7 @@ class NetworkError(CtxupError):
         temporary: bool = False,
         may_have_run: bool = False,
         retry_after: float | None = None,
+        challenge: str = "",
     ) -> None:
         super().__init__(cause, fix, code=code)
         self.status = status
@@ -50,6 +51,8 @@ class NetworkError(CtxupError):
         self.may_have_run = may_have_run
         """Whether the server may have carried out the request despite the error."""
         self.retry_after = retry_after
+        self.challenge = challenge
+        """The reply's WWW-Authenticate header."""
 
     def pause_before_retry(self, pauses: Iterator[float], *, repeatable: bool) -> float | None:
         """Returns how long to wait before the next attempt, or None if the request must not be retried."""
@@ -113,6 +116,7 @@ def status_error(
         temporary=status in _RETRY_STATUSES and (wait or 0) <= LONGEST_RETRY_AFTER,
         may_have_run=status >= 500,
         retry_after=wait,
+        challenge=headers.get("www-authenticate", ""),
     )
 
 

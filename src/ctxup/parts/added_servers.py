@@ -12,7 +12,7 @@ from ctxup.engine.goal import Artifact, OnForeign, Owner
 from ctxup.parts.base import ENTRY_PART
 from ctxup.parts.moves import destination_of, move_as_written, move_entry
 from ctxup.parts.policy import PERSONAL, Policy
-from ctxup.parts.proposal import Proposal
+from ctxup.parts.proposal import LeftOut, Proposal
 from ctxup.secrets.api_key import Key
 from ctxup.servers.builder import ON_PATH_NOTE, build_entry
 from ctxup.servers.inventory import FoundEntry, is_set_aside, read_entry
@@ -22,6 +22,8 @@ from ctxup.servers.wrappers import is_ours
 from ctxup.state.choices import scope_from_key, scope_key
 from ctxup.state.context import Context
 from ctxup.state.editor_files import config_files, location_of
+
+_DISABLED = "has it disabled"
 
 
 @frozen
@@ -38,6 +40,11 @@ class AddedServer:
     """Whether an entry that is already there loses its own variables, headers, folder and transport."""
     states_transport: bool = False
     """Whether the user named the transport, so that it replaces one that they have set in an entry."""
+    needs_oauth: bool = False
+    is_listed: bool = False
+    """A manifest lists it. Where it is disabled there, or on this machine, it is enough that no editor runs it."""
+    is_only_compared: bool = False
+    """For `sync --check`, to which an editor that cannot take the server is no drift."""
 
 
 def entry_owner(entry: FoundEntry) -> Owner:
@@ -47,7 +54,6 @@ def entry_owner(entry: FoundEntry) -> Owner:
 
 def claim_added_server(context: Context, proposal: Proposal, added: AddedServer) -> None:
     context = added.policy.context(context)
-    left_out: dict[str, dict[str, None]] = {}
     for editor in (EDITORS[each] for each in added.editors):
         owner = Owner(added.name, scope_key(added.project), editor.id, ENTRY_PART)
         files = config_files(context, editor, added.name, added.project)
@@ -59,11 +65,11 @@ def claim_added_server(context: Context, proposal: Proposal, added: AddedServer)
             file = destination_of(context, config, added.name, is_shared=added.policy.is_shared)
             try:
                 if is_set_aside(context, config.path, added.name):
-                    raise DoesNotFit(f"has it disabled until you run `ctxup enable {added.name}`")
+                    raise DoesNotFit(_DISABLED, f"Run `ctxup enable {added.name}` first.")
                 artifact = _artifact(context, proposal, added, editor, file)
                 proposal.claim(owner, move_entry(context, proposal, owner, config, artifact))
             except DoesNotFit as reason:
-                left_out.setdefault(reason.cause, {})[editor.name] = None
+                _leave_out(proposal, added, owner, reason)
                 continue
             except CtxupError as error:
                 proposal.fail(error, owner)
@@ -71,9 +77,14 @@ def claim_added_server(context: Context, proposal: Proposal, added: AddedServer)
             proposal.choices.save_parts(added.name, added.project, editor.id, {ENTRY_PART: True})
             if added.project is None:
                 proposal.choices.save_location(editor.id, location_of(context.host, editor))
-    for cause, (first, *others) in left_out.items():
-        likewise = f" The same goes for {', '.join(others)}." if others else ""
-        proposal.messages.warnings.append(f"{first} did not get {added.name}, because it {cause}.{likewise}")
+
+
+def _leave_out(proposal: Proposal, added: AddedServer, owner: Owner, error: DoesNotFit) -> None:
+    cause = f"{EDITORS[owner.editor].name} did not get {added.name}, because it {error.reason}."
+    if added.is_only_compared or (added.is_listed and (error.reason == _DISABLED or not added.server.enabled)):
+        proposal.messages.warnings.append(cause)
+    else:
+        proposal.fail(LeftOut(cause, f"it {error.reason}", error.fix, error.code), owner)
 
 
 def move_added_servers(
@@ -100,6 +111,7 @@ def _artifact(context: Context, proposal: Proposal, added: AddedServer, editor: 
         added.server,
         Access.bearer(added.name, added.key),
         added.auth,
+        needs_oauth=added.needs_oauth,
         is_exact=added.is_exact,
         keeps_references=added.policy.keeps_user_edits and not added.is_exact,
         keeps_sse=not added.states_transport,

@@ -2,11 +2,10 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from ctxup.base.errors import CtxupError
 from ctxup.base.frozen import frozen
 from ctxup.base.host import Host
 from ctxup.base.placeholders import secrets_named_in
@@ -18,6 +17,7 @@ from ctxup.parts.key_rotation import rotate_added_key
 from ctxup.parts.permissions import allow_added_server
 from ctxup.parts.proposal import Proposal
 from ctxup.secrets.recognition import mask
+from ctxup.servers.builder import ON_PATH_NOTE
 from ctxup.servers.definition import definition_of, secret_settings
 from ctxup.servers.model import Remote, Server, Template, values_of
 from ctxup.state.context import Context
@@ -30,33 +30,32 @@ class Addition:
     added: AddedServer
     """Its `project` is replaced by each of `scopes`."""
     scopes: Sequence[Path | None]
-    with_manifest: Sequence[Path] = ()
-    """Those of the projects that have a ctxup.toml."""
-    is_required: bool = True
-    """Whether it is an error if no editor can take the server."""
+    manifests: Mapping[Path, tuple[str, ...]]
+    """For each of the projects that has a ctxup.toml, the only editors that get the server there."""
     has_new_key: bool = False
     permissions: Settings | None = None
     """The settings with `--allow-tools` in them. None leaves the server's permissions alone."""
 
 
 def claim_additions(context: Context, proposal: Proposal, additions: Sequence[Addition]) -> None:
+    messages = proposal.messages
     for addition in additions:
         added, at_user_level = addition.added, None in addition.scopes
+        notes, warnings = len(messages.notes), len(messages.warnings)
         for scope in addition.scopes:
-            _claim_in_scope(context, proposal, replace(added, project=scope), scope in addition.with_manifest)
+            editors = addition.manifests.get(scope, added.editors) if scope else added.editors
+            in_scope = replace(added, project=scope, editors=editors)
+            _claim_in_scope(context, proposal, in_scope, has_manifest=scope in addition.manifests)
+        said = (*messages.notes[notes:], *messages.warnings[warnings:])
+        for text in set(said) - {ON_PATH_NOTE}:
+            messages.about[text] = added.name if messages.about.get(text, added.name) == added.name else ""
         if added.key and addition.has_new_key:
             rotate_added_key(context, proposal, added, added.key, done=added.editors if at_user_level else ())
         if at_user_level and addition.permissions is not None:
             allow_added_server(context, proposal, added.name, addition.permissions[ALLOW_TOOLS], added.editors)
 
-    # An editor that cannot take a server is only a warning, unless none could.
-    claimed = {claim.owner.server for claim in proposal.goal.claims}
-    missing = [each.added.name for each in additions if each.is_required and each.added.name not in claimed]
-    if missing and not proposal.messages.problems:
-        proposal.fail(CtxupError(f"No editor got {missing[0]}.", "Choose others with --editors.", code="does_not_fit"))
 
-
-def _claim_in_scope(context: Context, proposal: Proposal, added: AddedServer, has_manifest: bool) -> None:
+def _claim_in_scope(context: Context, proposal: Proposal, added: AddedServer, *, has_manifest: bool) -> None:
     """Claims the server's entries, and warns about its secrets and its command."""
     name, server, project = added.name, added.server, added.project
     claims = len(proposal.goal.claims)

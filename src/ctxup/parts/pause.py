@@ -44,7 +44,7 @@ def claim_pause(context: Context, proposal: Proposal, entry: FoundEntry) -> None
 def release_switch(context: Context, proposal: Proposal, entry: FoundEntry) -> None:
     """Turns the entry on, whoever turned it off."""
     owner = pause_owner(entry.name, entry.project, entry.editor.id)
-    for key in ("enabled", "disabled"):
+    for key in entry.config.dialect.switch_keys:
         switch = _switch_of(entry, key)
         if switch and (owned := context.owned_slots_in(entry.config.path).get(switch.name)):
             proposal.goal.covers.update(owned.owners)

@@ -12,6 +12,14 @@ from ctxup.state.choices import ChoiceChanges
 from ctxup.state.context import Context
 
 
+class LeftOut(CtxupError):
+    """A server did not reach an editor, or any. The summary shows `reason`, which follows the word "because"."""
+
+    def __init__(self, cause: str, reason: str, fix: str, code: str) -> None:
+        super().__init__(cause, fix, code=code)
+        self.reason = reason
+
+
 class Problem(NamedTuple):
     """An error from before planning. Errors in editing a file are in the plan instead."""
 
@@ -28,9 +36,11 @@ class Messages:
     notes: list[str] = field(default_factory=list)
     steps: list[str] = field(default_factory=list)
     """What the user still has to do."""
+    about: dict[str, str] = field(default_factory=dict)
+    """For a note or warning that is about one server, its name. `copy` shows it under that server."""
 
     def copy(self) -> "Messages":
-        return Messages(list(self.problems), list(self.warnings), list(self.notes), list(self.steps))
+        return Messages(list(self.problems), list(self.warnings), list(self.notes), list(self.steps), dict(self.about))
 
 
 class Proposal:

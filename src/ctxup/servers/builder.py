@@ -23,11 +23,12 @@ from ctxup.servers.definition import holds_secret
 from ctxup.servers.fitting import fit, fit_bridge
 from ctxup.servers.inventory import FoundEntry
 from ctxup.servers.model import Remote, Server, Stdio, Value, headers_or_env, values_of
-from ctxup.servers.spec import Access, Destination, EntrySpec
+from ctxup.servers.spec import Access, Destination, DoesNotFit, EntrySpec
 from ctxup.servers.wrappers import behind_bridge, is_ours, remote_of
 from ctxup.state.context import Context
 
 ON_PATH_NOTE = "Project files name bare `ctxup`, so it must be on each editor's PATH, for teammates too."
+CONNECTORS_ADVICE = "Add its URL in the editor itself instead, under Settings > Connectors."
 
 _REFERENCE = r"\$\{[^}]+\}|\{(?:env|file):[^}]+\}|^(?:\w+ )?\$[A-Z_][A-Z0-9_]*$"
 
@@ -128,8 +129,10 @@ def _connect(spec: EntrySpec, server: Server, destination: Destination) -> tuple
         carried = _users_headers(spec.access, server, old_remote)
         with_carried = server._replace(headers={**server.headers, **carried})
         connection = connect(with_carried, spec.access, spec.auth, destination)
-    if isinstance(connection.server, Stdio):
-        connection = connection._replace(server=fit_bridge(server, connection.server))
+    if isinstance(connection.server, Stdio) and (spec.needs_oauth or (spec.auth == "oauth" and spec.access.keyless)):
+        raise DoesNotFit("cannot sign in with OAuth to a server in its config file", CONNECTORS_ADVICE)
+    if isinstance(connection.server, Stdio) and not spec.verbatim:
+        connection = connection._replace(server=fit_bridge(server, connection.server, destination.config.dialect))
     return connection, carried
 
 

@@ -1,4 +1,4 @@
-"""The entry builder's first step: adapts a server to what one editor can express, and names whatever is lost."""
+"""The entry builder's first step: adapts a server to what one editor can express, or refuses it."""
 
 from typing import NamedTuple
 
@@ -13,18 +13,22 @@ from ctxup.servers.model import (
     Stdio,
     Variable,
     normalised,
-    parts_of,
     placeholders_in,
     values_of,
+    with_texts,
 )
 from ctxup.servers.spec import Destination, DoesNotFit
-from ctxup.servers.wrappers import launched
+from ctxup.servers.wrappers import launched, misreads
+
+_GIVE_VALUE = "Give the value itself with `ctxup add`; --secret keeps it out of the file."
+# Every editor passes these on to a command.
+_ALWAYS_INHERITED = ("HOME", "LOGNAME", "PATH", "SHELL", "TERM", "USER")
 
 
 class Fitted(NamedTuple):
     server: Server
     losses: list[str]
-    """Each continues a sentence that starts with the editor's name."""
+    """What differs without changing the server. Each continues a sentence that starts with the editor's name."""
 
 
 def fit(name: str, server: Server, destination: Destination) -> Fitted:
@@ -32,18 +36,25 @@ def fit(name: str, server: Server, destination: Destination) -> Fitted:
     dialect = destination.config.dialect
     server = anchored(normalised(server), destination.project)
     if not (server.enabled or dialect.switch):
-        raise DoesNotFit("cannot hold a server that is disabled")
-    losses = [*_misread_text(server, dialect), *_undefined_inputs(server, destination)]
+        raise DoesNotFit(
+            "cannot hold a server that is disabled",
+            f"Turn it on first with `ctxup enable {name}`, or leave that editor out.",
+        )
+    with_texts(server, dialect.spell_text)  # Raises if the editor would run a value as a command.
+    _refuse_undefined_inputs(server, destination)
+    losses = []
     if server.timeout and not dialect.timeout:
         losses.append("has no timeout setting, so it uses its own")
     fitted = _fit_remote(server, dialect) if isinstance(server, Remote) else _fit_command(name, server, destination)
+    _refuse_misread_text(fitted.server, dialect)
     return Fitted(fitted.server, [*losses, *fitted.losses])
 
 
-def fit_bridge(server: Remote, bridge: Stdio) -> Stdio:
+def fit_bridge(server: Remote, bridge: Stdio, dialect: Dialect) -> Stdio:
     """Completes the bridge entry that stands in for a remote server."""
     if server.transport == "sse":
         raise DoesNotFit("would need `ctxup bridge`, which does not take the older SSE transport")
+    _inherited(server, bridge, dialect)
     return bridge._replace(timeout=server.timeout, enabled=server.enabled)
 
 
@@ -55,7 +66,7 @@ def _fit_remote(server: Remote, dialect: Dialect) -> Fitted:
     # The bridge can carry a header that is a whole variable, but no other placeholder.
     texts = (value for value in values_of(server) if not isinstance(value, Variable))
     if unknown := _unknown_to(dialect, server, placeholders_in(*texts)):
-        raise DoesNotFit(f"cannot fill in {one_line(str(unknown[0]), 60)} in a URL or header")
+        raise DoesNotFit(f"cannot fill in {one_line(str(unknown[0]), 60)} in a URL or header", _GIVE_VALUE)
     is_named = server.transport == "http" or dialect.sse_type or dialect.plain_url == "sse"
     return Fitted(server, [] if is_named else ["has no setting for SSE, and finds the transport by trying"])
 
@@ -66,22 +77,28 @@ def _fit_command(name: str, server: Stdio, destination: Destination) -> Fitted:
     rest = server._replace(env={key: value for key, value in server.env.items() if key not in passed_on})
     unknown = _unknown_to(dialect, rest, placeholders_in(*values_of(rest)))
     if only_there := [each for each in unknown if each.kind in ("input", "other")]:
-        raise DoesNotFit(f"cannot fill in {one_line(str(only_there[0]), 60)}")
+        raise DoesNotFit(f"cannot fill in {one_line(str(only_there[0]), 60)}", _GIVE_VALUE)
 
     fitted = server
-    if unknown or (server.cwd and not dialect.cwd_key):
+    if unknown or (server.cwd and not dialect.cwd_key) or misreads(dialect, server.command, *server.args):
         fitted = launched(name, server, destination.launcher, dialect)
     elif not dialect.takes_variables(server):
         fitted = rest
-    needed = [each.name for each in placeholders_in(*values_of(server)) if each.kind == "variable"]
-    inherited = [each for each in dict.fromkeys(needed) if fitted is not server and each not in fitted.env]
-    cause = (
-        "is not asked for a variable that may be unset"
-        if dialect.takes_variables(Stdio(""))
-        else "cannot refer to a variable"
-    )
+    inherited = [] if fitted is server else _inherited(server, fitted, dialect)
+    has_variables = dialect.takes_variables(Stdio(""))
+    cause = "is not asked for a variable that may be unset" if has_variables else "cannot refer to a variable"
     loss = f"{cause}, so the server must inherit {', '.join(inherited)} from it"
     return Fitted(fitted, [loss] if inherited else [])
+
+
+def _inherited(server: Server, entry: Stdio, dialect: Dialect) -> list[str]:
+    """The variables that the server needs and the entry does not name. Raises if the editor may not pass them on."""
+    needed = [each.name for each in placeholders_in(*values_of(server)) if each.kind == "variable"]
+    inherited = [each for each in dict.fromkeys(needed) if each not in entry.env and each not in _ALWAYS_INHERITED]
+    if inherited and not dialect.passes_environment:
+        fix = f"Store the value instead, with `ctxup add NAME --secret {inherited[0]} ...`, or leave that editor out."
+        raise DoesNotFit(f"cannot be relied on to pass {', '.join(inherited)} on to a server", fix)
+    return inherited
 
 
 def _unknown_to(dialect: Dialect, server: Server, placeholders: list[Placeholder]) -> list[Placeholder]:
@@ -93,15 +110,19 @@ def _unknown_to(dialect: Dialect, server: Server, placeholders: list[Placeholder
     ]
 
 
-def _misread_text(server: Server, dialect: Dialect) -> list[str]:
-    """No editor can escape a literal `$NAME`. The message does not quote it, as it may be part of a password."""
-    texts = (part for value in values_of(server) for part in parts_of(value) if isinstance(part, str))
-    if placeholders_in(*map(dialect.read_text, texts)):
-        return ["takes part of a value for a variable, although it is only text, and may replace it"]
-    return []
+def _refuse_misread_text(server: Server, dialect: Dialect) -> None:
+    """Only a command's words can be escaped. The message does not quote the value, as it may be part of a password."""
+    if misreads(dialect, *values_of(server)):
+        raise DoesNotFit(
+            "would fill in a `$NAME` or `${NAME}` that is only text in this server",
+            "If it is a variable, spell it as the source editor does. If not, store the value with `add --secret`.",
+        )
 
 
-def _undefined_inputs(server: Server, destination: Destination) -> list[str]:
-    inputs = (each.name for each in placeholders_in(*values_of(server)) if each.kind == "input")
-    missing = [each for each in inputs if not mentions(destination.config.path, f'"{each}"')]
-    return [f"needs an input called {one_line(each, 60)}, which you must add to its file" for each in missing]
+def _refuse_undefined_inputs(server: Server, destination: Destination) -> None:
+    if destination.config.dialect.spelling_of(Placeholder("input", "id")) is None:
+        return  # That is refused as an unknown placeholder.
+    for each in placeholders_in(*values_of(server)):
+        if each.kind == "input" and not mentions(destination.config.path, f'"{each.name}"'):
+            path = destination.host.pretty(destination.config.path)
+            raise DoesNotFit(f"has no input called {one_line(each.name, 60)}", f"Add it to `inputs` in {path} first.")

@@ -252,6 +252,18 @@ def _is_absent(path: Path, slot: SetAsideSlot) -> bool:
         return True
 
 
+def as_seen_by(editors: Collection[str], entries: Sequence[FoundEntry]) -> list[FoundEntry]:
+    """A project's file may be read by editors that the user lacks. It counts for these editors, else for the first."""
+    read_by_them = {entry.config.path for entry in entries if entry.editor.id in editors}
+    first_reader = {entry.config.path: entry.editor for entry in reversed(entries)}
+    return [
+        entry
+        for entry in entries
+        if entry.editor.id in editors
+        or (entry.config.path not in read_by_them and first_reader[entry.config.path] is entry.editor)
+    ]
+
+
 def once_per_file(entries: Iterable[FoundEntry]) -> list[FoundEntry]:
     """Keeps an entry that several editors read only for the first of them."""
     first: dict[tuple[str, str], FoundEntry] = {}

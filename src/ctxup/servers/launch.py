@@ -19,6 +19,8 @@ from ctxup.base.terminal_text import one_line
 
 _USAGE = "Write it like `ctxup launch NAME --env K=V -- COMMAND ARGS`."
 _NOT_FOUND = 127
+DOLLAR = "{ctxup:$}"
+"""Stands for `$` in the command, where the editor would otherwise fill in a `$NAME` that is meant for the program."""
 
 
 class Launch(NamedTuple):
@@ -47,7 +49,8 @@ class Launch(NamedTuple):
                 raise UsageError(_unexpected(word), _USAGE)
             else:
                 name = word
-        return cls(name, tuple(arguments[end + 1 :]), env, options["--cwd"], options["--state-dir"])
+        command = tuple(word.replace(DOLLAR, "$") if DOLLAR in word else word for word in arguments[end + 1 :])
+        return cls(name, command, env, options["--cwd"], options["--state-dir"])
 
     def arguments(self) -> tuple[str, ...]:
         """The opposite of `parse`."""

@@ -50,6 +50,8 @@ class EntrySpec(NamedTuple):
     """The server already suits this file, because it was made for it or read from it. It is not fitted again."""
     loads_up_front: bool = False
     """Asks the editor to show a command's tools from the start, if it has a setting for that."""
+    needs_oauth: bool = False
+    """The server lets in only a client that signs in with OAuth, which the bridge cannot do."""
 
     # The engine merges the new entry into one that is already there. These say what happens to the old values.
     is_exact: bool = False
@@ -85,4 +87,8 @@ class Destination:
 
 
 class DoesNotFit(CtxupError):
-    """The editor cannot run the server at all. The cause continues a sentence that starts with the editor's name."""
+    """In this editor the server would not run, or would not be the same. `reason` follows the word "it"."""
+
+    def __init__(self, reason: str, fix: str = "Leave that editor out with --editors.") -> None:
+        super().__init__(f"It {reason}.", fix, code="does_not_fit")
+        self.reason = reason

@@ -4,6 +4,7 @@
 `ctxup headers` is a header helper that prints a stored key.
 """
 
+import re
 from itertools import pairwise
 
 from ctxup.base.errors import CtxupError
@@ -14,8 +15,8 @@ from ctxup.editors.dialect import Dialect
 from ctxup.secrets.origins import is_loopback
 from ctxup.secrets.recognition import is_secret_setting
 from ctxup.servers import model
-from ctxup.servers.launch import Launch
-from ctxup.servers.model import Placeholder, Remote, Server, Stdio, Template, Value, Variable, parts_of
+from ctxup.servers.launch import DOLLAR, Launch
+from ctxup.servers.model import Placeholder, Remote, Server, Stdio, Template, Value, Variable, parts_of, placeholders_in
 
 # This header marks an entry that names no command of ours, so that it is recognised without the receipt.
 MARK_HEADER, MARK = "X-Configured-By", "ctxup"
@@ -124,8 +125,12 @@ def _for_launch(value: Value) -> str:
 
 
 def _from_launch(text: str) -> str:
-    typed = as_typed(text)
-    return text if typed == text else Template.parse(typed, _PATTERNS)
+    """Only `{ctxup:NAME}` is a placeholder. A `${NAME}` beside it is text."""
+    if as_typed(text) == text:
+        return text
+    pieces = re.split(r"(\{ctxup:[^{}]*\})", text)
+    typed = (Template.parse(as_typed(each), _PATTERNS) if each.startswith("{ctxup:") else each for each in pieces)
+    return Template.of(part for each in typed for part in parts_of(each))
 
 
 def launched(name: str, server: Stdio, launcher: Launcher, dialect: Dialect) -> Stdio:
@@ -139,8 +144,20 @@ def launched(name: str, server: Stdio, launcher: Launcher, dialect: Dialect) -> 
     env = {**needed, **env}
     if not dialect.takes_variables(Stdio("", env=env)):
         env = {variable: value for variable, value in env.items() if not isinstance(value, Variable)}
+    if misreads(dialect, *launch.command):
+        launch = launch._replace(command=tuple(map(_with_dollars_escaped, launch.command)))
     words = (*launcher.command, "launch", *launch.arguments())
     return server._replace(command=words[0], args=words[1:], env=env, cwd="")
+
+
+def misreads(dialect: Dialect, *values: Value) -> bool:
+    """Whether the editor would take some of the plain text in these values for a placeholder."""
+    texts = (part for value in values for part in parts_of(value) if isinstance(part, str))
+    return bool(placeholders_in(*map(dialect.read_text, texts)))
+
+
+def _with_dollars_escaped(word: str) -> str:
+    return Template.of(part.replace("$", DOLLAR) if isinstance(part, str) else part for part in parts_of(word))
 
 
 def behind_launch(server: Server | None) -> Stdio | None:

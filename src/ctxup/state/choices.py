@@ -1,6 +1,6 @@
 """The user's saved choices. This is the only module that knows how the receipt lays them out:
 
-    SERVER: {settings, places: {SCOPE: {settings, editors: {ID: {PART: true | false}}, manifest, definition}}}
+    SERVER: {settings, original, places: {SCOPE: {settings, editors: {ID: {PART: true | false}}, manifest, definition}}}
     "@editors": {paths: {ID: FILE}, locations: {ID: {DIGEST: {VARIABLE: VALUE}}}}
     "@trust": {PROJECT: [DIGEST]}
     "@touched": {PROJECT: true}
@@ -98,6 +98,10 @@ class Choices(NamedTuple):
     def settings(self, server: str) -> Settings:
         return Settings(**self.stored.get(server, {}).get("settings", {}))
 
+    def original_name(self, server: str) -> str:
+        """The name of the entry that `copy` made this server from, if it had to give it another."""
+        return str(self.stored.get(server, {}).get("original", "")) if self._scopes(server) else ""
+
     def scopes(self, server: str) -> list[Path | None]:
         return [scope_from_key(name) for name in self._scopes(server)]
 
@@ -148,6 +152,9 @@ class ChoiceChanges:
     def save_settings(self, server: str, settings: Settings) -> None:
         if settings:
             self._set(server, "settings", value=dict(settings.values))
+
+    def save_original_name(self, server: str, original: str) -> None:
+        self._set(server, "original", value=original)
 
     def forget_settings(self, server: str) -> None:
         self._set(server, "settings", value=None)

@@ -58,6 +58,8 @@ class Claude(Editor):
         sse_type="sse",
         timeout=MILLISECONDS,
         expands=frozenset({"${NAME:-default}"}),
+        ignores_foreign_keys=True,
+        passes_environment=True,
     )
     tool_name = "mcp__{server}__{tool}"
     listing = ListCommand(("claude", "mcp", "list"), "Connected", "Pending approval|Not checked|Needs authentication")

@@ -34,6 +34,8 @@ class CopilotCli(Editor):
         cwd_key="cwd",
         timeout=MILLISECONDS,
         expands=frozenset({"${NAME:-default}", "$NAME"}),
+        ignores_foreign_keys=True,
+        passes_environment=True,
     )
     tool_name = "{server}-{tool}"
     also_reads = ("AGENTS.md", "CLAUDE.md", "GEMINI.md")

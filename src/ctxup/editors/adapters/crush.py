@@ -42,6 +42,7 @@ class Crush(Editor):
         expands=frozenset({"$NAME"}),
         switch="disabled",
         rejects=STRICT_JSON,
+        passes_environment=True,
     )
     tool_name = "mcp_{server}_{tool}"
     also_reads = ("AGENTS.md", "CLAUDE.md", "GEMINI.md")

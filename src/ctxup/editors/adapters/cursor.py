@@ -28,6 +28,7 @@ class Cursor(Editor):
         oauth=True,
         plain_url="either",
         expands=frozenset({"${workspaceFolder}"}),
+        passes_environment=True,
     )
     also_reads = ("AGENTS.md", "CLAUDE.md")
     install_link = "cursor://anysphere.cursor-deeplink/mcp/install?name={name}&config={entry_base64}"

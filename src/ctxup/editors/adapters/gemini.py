@@ -29,6 +29,8 @@ class Gemini(Editor):
         cwd_key="cwd",
         timeout=MILLISECONDS,
         expands=frozenset({"${NAME:-default}", "$NAME", ".env"}),
+        ignores_foreign_keys=True,
+        passes_environment=True,
     )
     tool_name = "mcp_{server}_{tool}"
     listing = ListCommand(("gemini", "mcp", "list"), "Connected", "Disabled")

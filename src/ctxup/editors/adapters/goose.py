@@ -43,6 +43,7 @@ class Goose(Editor):
         defaults={"enabled": True},
         timeout=SECONDS,
         switch="enabled",
+        passes_environment=True,
     )
     also_reads = ("AGENTS.md",)
     reload_step = "start a new session"

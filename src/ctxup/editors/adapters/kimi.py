@@ -55,6 +55,7 @@ class Kimi(Editor):
         oauth=True,
         remote_only=("bearerTokenEnvVar", "auth"),
         rejects=STRICT_JSON,
+        more_read_keys=("bearerTokenEnvVar",),
     )
     tool_name = "mcp__{server}__{tool}"
     also_reads = ("AGENTS.md",)

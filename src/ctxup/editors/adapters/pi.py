@@ -56,6 +56,7 @@ class Pi(Editor):
         cwd_key="cwd",
         timeout=SECONDS,
         switch="enabled",
+        passes_environment=True,
         oauth=True,
         # Without this, the model can reach the tools only from a script, and the first prompt does not wait for them.
         up_front={"exposure": "direct"},

@@ -32,6 +32,8 @@ class Qwen(Editor):
         cwd_key="cwd",
         timeout=MILLISECONDS,
         expands=frozenset({"$NAME", ".env"}),
+        ignores_foreign_keys=True,
+        passes_environment=True,
     )
     tool_name = "mcp__{server}__{tool}"
     also_reads = ("AGENTS.md",)

@@ -58,6 +58,7 @@ class Vibe(Editor):
         timeout=Timeout("tool_timeout_sec", 1),
         switch="disabled",
         remote_only=_SIGN_IN_KEYS,
+        more_read_keys=("auth", "api_key_env", "api_key_header", "api_key_format"),
     )
     skills = Skills(user=(".agents", ".vibe"), project=(".agents", ".vibe"))
     permissions = Permissions(one_tool=Grant(("tools", "{server}_{tool}", "permission"), "always"))

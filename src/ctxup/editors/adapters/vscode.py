@@ -45,6 +45,8 @@ class VSCode(Editor):
         sse_type="sse",
         cwd_key="cwd",
         expands=frozenset({"${workspaceFolder}", "${input:id}"}),
+        ignores_foreign_keys=True,
+        passes_environment=True,
     )
     also_reads = ("AGENTS.md", "CLAUDE.md")
     install_link = "vscode:mcp/install?{named_entry}"

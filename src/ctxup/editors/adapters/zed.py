@@ -28,7 +28,9 @@ class Zed(Editor):
     skills = Skills(user=(".agents",), project=(".agents",))
     commands = ("zed", "zeditor")
     variables = ("XDG_CONFIG_HOME",)
-    dialect = Dialect(container=("context_servers",), oauth=True, timeout=SECONDS, switch="enabled")
+    dialect = Dialect(
+        container=("context_servers",), oauth=True, timeout=SECONDS, switch="enabled", passes_environment=True
+    )
     loads_both_layers = False  # Older releases have no user-level rule file.
     trust_step = "trust the worktree when it asks"
     permissions = Permissions(

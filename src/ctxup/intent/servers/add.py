@@ -10,6 +10,7 @@ from ctxup.base.errors import UsageError
 from ctxup.base.frozen import frozen
 from ctxup.base.host import Host
 from ctxup.base.settings import AUTH, Layers, Settings
+from ctxup.editors.registry import EDITORS
 from ctxup.intent.projects import MANIFEST_NAME, scopes_of
 from ctxup.intent.request import Request, misplaced_flags
 from ctxup.intent.resolution import Resolution
@@ -18,8 +19,9 @@ from ctxup.parts.added_servers import AddedServer
 from ctxup.parts.additions import Addition
 from ctxup.parts.proposal import Messages, Proposal
 from ctxup.secrets.api_key import Key, clean_key
+from ctxup.servers.copies import sends_nothing
 from ctxup.servers.definition import anchored, check_name
-from ctxup.servers.model import Server, Stdio, Template
+from ctxup.servers.model import Remote, Server, Stdio, Template
 from ctxup.state.context import Context
 
 if TYPE_CHECKING:
@@ -43,6 +45,7 @@ class CheckedAdd:
     request: Request
     scopes: list[Path | None]
     servers: list[AddedServer]
+    manifests: Mapping[Path, tuple[str, ...] | None]
     new_secrets: Mapping[str, "NewSecret"] = field(repr=False)
     """The secrets that the entries refer to, by the name that each is to be stored under."""
     messages: Messages | None
@@ -62,18 +65,20 @@ def check_add(context: Context, request: Request, new: NewServers) -> CheckedAdd
             servers[name] = _with_references(context, name, anchored(server, project), values, new_secrets)
     if request.key and len(servers) > 1:
         raise UsageError("--api-key-stdin is for one server.", "Name the one that you want.")
+    manifests = manifest_editors(request, scopes)
+    team_editors = manifests.get(project) if project else None
     added = [
         AddedServer(
             name,
             server,
             None,
-            editors_for_server(context, request, name, scopes, own_first=True),
+            team_editors or editors_for_server(context, request, name, scopes, own_first=True),
             _given_key(server, request.key) if request.key is not None else stored_key_for(context, name, server),
             states_transport=new.states_transport,
         )
         for name, server in servers.items()
     ]
-    return CheckedAdd(request, scopes, added, new_secrets, new.messages)
+    return CheckedAdd(request, scopes, with_oauth_known(context, request, added), manifests, new_secrets, new.messages)
 
 
 def resolve_add(context: Context, checked: CheckedAdd) -> Resolution:
@@ -90,7 +95,7 @@ def resolve_add(context: Context, checked: CheckedAdd) -> Resolution:
         addition = Addition(
             replace(added, auth=auth),
             scopes,
-            projects_with_manifest(scopes),
+            {project: editors or added.editors for project, editors in checked.manifests.items()},
             has_new_key=bool(request.key),
             permissions=request.settings,
         )
@@ -98,8 +103,32 @@ def resolve_add(context: Context, checked: CheckedAdd) -> Resolution:
     return resolution
 
 
-def projects_with_manifest(scopes: Sequence[Path | None]) -> list[Path]:
-    return [project for project in scopes if project and (project / MANIFEST_NAME).exists()]
+def manifest_editors(request: Request, scopes: Sequence[Path | None]) -> dict[Path, tuple[str, ...] | None]:
+    """For each project with a ctxup.toml, the editors that the team chose there. None if `--editors` overrules that."""
+    projects = [project for project in scopes if project and (project / MANIFEST_NAME).exists()]
+    if request.editors or not projects:
+        return dict.fromkeys(projects)
+    from ctxup.intent.manifest import read_manifest
+
+    manifests = {project: read_manifest(project) for project in projects}
+    return {project: manifest.editors if manifest else None for project, manifest in manifests.items()}
+
+
+def with_oauth_known(context: Context, request: Request, servers: list[AddedServer]) -> list[AddedServer]:
+    """Asks each server that would get a bridge without any credentials whether it needs OAuth."""
+
+    def url_to_ask(added: AddedServer) -> str:
+        server, editors = added.server, (EDITORS[each] for each in added.editors)
+        if request.offline or added.key or not isinstance(server, Remote) or not sends_nothing(server):
+            return ""
+        return server.url if server.enabled and any(not each.dialect.url_key for each in editors) else ""
+
+    if not (urls := set(map(url_to_ask, servers)) - {""}):
+        return servers
+    from ctxup.net.oauth import needing_oauth
+
+    needing = needing_oauth(context.host, urls)
+    return [replace(added, needs_oauth=url_to_ask(added) in needing) for added in servers]
 
 
 def stored_key_for(context: Context, name: str, server: Server) -> Key | None:

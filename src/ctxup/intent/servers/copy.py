@@ -9,19 +9,23 @@ from ctxup.base.errors import CtxupError
 from ctxup.base.frozen import frozen
 from ctxup.base.settings import AUTH
 from ctxup.base.terminal_text import one_line
-from ctxup.editors.registry import EDITORS
+from ctxup.editors.registry import EDITORS, detected
+from ctxup.engine.goal import Owner
 from ctxup.intent.projects import current_project, scopes_of
 from ctxup.intent.request import Request
 from ctxup.intent.resolution import Resolution
 from ctxup.intent.selection import editors_for_server
-from ctxup.intent.servers.add import projects_with_manifest, stored_key_for
+from ctxup.intent.servers.add import manifest_editors, stored_key_for, with_oauth_known
 from ctxup.parts.added_servers import AddedServer
 from ctxup.parts.additions import Addition
-from ctxup.parts.proposal import Messages, Problem, Proposal
+from ctxup.parts.base import ENTRY_PART, NO_EDITOR
+from ctxup.parts.proposal import LeftOut, Messages, Problem, Proposal
 from ctxup.providers.registry import BY_SERVER
-from ctxup.servers.copies import differences, server_behind, versions_of
-from ctxup.servers.definition import check_not_a_provider, check_text, describe, secret_settings, valid_name
-from ctxup.servers.inventory import FoundEntry, no_such_server, take_inventory
+from ctxup.servers.copies import differences, is_on, portable_names, server_behind, versions_of, why_not_portable
+from ctxup.servers.definition import check_not_a_provider, check_text, describe, secret_settings
+from ctxup.servers.inventory import FoundEntry, as_seen_by, no_such_server, take_inventory
+from ctxup.servers.model import Server, headers_or_env
+from ctxup.state.choices import scope_key
 from ctxup.state.context import Context
 
 ChooseVersion = Callable[[str, list[list[FoundEntry]]], FoundEntry | None]
@@ -40,9 +44,24 @@ class CopySelection(NamedTuple):
 class CheckedCopy:
     request: Request
     copies: list[AddedServer]
-    are_named: bool
-    """False for `copy --all`."""
+    original_names: dict[str, str]
+    """For each copy that had to get another name, the name of its source."""
+    with_manifest: list[Path]
     messages: Messages
+
+
+class _Server(NamedTuple):
+    """One server that is to be copied within, or into, one scope."""
+
+    name: str
+    """The name that its copies get."""
+    scope: Path | None
+    sources: list[FoundEntry]
+    present: list[FoundEntry]
+    """The entries that the scope has already, under either name."""
+
+    def owner(self, editor: str = NO_EDITOR) -> Owner:
+        return Owner(self.name, scope_key(self.scope), editor, ENTRY_PART)
 
 
 def check_copy(context: Context, request: Request, selection: CopySelection) -> CheckedCopy:
@@ -52,110 +71,151 @@ def check_copy(context: Context, request: Request, selection: CopySelection) -> 
     scopes, messages = scopes_of(context, request), Messages()
     # A server that is named may come from the other level. With --all, each stays at its own.
     other_level = [None, current_project(context, request)] if selection.names else []
-    searched = list(dict.fromkeys((*scopes, *other_level)))
-    found = take_inventory(context, searched)
-    entries = found.entries
-    messages.warnings += [f"{each.error.cause} Its servers were not looked at." for each in found.unreadable]
-    sources = [each for each in entries if selection.source in (None, each.editor.id)]
+    found = take_inventory(context, list(dict.fromkeys((*scopes, *other_level))))
+    for file in found.unreadable:
+        if not selection.names or any(file in found.unreadable_with(name) for name in selection.names):
+            messages.problems.append(Problem(file.error, Owner("", "", file.editor.id, ENTRY_PART)))
+    if selection.source:
+        sources = [each for each in found.entries if each.editor.id == selection.source]
+    else:
+        sources = as_seen_by(detected(context.host), found.entries)
     for name in selection.names:
         if all(each.name != name for each in sources):
-            raise no_such_server(name, sources, selection.source)
+            raise messages.problems[0].error if messages.problems else no_such_server(name, sources, selection.source)
 
-    editors = editors_for_server(context, request, "server", scopes)
-    copies: list[AddedServer] = []
-    for name, scope, candidates in _by_name_and_scope(request, selection, sources, scopes):
+    editors, manifests = editors_for_server(context, request, "server", scopes), manifest_editors(request, scopes)
+    copies, original_names = [], dict[str, str]()
+    for server in _servers(context, request, selection, found.entries, sources, scopes):
         try:
-            same_name = [
-                each for each in entries if each.project == scope and valid_name(each.name) == valid_name(name)
-            ]
-            if added := _copy_of(context, selection, candidates, same_name, scope, editors, messages):
-                copies.append(added)
-        except CtxupError as error:
-            messages.problems.append(Problem(error))
+            source = _source_among(context, selection, server)
+            wanted = (manifests.get(server.scope) if server.scope else None) or editors
+            if lacking := _editors_lacking(context, server, source, wanted, messages):
+                copies.append(_copy_of(context, server, source, lacking, messages))
+                if original := next((each.name for each in server.sources if each.name != server.name), None):
+                    original_names[server.name] = original
+        except LeftOut as error:
+            messages.problems.append(Problem(error, server.owner()))
     if not (copies or messages.problems):
         messages.notes.append("There is nothing to copy: the selected editors have the same servers already.")
-    return CheckedCopy(request, copies, bool(selection.names), messages)
+    return CheckedCopy(request, with_oauth_known(context, request, copies), original_names, list(manifests), messages)
 
 
 def resolve_copy(checked: CheckedCopy) -> Resolution:
-    additions = [
-        Addition(added, [added.project], projects_with_manifest([added.project]), is_required=checked.are_named)
-        for added in checked.copies
-    ]
-    return Resolution(Proposal(checked.request.command, checked.messages), additions=additions)
+    resolution = Resolution(Proposal(checked.request.command, checked.messages))
+    for added in checked.copies:
+        manifests = {project: added.editors for project in checked.with_manifest if project == added.project}
+        resolution.additions.append(Addition(added, [added.project], manifests))
+    for name, original in checked.original_names.items():
+        resolution.proposal.choices.save_original_name(name, original)
+    return resolution
 
 
-def _by_name_and_scope(
-    request: Request, selection: CopySelection, sources: list[FoundEntry], scopes: list[Path | None]
-) -> Iterator[tuple[str, Path | None, list[FoundEntry]]]:
-    """Yields each server's name, the scope to copy it to, and the entries that it could be copied from."""
-    every_name = sorted({each.name for each in sources if each.name.lower() not in BY_SERVER})
-    for name in dict.fromkeys(selection.names or every_name):
-        named = [each for each in sources if each.name == name]
+def _servers(
+    context: Context,
+    request: Request,
+    selection: CopySelection,
+    entries: list[FoundEntry],
+    sources: list[FoundEntry],
+    scopes: list[Path | None],
+) -> Iterator[_Server]:
+    names = portable_names(context, entries)
+
+    def by_name(found: list[FoundEntry]) -> dict[str, list[FoundEntry]]:
+        grouped: dict[str, list[FoundEntry]] = {}
+        for entry in found:
+            grouped.setdefault(names[entry.name], []).append(entry)
+        return grouped
+
+    present, candidates = by_name(entries), by_name(sources)
+    every_name = sorted(name for name in candidates if name.lower() not in BY_SERVER)
+    for name in dict.fromkeys(map(names.__getitem__, selection.names)) or every_name:
         for scope in scopes:
-            here = [each for each in named if each.project == scope]
-            if candidates := here or (named if request.scope != "all" else []):
-                yield name, scope, candidates
+            here = [each for each in candidates[name] if each.project == scope]
+            if usable := here or (candidates[name] if request.scope != "all" else []):
+                yield _Server(name, scope, usable, [each for each in present[name] if each.project == scope])
+
+
+def _source_among(context: Context, selection: CopySelection, server: _Server) -> FoundEntry:
+    if selection.source:
+        # An editor that has the server twice uses the more specific entry.
+        return min(server.sources, key=lambda each: ("local", "project", "global").index(each.scope))
+    name, versions = server.sources[0].name, versions_of(context.host, server.sources)
+    chosen = versions[0][0] if len(versions) == 1 else selection.choose(name, versions)
+    if chosen is None:
+        editors = [version[0].editor for version in versions]
+        settings = one_line(", ".join(differences(*(server_behind(context.host, each[0]) for each in versions))))
+        differ = f"in {' and '.join(editor.name for editor in editors)} differ in {settings}"
+        fix = f"Choose one, as in `ctxup copy {shlex.quote(one_line(name, 70))} --from {editors[0].id}`."
+        raise LeftOut(f"The copies of {one_line(name, 70)} {differ}.", f"its copies {differ}", fix, "copies_differ")
+    # Of copies that are the same server, one that is in use speaks for them all.
+    alike = next(version for version in versions if chosen in version)
+    settings_count = len(headers_or_env(server_behind(context.host, chosen)))
+    full = (each for each in alike if len(headers_or_env(server_behind(context.host, each))) == settings_count)
+    return next((each for each in full if is_on(context, each, server.scope)), chosen)
+
+
+def _editors_lacking(
+    context: Context, server: _Server, source: FoundEntry, editors: Sequence[str], messages: Messages
+) -> tuple[str, ...]:
+    """The editors that get a copy. It replaces one that differs, unless the editor has the right one as well."""
+    alike = next(group for group in versions_of(context.host, [source, *server.present]) if source in group)
+    served = {each.editor.id for each in server.present if each in alike}
+    lacking = []
+    for editor in (EDITORS[each] for each in editors if each not in served):
+        own = [each for each in server.present if each.editor is editor]
+        in_the_way = next((each for each in own if not each.server.enabled or each.name != server.name), None)
+        if in_the_way and not (in_the_way.server.enabled or source.server.enabled):
+            messages.notes.append(f"{editor.name} keeps its own version of {server.name}, since both are disabled.")
+        elif in_the_way:
+            shown = shlex.quote(one_line(in_the_way.name, 70))
+            reason = "it has another version, " + (f"called {shown}" if in_the_way.server.enabled else "disabled")
+            fix = f"Remove that first: `ctxup remove {shown} --editors {editor.id}`."
+            error = LeftOut(f"{editor.name} did not get {server.name}, because {reason}.", reason, fix, "name_taken")
+            messages.problems.append(Problem(error, server.owner(editor.id)))
+        elif editor.configs(context.host, server.scope, server.name):
+            lacking.append(editor.id)
+    return tuple(lacking)
 
 
 def _copy_of(
-    context: Context,
-    selection: CopySelection,
-    candidates: list[FoundEntry],
-    same_name: list[FoundEntry],
-    scope: Path | None,
-    editors: tuple[str, ...],
-    messages: Messages,
-) -> AddedServer | None:
-    """What to add so that all the editors have the server, or None if they have."""
-    host = context.host
-    source = _source_among(context, selection, candidates)
-    alike = next(group for group in versions_of(host, [source, *same_name]) if source in group)
-    name, shown = valid_name(source.name), one_line(source.name, 70)
-    # A copy that differs is replaced, unless it is disabled or the editor has the right one as well.
-    served = {each.editor.id for each in same_name if each in alike or not each.server.enabled}
-    lacking = tuple(each for each in editors if each not in served and EDITORS[each].configs(host, scope, name))
-    if not lacking:
-        return None
-
-    server = server_behind(host, source)
-    check_not_a_provider(name)
-    check_text(server)
-    if scope and (secrets := secret_settings(server)):
-        raise CtxupError(
-            f"{shown} has a secret in plaintext ({one_line(', '.join(secrets))}), so it is not copied into "
-            "the project's files, which can reach git.",
-            f"Put a variable, such as ${{NAME}}, in its place in {host.pretty(source.config.path)}. "
-            f"Or copy it for yourself: `ctxup copy {shlex.quote(shown)} --scope global`.",
-            code="secret_in_git",
-        )
-    messages.notes.append(f"{shown} comes from {source.editor.name}: {describe(server)}")
+    context: Context, wanted: _Server, source: FoundEntry, editors: tuple[str, ...], messages: Messages
+) -> AddedServer:
+    name, scope, shown = wanted.name, wanted.scope, one_line(source.name, 70)
+    server = server_behind(context.host, source)._replace(enabled=is_on(context, source, scope))
+    _refuse_unportable(context, source, server, into_project=scope is not None)
+    notes = [f"{shown} comes from {source.editor.name}{'' if server.enabled else ', disabled'}: {describe(server)}"]
     if name != source.name:
-        messages.notes.append(f"Not every editor takes the name {shown}, so its copies are called {name}.")
+        notes.append(f"Not every editor takes the name {shown}, so its copies are called {name}.")
+    if source.scope != "project" and scope:
+        notes.append(f"{shown} was for you only. Its copies are in the project's files, which teammates see.")
     if unread := source.config.dialect.unread_keys(source.fields):
         keys = one_line(", ".join(unread))
         messages.warnings.append(
             f"These settings of {shown} are {source.editor.name}'s own, and are not copied: {keys}."
         )
-    if source.scope != "project" and scope:
-        messages.notes.append(f"{shown} was for you only. Its copies are in the project's files, which teammates see.")
-    key = stored_key_for(context, name, server)
-    return AddedServer(name, server, scope, lacking, key, context.choices.settings(name)[AUTH] or "auto", is_exact=True)
+    messages.notes += notes
+    messages.about |= dict.fromkeys(notes, name)
+    auth = context.choices.settings(name)[AUTH] or "auto"
+    return AddedServer(name, server, scope, editors, stored_key_for(context, name, server), auth, is_exact=True)
 
 
-def _source_among(context: Context, selection: CopySelection, candidates: list[FoundEntry]) -> FoundEntry:
-    if selection.source:
-        # An editor that has the server twice uses the more specific entry.
-        return min(candidates, key=lambda each: ("local", "project", "global").index(each.scope))
-    name, versions = candidates[0].name, versions_of(context.host, candidates)
-    chosen = versions[0][0] if len(versions) == 1 else selection.choose(name, versions)
-    if chosen is None:
-        editors = [version[0].editor for version in versions]
-        settings = differences(*(server_behind(context.host, version[0]) for version in versions))
-        raise CtxupError(
-            f"The copies of {one_line(name, 70)} in {' and '.join(editor.name for editor in editors)} differ "
-            f"in {one_line(', '.join(settings))}.",
-            f"Choose one, as in `ctxup copy {shlex.quote(one_line(name, 70))} --from {editors[0].id}`.",
-            code="copies_differ",
+def _refuse_unportable(context: Context, source: FoundEntry, server: Server, *, into_project: bool) -> None:
+    shown, path = one_line(source.name, 70), context.host.pretty(source.config.path)
+
+    def refusal(reason: str, fix: str, code: str = "does_not_fit") -> LeftOut:
+        return LeftOut(f"{shown} was not copied, because {reason}.", reason, fix, code)
+
+    if reasons := why_not_portable(source):
+        fix = f"A copy would not be the same server. Change it in {path}, or give the others theirs with `ctxup add`."
+        raise refusal(f"in {source.editor.name} it {' and '.join(reasons)}", fix)
+    try:
+        check_text(server)
+    except CtxupError:
+        raise refusal("one of its values is not valid text", f"Correct it in {path}.") from None
+    if into_project and (secrets := secret_settings(server)):
+        raise refusal(
+            f"it has a secret in plaintext ({one_line(', '.join(secrets))}), and the project's files can reach git",
+            f"Put a variable, such as ${{NAME}}, in its place in {path}. "
+            f"Or copy it for yourself: `ctxup copy {shlex.quote(shown)} --scope global`.",
+            "secret_in_git",
         )
-    return chosen

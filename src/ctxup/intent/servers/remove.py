@@ -1,5 +1,6 @@
 """Checks and resolves `remove`."""
 
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from ctxup.base.frozen import frozen
@@ -11,12 +12,14 @@ from ctxup.intent.request import Request
 from ctxup.intent.resolution import Resolution
 from ctxup.parts.added_servers import entry_owner
 from ctxup.parts.base import ENTRY_PART
+from ctxup.parts.pause import pause_owner
 from ctxup.parts.proposal import Proposal
 from ctxup.parts.registry import release_scope
 from ctxup.servers.builder import entry_slot
+from ctxup.servers.copies import versions_of
 from ctxup.servers.definition import check_name, valid_name
 from ctxup.servers.inventory import FoundEntry, take_inventory
-from ctxup.state.choices import scope_key
+from ctxup.state.choices import in_registry_order, scope_key
 from ctxup.state.context import Context
 from ctxup.state.editor_files import config_files
 
@@ -36,9 +39,7 @@ class CheckedRemoval:
 
 def check_remove(context: Context, request: Request, name: str) -> CheckedRemoval:
     scopes = scopes_with_entries(context, request)
-    checked = CheckedRemoval(
-        request, name, scopes, take_inventory(context, scopes, request.editors, set_aside=False).named(name)
-    )
+    checked = CheckedRemoval(request, name, scopes, take_inventory(context, scopes, request.editors).named(name))
     if checked.has_valid_name or not checked.entries:
         check_name(name)
     return checked
@@ -52,18 +53,45 @@ def resolve_remove(context: Context, checked: CheckedRemoval) -> Resolution:
         entry = entry_slot(context.host, config, name)._replace(recognises=always)
         proposal.goal.cleanups.append(Cleanup(owner, entry, name))
 
-    # `config_files`, below, does not lead to these.
+    targets = {scope: _editors_to_remove_from(context, checked, scope) for scope in scopes}
     for entry in (each for each in checked.entries if each.scope == "local" or not checked.has_valid_name):
+        # `config_files`, below, does not lead to these.
         remove_whoever_wrote_it(entry_owner(entry), entry.config)
+        proposal.goal.covers.update(entry.set_aside_by)
     if not checked.has_valid_name:
         return Resolution(proposal)
 
     emptied = {scope for scope in scopes if release_scope(context, proposal, name, scope, request.editors)}
-    for scope in scopes:
-        # A server that ctxup added goes only from the editors that ctxup gave it to.
-        for editor in request.editors or context.choices.scope(name, scope).editors or EDITORS:
+    for scope, editors in targets.items():
+        for editor in editors:
             for config in config_files(context, EDITORS[editor], name, scope):
                 remove_whoever_wrote_it(Owner(name, scope_key(scope), editor, ENTRY_PART), config)
+    for entry in (each for each in checked.entries if each.scope != "local"):
+        if entry.editor.id not in targets[entry.project] and not _shares_file(entry, checked.entries, targets):
+            # An entry that stays also stays disabled.
+            proposal.goal.covers.discard(pause_owner(name, entry.project, entry.editor.id))
     if emptied.issuperset(context.choices.scopes(name)) and context.choices.settings(name):
         proposal.choices.forget_settings(name)
     return Resolution(proposal)
+
+
+def _shares_file(entry: FoundEntry, entries: list[FoundEntry], targets: Mapping[Path | None, Collection[str]]) -> bool:
+    return any(each.config.path == entry.config.path and each.editor.id in targets[entry.project] for each in entries)
+
+
+def _editors_to_remove_from(context: Context, checked: CheckedRemoval, scope: Path | None) -> Collection[str]:
+    """A server that ctxup added goes from every editor that has that same server, but not where one only has its name.
+
+    If it replaced an entry, this run only takes that back, since the name stays in use.
+    """
+    ours = context.choices.scope(checked.name, scope).editors
+    if checked.request.editors or not ours:
+        return checked.request.editors or EDITORS
+    entries = [each for each in checked.entries if each.project == scope and each.scope != "local"]
+    slots = (context.owned_slots_in(each.config.path).get(each.config.dialect.slot(each.name).name) for each in entries)
+    if any(owned and owned.displaced is not None for owned in slots):
+        return ours
+    alike = (
+        version for version in versions_of(context.host, entries) if any(each.editor.id in ours for each in version)
+    )
+    return in_registry_order((*ours, *(entry.editor.id for version in alike for entry in version)))

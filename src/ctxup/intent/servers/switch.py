@@ -5,15 +5,17 @@ from pathlib import Path
 
 from ctxup.base.errors import CtxupError
 from ctxup.base.frozen import frozen
+from ctxup.base.terminal_text import one_line
 from ctxup.intent.projects import scopes_with_entries
 from ctxup.intent.request import Request
 from ctxup.intent.resolution import Resolution
+from ctxup.parts.added_servers import entry_owner
 from ctxup.parts.pause import claim_pause, pause_owner, release_switch
-from ctxup.parts.proposal import Proposal
+from ctxup.parts.proposal import LeftOut, Proposal
+from ctxup.servers.copies import switched_off_by
 from ctxup.servers.definition import check_not_a_provider
 from ctxup.servers.inventory import FoundEntry, no_such_server, take_inventory
 from ctxup.state.context import Context
-from ctxup.state.editor_files import obstacle_to
 
 
 @frozen
@@ -69,8 +71,8 @@ def _enable(context: Context, proposal: Proposal, entries: Sequence[FoundEntry],
         proposal.goal.covers.update(recorded & {pause_owner(entry.name, entry.project, entry.editor.id)})
         if not entry.server.enabled:
             release_switch(context, proposal, entry)
-        obstacle = obstacle_to(
-            context, entry.editor, entry.name, entry.config.path, entry.fields, entry.project or project
-        )
-        if obstacle and obstacle.switched_off:
-            proposal.ask_user_to(f"{entry.editor.name} has a switch of its own elsewhere. {obstacle.fix}")
+        if obstacle := switched_off_by(context, entry, project):
+            where = f" ({context.host.pretty(obstacle.file)})" if obstacle.file else ""
+            reason = f"{obstacle.cause}{where}"
+            cause = f"{entry.editor.name} still does not load {one_line(entry.name)}, because {reason}."
+            proposal.fail(LeftOut(cause, reason, obstacle.fix, "switched_off"), entry_owner(entry))

@@ -172,7 +172,8 @@ def _dialect_of(entry: Entry) -> Dialect:
     def lenient(dialect: Dialect) -> Dialect:
         has_own_key = dialect.timeout and dialect.timeout.key in entry and dialect.timeout.key != SECONDS.key
         unit = dialect.timeout if has_own_key else MILLISECONDS if is_long else SECONDS
-        return replace(dialect, variable="", expands=frozenset(), plain_url="either", timeout=unit, helper_key="")
+        literal = replace(dialect, variable="", expands=frozenset(), helper_key="", ignores_foreign_keys=False)
+        return replace(literal, plain_url="either", timeout=unit)
 
     tried = []
     for dialect in (lenient(editor.dialect) for editor in EDITORS.values() if editor.dialect.url_key):
