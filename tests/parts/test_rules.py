@@ -357,7 +357,7 @@ def test_claude_md_that_imports_agents_md_gets_no_second_block(sandbox, files, e
 
 def test_aider_is_told_of_the_files_since_it_has_no_tools(sandbox):
     sandbox.run(*LOCAL, "aider,claude")
-    assert ".opencontext/index.md" in (sandbox.home / ".aider-rules/opencontext.md").read_text()
+    assert "the files in `.opencontext/`" in (sandbox.home / ".aider-rules/opencontext.md").read_text()
     assert ".opencontext/index.md" not in (sandbox.project / "CLAUDE.md").read_text()
 
 

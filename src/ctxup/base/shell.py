@@ -36,7 +36,7 @@ _WRAPPERS = {
     "cross-env": "",
 }
 # These do too, but in a project's environment, which is often what a rule asks for: "`uv run pytest`, not `pytest`".
-_RUNNERS = {
+_RUNNERS: dict[tuple[str, ...], str] = {
     ("npx",): "-p --package",
     ("bunx",): "-p --package",
     ("uvx",): "-p --python --from --with",

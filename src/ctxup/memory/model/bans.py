@@ -6,14 +6,21 @@ on an everyday command gives no trigger if it holds only sometimes: "Never run `
 
 import re
 import shlex
-from functools import cache
 
 from ctxup.base.shell import commands_in
-from ctxup.memory.language.base import Language
 from ctxup.memory.language.registry import LANGUAGES
 from ctxup.memory.model.command_trigger import Commands, CommandTrigger, command_problem
-from ctxup.memory.model.mentions import Token, command_in_code, command_in_prose, is_option, is_script, sentences
+from ctxup.memory.model.mentions import (
+    Token,
+    Vocabulary,
+    command_in_code,
+    command_in_prose,
+    is_option,
+    is_script,
+    sentences,
+)
 
+_VOCABULARIES = [Vocabulary(language, language.bans) for language in LANGUAGES if language.bans]
 _MAX_TEXT = 4000
 _MAX_DERIVED = 10
 # A command that ends with one of these is run many times a day.
@@ -31,9 +38,9 @@ def banned_commands(*texts: str) -> list[str]:
     found = [sentence for text in texts for sentence in sentences(text[:_MAX_TEXT])]
     banned: list[Words] = []
     advised: list[Words] = []
-    for language in _languages_of(found):
+    for vocabulary in _languages_of(found):
         for tokens in found:
-            sentence = _Sentence(tokens, language)
+            sentence = _Sentence(tokens, vocabulary)
             banned += sentence.banned()
             advised += sentence.advised()
     commands = [whole for words in banned if (whole := _with_program(words, advised))]
@@ -41,32 +48,11 @@ def banned_commands(*texts: str) -> list[str]:
     return list(dict.fromkeys(each for each in triggers if not command_problem(each)))[:_MAX_DERIVED]
 
 
-def _languages_of(found: list[list[Token]]) -> list[type[Language]]:
+def _languages_of(found: list[list[Token]]) -> list[Vocabulary]:
     """Returns the languages that know the most of these words. "No" is a ban in Spanish, and a place in Portuguese."""
     words = [token.plain for sentence in found for token in sentence if not token.is_code]
-    known = {each: sum(word in _vocabulary(each) for word in words) for each in LANGUAGES if each.bans}
-    return [language for language in known if known[language] == max(known.values())]
-
-
-@cache
-def _vocabulary(language: type[Language]) -> frozenset[str]:
-    fields = ("negations", "contrasts", "run_verbs", "use_verbs", "fillers", "conditions", "places", "verdicts")
-    phrases = (phrase for field in fields for phrase in _phrases(language, field))
-    return frozenset([*language.stop_words.split(), *(word for phrase in phrases for word in phrase)])
-
-
-@cache
-def _phrases(language: type[Language], field: str) -> list[Words]:
-    """Returns a field of the language's `BanWords`, the longest phrases first."""
-    return sorted((phrase.split() for phrase in getattr(language.bans, field).split(",")), key=len, reverse=True)
-
-
-@cache
-def _command_ends(language: type[Language]) -> frozenset[str]:
-    """Returns the words that cannot be part of a command that has no backticks."""
-    fields = ("fillers", "alternatives", "means", "conditions", "places", "reasons", "contrasts", "negations")
-    starts = {phrase[0] for field in fields for phrase in _phrases(language, field)}
-    return frozenset({*language.stop_words.split(), *starts} - {"system", "up", "get", "stop", "all"})
+    known = {each: sum(word in each.typical for word in words) for each in _VOCABULARIES}
+    return [each for each in known if known[each] == max(known.values())]
 
 
 def _quoted(word: str) -> str:
@@ -101,9 +87,9 @@ def _sparing(trigger: str, advised: list[Words]) -> str:
 class _Sentence:
     """Reads one sentence in one language. Positions count tokens."""
 
-    def __init__(self, tokens: list[Token], language: type[Language]) -> None:
+    def __init__(self, tokens: list[Token], vocabulary: Vocabulary) -> None:
         self._tokens = tokens
-        self._language = language
+        self._vocabulary = vocabulary
         self._words = ["`" if token.is_code else token.plain for token in tokens]
         self._in_bans: set[int] = set()
         """The positions of negated clauses, once `banned` has run."""
@@ -131,7 +117,7 @@ class _Sentence:
 
     def _at(self, position: int, field: str) -> int:
         """Returns the length of the phrase of this field that starts here, or 0."""
-        phrases = _phrases(self._language, field)
+        phrases = self._vocabulary.phrases[field]
         return next((len(each) for each in phrases if self._words[position : position + len(each)] == each), 0)
 
     def _skip(self, position: int, *marks: str) -> int:
@@ -170,7 +156,7 @@ class _Sentence:
         return self._at(position, "contrasts") or self._prefers_at(position)
 
     def _prefers_at(self, position: int) -> int:
-        pairs = _phrases(self._language, "preferences")
+        pairs = self._vocabulary.phrases["preferences"]
         is_pair = any(word == self._words[position] and verb in self._words[:position][-5:] for verb, word in pairs)
         return int(is_pair and self._tokens[position - 1].plain not in (verb for verb, _ in pairs))
 
@@ -197,8 +183,8 @@ class _Sentence:
         if tokens[0].is_code:
             return command_in_code(tokens[0].text), position + 1
         text = " ".join(token.plain for token in tokens[:12])
-        words = command_in_prose(tokens, self._language, _command_ends(self._language), verb)
-        for pattern, trigger in self._language.bans.idioms if self._language.bans else ():
+        words = command_in_prose(tokens, self._vocabulary, verb)
+        for pattern, trigger in self._vocabulary.idioms:
             if found := re.match(rf"(?:{pattern})(?![\w-])", text):
                 return found.expand(trigger).split(), position + len(found[0].split())
         return words, position + len(words)
@@ -245,7 +231,7 @@ class _Sentence:
         return [], start, _NOT_AT_ALL
 
     def _is_participle(self, position: int) -> bool:
-        endings = tuple(ending for (ending,) in _phrases(self._language, "participle_endings"))
+        endings = self._vocabulary.first_words("participle_endings")
         return self._words[position].endswith(endings)
 
     def _completed(self, commands: list[Words], end: int) -> tuple[list[Words], int]:
@@ -288,7 +274,7 @@ class _Sentence:
     def _limit(self, start: int) -> int:
         positions = range(start + 1, len(self._tokens))
         end = next((each for each in positions if self._tokens[each].is_punctuation), len(self._tokens))
-        consent = tuple(word for (word,) in _phrases(self._language, "permissions"))
+        consent = self._vocabulary.first_words("permissions")
         if self._at(start, "conditions") and any(word.startswith(consent) for word in self._words[start:end]):
             return _NOT_AT_ALL
         end = next((each for each in range(start + 2, end) if self._at(each, "reasons")), end)
@@ -297,7 +283,7 @@ class _Sentence:
         return _BY_PLACE if self._at(start, "places") else _BY_CONDITION
 
     def _is_everywhere(self, start: int, end: int) -> bool:
-        stop_words = self._language.stop_words.split()
+        stop_words = self._vocabulary.stop_words
         meaningful = [each for each in range(start, end) if self._words[each] not in stop_words]
         return bool(meaningful) and all(
             self._at(each, "everywhere") or self._at(each, "fillers") for each in meaningful

@@ -4,9 +4,9 @@ No list of programs is involved: a command is known by its shape, and by not bei
 """
 
 import re
-from functools import cache
 
 from ctxup.base.shell import is_assignment, words_of
+from ctxup.memory.language.bans import BanWords
 from ctxup.memory.language.base import Language
 from ctxup.memory.language.words import unaccented
 
@@ -28,6 +28,7 @@ _CODE_WORDS = frozenset(
 )
 # These are everyday words too, and would be taken for prose.
 _VERB_PROGRAMS = ("go", "make")
+_SUBCOMMANDS = frozenset({"all", "get", "stop", "system", "up"})
 _MAX_WORDS = 6
 
 
@@ -38,6 +39,33 @@ class Token:
         self.is_code = is_code
         """Whether it was in backticks or quotes."""
         self.is_punctuation = not is_code and not any(map(str.isalnum, text))
+
+
+class Vocabulary:
+    """One language's `BanWords`, split into phrases."""
+
+    def __init__(self, language: type[Language], bans: type[BanWords]) -> None:
+        listed = {field: value for field, value in vars(bans).items() if field[0] != "_" and isinstance(value, str)}
+        self.phrases = {
+            field: sorted((phrase.split() for phrase in value.split(",")), key=len, reverse=True)
+            for field, value in listed.items()
+        }
+        """By field, the longest first."""
+        self.idioms = bans.idioms
+        self.stop_words = frozenset(language.stop_words.split())
+        self.common = self.stop_words | {*language.very_common_words.split(), *language.everyday_words.split()}
+        joining = ("fillers", "alternatives", "means", "conditions", "places", "reasons", "contrasts", "negations")
+        self.grammar = (self.stop_words | set(self.first_words(*joining))) - _SUBCOMMANDS
+        """The words that end a command that has no backticks."""
+        self.typical = self.grammar | set(self.first_words("run_verbs", "use_verbs", "verdicts"))
+        """The words by which a ban in this language is recognised."""
+
+    def first_words(self, *fields: str) -> tuple[str, ...]:
+        return tuple(phrase[0] for field in fields for phrase in self.phrases[field])
+
+    def looks_like_prose(self, word: str) -> bool:
+        """Whether it is a plural, or has another ending that names of programs seldom have."""
+        return len(word) > 4 and word.endswith(("s", *self.first_words("prose_endings")))
 
 
 def sentences(text: str) -> list[list[Token]]:
@@ -85,15 +113,15 @@ def _is_program(word: str) -> bool:
     return _PROGRAM.fullmatch(word) is not None and word not in _CODE_WORDS and not word.isdigit()
 
 
-def command_in_prose(tokens: list[Token], language: type[Language], ends: "frozenset[str]", verb: str) -> list[str]:
-    """Returns the command that these tokens start with, if they do. It stops at any word in `ends`.
+def command_in_prose(tokens: list[Token], vocabulary: Vocabulary, verb: str) -> list[str]:
+    """Returns the command that these tokens start with, if they do.
 
     The weaker the `verb` before it ("run", "use" or ""), the more it has to look like a command.
     """
     words: list[str] = []
     for token in tokens[:_MAX_WORDS]:
         is_word = not token.is_code and token.text.isascii() and (not token.is_punctuation or token.text in "./")
-        if not is_word or (token.plain in ends and (words or token.plain not in _VERB_PROGRAMS)):
+        if not is_word or (token.plain in vocabulary.grammar and (words or token.plain not in _VERB_PROGRAMS)):
             break
         words.append(token.text)
     if not words or not (is_option(words[0]) or _is_program(words[0])):
@@ -103,22 +131,12 @@ def command_in_prose(tokens: list[Token], language: type[Language], ends: "froze
     program = words[0]
     if "/" in program or "." in program or program == "git":
         return words if program.startswith(("./", "git")) or verb == "run" else []
-    if _is_prose(program, language) or (program in _common_words(language) and program not in _VERB_PROGRAMS):
+    if vocabulary.looks_like_prose(program) or (program in vocabulary.common and program not in _VERB_PROGRAMS):
         return []
     if verb == "run":
-        return [] if len(words) == 2 and _is_prose(words[1], language) else words
+        return [] if len(words) == 2 and vocabulary.looks_like_prose(words[1]) else words
     if program in _VERB_PROGRAMS and (verb != "use" or len(words) == 1):
         return []
-    if any(_is_prose(word, language) or not word.islower() for word in words[1:]):
+    if any(vocabulary.looks_like_prose(word) or not word.islower() for word in words[1:]):
         return []
     return words if verb == "use" or not re.search("[aeiouy]", program) else []
-
-
-def _is_prose(word: str, language: type[Language]) -> bool:
-    endings = tuple(ending.strip() for ending in language.bans.prose_endings.split(",")) if language.bans else ()
-    return len(word) > 4 and word.endswith(("s", *endings))
-
-
-@cache
-def _common_words(language: type[Language]) -> frozenset[str]:
-    return frozenset(f"{language.stop_words} {language.very_common_words} {language.everyday_words}".split())
