@@ -83,7 +83,7 @@ def test_a_keyring_that_is_out_of_reach(clinic):
         clinic.setup("notarium", "claude")
         assert clinic.codes("--offline") == []
     # Not the user's real session bus, which is where the store would look next.
-    credentials = clinic.box.state / "credentials.json"
+    credentials = clinic.box.data / "credentials.json"
     clinic.edit(credentials, lambda data: data["keys"]["notarium"]["slot"].update(bus=""))
     clinic.cannot_repair("keyring_unreachable", "--offline")
 
@@ -155,7 +155,7 @@ def test_a_key_that_others_can_read(clinic):
     clinic.cursor.chmod(0o644)
     clinic.repairs("key_readable", "--offline")
     assert clinic.cursor.stat().st_mode & 0o777 == 0o600
-    (clinic.box.state / "credentials.json").chmod(0o644)
+    (clinic.box.data / "credentials.json").chmod(0o644)
     assert "chmod 600" in clinic.cannot_repair("key_readable", "--offline")["fix"]
 
 

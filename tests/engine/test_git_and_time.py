@@ -229,7 +229,7 @@ def test_a_purge_names_an_original_before_it_deletes_the_only_copy(sandbox, conf
     sandbox.run(*INIT)
     sandbox.git("stash", "-u")
     assert ".mcp.json" in sandbox.run("uninstall", "--purge", code=1).err
-    assert "mine" in (sandbox.state / "displaced.json").read_text()
+    assert "mine" in (sandbox.data / "displaced.json").read_text()
     assert ".mcp.json" in sandbox.run("uninstall", "--purge").err
     assert not sandbox.state.exists()
 
@@ -240,7 +240,7 @@ def test_forget_drops_what_was_set_aside(sandbox):
     sandbox.run(*INIT, cwd=other)
     shutil.rmtree(other)
     sandbox.run("uninstall", "--all-projects")
-    assert (sandbox.state / "displaced.json").exists()
+    assert (sandbox.data / "displaced.json").exists()
     sandbox.run("forget")
     assert load(sandbox.state / "receipt.json")["files"] == {}
 

@@ -88,7 +88,7 @@ def test_a_displaced_entry_comes_back_and_its_secret_stays_out_of_the_receipt(sa
 
     sandbox.run("uninstall")
     assert path.read_text() == VENDOR
-    assert not (sandbox.state / "displaced.json").exists()
+    assert not (sandbox.data / "displaced.json").exists()
 
 
 def test_an_entry_that_the_user_made_into_something_else_is_left(sandbox):

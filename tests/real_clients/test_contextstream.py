@@ -11,7 +11,7 @@ pytestmark = pytest.mark.real_clients
 def files_holding(sandbox, key):
     """All but ctxup's own store."""
     files = (path for path in sandbox.root.rglob("*") if path.is_file() and not path.is_symlink())
-    return [path for path in files if key.encode() in path.read_bytes() and path != sandbox.state / "credentials.json"]
+    return [path for path in files if key.encode() in path.read_bytes() and path != sandbox.data / "credentials.json"]
 
 
 def assert_connects(client, service):

@@ -36,7 +36,7 @@ def test_it_reaches_neither_a_project_nor_the_output(signed_in, server, preview)
     result = signed_in.run("add", "x", "--scope", "project", "--editors", "cursor", *preview, *server, code=1)
     assert KEY not in result.text
     assert not (signed_in.project / ".cursor").exists()
-    assert [path.name for path in signed_in.state.rglob("*.json") if KEY in path.read_text()] == ["credentials.json"]
+    assert [path.name for path in signed_in.home.rglob("*.json") if KEY in path.read_text()] == ["credentials.json"]
 
 
 def test_it_is_masked_in_a_user_level_preview(signed_in):

@@ -179,7 +179,7 @@ def test_an_entry_that_teammates_share_keeps_working(sandbox):
     original = config.read_bytes()
     result = sandbox.run("secure", code=1)
     assert config.read_bytes() == original and "Rotate API_TOKEN" in result.out and "Your team shares" in result.err
-    assert not (sandbox.state / "secrets.json").exists()
+    assert not (sandbox.data / "secrets.json").exists()
 
 
 def test_uninstall_does_not_take_a_servers_secret_away_unannounced(sandbox):
@@ -253,7 +253,7 @@ def test_a_value_in_place_of_a_secrets_name_is_neither_shown_nor_written(sandbox
 def test_a_damaged_store_is_not_to_be_deleted(sandbox):
     config = with_entry(sandbox, {**COMMAND, "env": {"API_TOKEN": TOKEN}})
     sandbox.run("secure")
-    store = sandbox.state / "secrets.json"
+    store = sandbox.data / "secrets.json"
     store.write_text(store.read_text().replace('"keys"', "keys"))
     refusal = started(sandbox, load(config)["mcpServers"]["gh"], code=1).err
     assert "line 3" in refusal and "do not delete it" in refusal and TOKEN not in refusal
@@ -267,7 +267,7 @@ def test_secure_takes_the_name_that_launch_advises(sandbox):
     entry = {**COMMAND, "env": {"API_TOKEN": TOKEN}}
     config = write(sandbox.home / ".cursor/mcp.json", json.dumps({"mcpServers": {"My Server": entry}}))
     sandbox.run("secure")
-    (sandbox.state / "secrets.json").unlink()
+    (sandbox.data / "secrets.json").unlink()
     secured = load(config)["mcpServers"]["My Server"]
     name = re.search(r"`ctxup secure (\S+)`", started(sandbox, secured, code=1).err)[1]
     sandbox.run("secure", name, "--secret", "API_TOKEN", stdin="new")

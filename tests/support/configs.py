@@ -203,5 +203,5 @@ def files_holding(sandbox, text):
         for name, (content, _, _) in sandbox.snapshot(state=True).items()
         if isinstance(content, bytes)
         and text.encode() in content
-        and not ("state" in name and any(each in name for each in private))
+        and not ("ctxup" in name and any(each in name for each in private))
     )

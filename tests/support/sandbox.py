@@ -75,6 +75,10 @@ class Sandbox:
     def state(self):
         return self.home / ("Library/Application Support" if self.system == "macos" else ".local/state") / "ctxup"
 
+    @property
+    def data(self):
+        return self.home / ".local/share/ctxup"
+
     def host(self, cwd=None, env=None):
         return Host(
             system=self.system,
@@ -130,10 +134,10 @@ class Sandbox:
 
     def snapshot(self, *, state=False, times=False):
         """Every file, link and folder in the sandbox but git's; ctxup's own only with `state`."""
-        own = (self.state, self.home / ".cache")
-        found = {}
+        own = (self.state, self.data, self.home / ".cache")
+        above, found = {*self.state.parents, *self.data.parents}, {}
         for path in sorted(self.root.rglob("*")):
-            is_own = any(map(path.is_relative_to, own)) or (path in self.state.parents and path != self.home)
+            is_own = any(map(path.is_relative_to, own)) or (path in above and path != self.home)
             if ".git" in path.parts or (is_own and not state):
                 continue
             status = path.lstat()

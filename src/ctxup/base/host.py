@@ -8,7 +8,7 @@ from typing import Literal
 
 from ctxup.base.errors import CtxupError
 from ctxup.base.frozen import frozen
-from ctxup.base.own_folders import default_folders
+from ctxup.base.own_folders import data_folder, default_folders
 from ctxup.base.terminal_text import one_line
 
 System = Literal["linux", "macos", "windows"]
@@ -22,7 +22,7 @@ class Host:
     cwd: Path
     env: Mapping[str, str]
     state_dir: Path
-    """Holds the receipt, the journal and the credentials."""
+    """Holds the receipt and the journal."""
     config_dir: Path
     """Holds the user's template overrides."""
     cache_dir: Path
@@ -72,6 +72,11 @@ class Host:
                 code="bad_setting",
             )
         return seconds
+
+    @property
+    def data_dir(self) -> Path:
+        """Holds the keys, the secrets and the entries that ctxup took out of files."""
+        return Path(data_folder(self.state_dir))
 
     @property
     def xdg_config(self) -> Path:

@@ -18,9 +18,7 @@ def add(context: Context, request: Request, new: NewServers) -> Report:
 
     side_effects: list[SideEffect] = []
     if checked.new_secrets:
-        from ctxup.commands.secure import store_secrets
-
-        side_effects.append(partial(store_secrets, context, checked.new_secrets))
+        side_effects.append(partial(context.secrets.save, checked.new_secrets))
     for added in checked.servers:
         if added.key and request.key is not None:
             side_effects.append(partial(_store_key, context, added.name, added.key))

@@ -14,11 +14,12 @@ from ctxup.engine.changes import Plan
 from ctxup.engine.entry_values import WantedEntry
 from ctxup.engine.goal import Owner
 from ctxup.engine.receipt import Receipt
+from ctxup.formats.text import decode_lossy
 from ctxup.parts.base import ENTRY_PART
 from ctxup.parts.hooks import HooksPart
 from ctxup.parts.proposal import Problem, Proposal
 from ctxup.providers.base import Welcome
-from ctxup.secrets.known import known_keys
+from ctxup.secrets.known import CREDENTIALS_FILE, SECRETS_FILE, known_keys
 from ctxup.secrets.recognition import fingerprint
 from ctxup.state.context import LOST_RECEIPT, Context
 from ctxup.state.editor_files import obstacle_to
@@ -95,6 +96,7 @@ def execute(context: Context, build: Build, *, dry_run: bool, side_effects: Sequ
 
     if not dry_run:
         plan = apply(plan, plan_again)
+        update_key_stores(context, plan)
     elif plan.touches_anything and not context.is_blank:
         check_can_record(context.host.state_dir)
     messages, not_loaded = proposal.messages, _entries_not_loaded(context, proposal, plan)
@@ -108,6 +110,20 @@ def execute(context: Context, build: Build, *, dry_run: bool, side_effects: Sequ
         not_loaded=set(not_loaded),
         about=messages.about,
     )
+
+
+def update_key_stores(context: Context, plan: Plan) -> None:
+    """After a run, moves the stores of format 1, and records which files refer to stored secrets."""
+    if any((context.host.state_dir / name).exists() for name in (CREDENTIALS_FILE, SECRETS_FILE)):
+        context.store.migrate()
+        context.secrets.migrate()
+    texts = {
+        str(change.before.path): (decode_lossy(change.before.data or b""), decode_lossy(change.after or b""))
+        for change in plan.changes
+        if change.touches_file and any(b"{secret:" in (data or b"") for data in (change.before.data, change.after))
+    }
+    if texts:
+        context.secrets.note_files(texts)
 
 
 def execute_with_keys(

@@ -5,7 +5,7 @@ from pathlib import Path
 from ctxup.base.errors import CtxupError
 from ctxup.base.host import refuse_sudo
 from ctxup.base.terminal_text import plural
-from ctxup.commands.execute import Report
+from ctxup.commands.execute import Report, update_key_stores
 from ctxup.engine.apply import apply, check_can_record
 from ctxup.engine.changes import Plan
 from ctxup.engine.journal import Journal, Run, interrupted_run
@@ -39,6 +39,7 @@ def undo(context: Context, count: int = 1, *, dry_run: bool, drop_secrets: bool 
         )
     if not dry_run:
         planned = apply(planned, plan)
+        update_key_stores(context, planned)
     elif planned.undoes:
         check_can_record(context.host.state_dir)
     errors = {str(change.left_undone): change.left_undone for change in planned.changes if change.left_undone}

@@ -2,14 +2,22 @@
 
 import os
 import shutil
+from collections.abc import Sequence
+from pathlib import Path
 
+from ctxup.base import disk, git
 from ctxup.base.errors import CtxupError
+from ctxup.base.placeholders import secrets_named_in
 from ctxup.base.project_root import is_inside
+from ctxup.base.terminal_text import one_line, plural
 from ctxup.commands.execute import Report
 from ctxup.engine.apply import check_can_record, locked
+from ctxup.engine.journal import Journal
 from ctxup.engine.receipt import FileRecord, Receipt
+from ctxup.formats.text import decode_lossy
 from ctxup.memory.setup import personal_folder
 from ctxup.parts.proposal import Problem
+from ctxup.servers.inventory import take_full_inventory
 from ctxup.state.context import Context
 
 
@@ -18,10 +26,49 @@ def purge_warning(context: Context) -> str:
     keys, owed = context.store.names(), _files_owed_an_original(context)
     doomed = [
         *([f"the stored {'key' if len(keys) == 1 else 'keys'} for {', '.join(keys)}"] if keys else []),
+        *([plural(len(secrets), "stored secret")] if (secrets := context.secrets.names()) else []),
         *([f"the saved copy of what ctxup replaced in {owed}"] if owed else []),
         "the backups of your files and of the memory",
     ]
     return f"--purge deletes {', '.join(doomed)}, and the history that `ctxup undo` needs."
+
+
+def secrets_in_use(context: Context, more_projects: Sequence[Path]) -> tuple[str, str]:
+    """Describes the entries that need a stored secret, and the secrets whose entries may only be out of sight."""
+    host, stored = context.host, set(context.secrets.names())
+    if not stored:
+        return "", ""
+    inventory = take_full_inventory(context, *more_projects)
+    needed = {
+        (entry.name, entry.config.path)
+        for entry in (*inventory.entries, *inventory.incomplete, *inventory.replaced)
+        if not stored.isdisjoint(secrets_named_in([repr(entry.fields)]))
+    }
+    # Any other file is searched as text: one that does not parse, or one in a project that only these records know.
+    journal, used_in = Journal(host.state_dir), context.secrets.used_in()
+    written = (entry.path for run in map(journal.read, journal.numbers()) if run for entry in run.files)
+    others = {*map(Path, (*used_in, *written)), *(each.path for each in inventory.unreadable)}
+    unaccounted = set[tuple[str, Path]]()
+    for path in others - {path.resolve() for _, path in needed} - {path for _, path in needed}:
+        names = stored.intersection(secrets_named_in([_text_of(path)]))
+        needed |= {(name.partition("/")[0], path) for name in names}
+        if missing := stored.intersection(used_in.get(str(path), ())) - names:
+            # The entry was deleted by hand, unless its project has moved, or git has it in a stash or on a branch.
+            is_moved = not any(folder.is_dir() for folder in path.parents[: 2 if path.parent.name[0:1] == "." else 1])
+            in_git = missing if is_moved else secrets_named_in([decode_lossy(git.history_of(host, path))])
+            unaccounted |= {(name.partition("/")[0], path) for name in missing.intersection(in_git)}
+
+    def described(entries: set[tuple[str, Path]]) -> str:
+        return ", ".join(f"{one_line(name)} in {host.pretty(path)}" for name, path in sorted(entries))
+
+    return described(needed), described(unaccounted)
+
+
+def _text_of(path: Path) -> str:
+    try:
+        return decode_lossy(disk.read_bytes(path) or b"")
+    except CtxupError:
+        return ""
 
 
 def _files_owed_an_original(context: Context) -> str:
@@ -52,7 +99,8 @@ def purge(context: Context, report: Report) -> str:
         report.warnings.append(f"--purge deletes the saved copy of what ctxup replaced in {owed}.")
     if report.dry_run:
         return f"--purge would then delete the stored keys and ctxup's records in {context.host.pretty(state)}."
-    if state.exists():
+    data = context.host.data_dir
+    if state.exists() or data.exists():
         with locked(state):
             if Receipt.read(state).owners:
                 cause = "Another ctxup has just installed something."
@@ -63,14 +111,17 @@ def purge(context: Context, report: Report) -> str:
             for folder in (state / "journal", *state.glob("memory-backups-*")):
                 shutil.rmtree(folder, ignore_errors=True)
             # Files go by name, because on macOS the user's own templates share this folder.
-            for file in (*state.glob("*.json"), *state.glob(".*.tmp")):
+            for file in (
+                file for folder in (state, data) for name in ("*.json", ".*.tmp") for file in folder.glob(name)
+            ):
                 file.unlink()
-        for file in (*state.glob("*lock"), state / ".gitignore"):
+        for file in (*state.glob("*lock"), *data.glob("*lock"), state / ".gitignore", data / ".gitignore"):
             file.unlink(missing_ok=True)
     # Variables or a link can put the personal memory inside the cache folder.
     if not is_inside(personal_folder(context.host), context.host.cache_dir.resolve()):
         shutil.rmtree(context.host.cache_dir, ignore_errors=True)
     # This comes last, because on Windows the cache is inside this folder.
-    if state.exists() and not any(state.iterdir()):
-        state.rmdir()
+    for folder in (state, data):
+        if folder.exists() and not any(folder.iterdir()):
+            folder.rmdir()
     return "The stored keys, the receipt, the backups and the cache were deleted."

@@ -12,7 +12,7 @@ from ctxup.base.errors import CtxupError
 from ctxup.base.frozen import frozen
 from ctxup.base.terminal_text import plural
 from ctxup.commands.execute import Report, execute
-from ctxup.commands.purge import originals_newly_owed, purge, purge_warning
+from ctxup.commands.purge import originals_newly_owed, purge, purge_warning, secrets_in_use
 from ctxup.editors.base import Editor
 from ctxup.editors.registry import EDITORS
 from ctxup.engine.goal import Artifact, Cleanup, Owner
@@ -45,6 +45,7 @@ class Removal:
     purge: bool = False
     committed: bool = False
     dependents: bool = False
+    drop_secrets: bool = False
 
 
 def uninstall(context: Context, request: Request, removal: Removal, confirm: Callable[[str], bool]) -> Report:
@@ -59,11 +60,17 @@ def uninstall(context: Context, request: Request, removal: Removal, confirm: Cal
             "Remove those first, with `ctxup uninstall --all-projects` and `ctxup remove NAME`.",
             code="still_installed",
         )
-    secured = _servers_with_stored_secrets(context, request)
+    secured, unaccounted = secrets_in_use(context, projects_of(context, replace(request, all_projects=False)))
+    if unaccounted and removal.purge and not (secured or removal.drop_secrets):
+        raise CtxupError(
+            f"--purge would delete secrets that may still be needed: {unaccounted}.",
+            "If the project was moved, run `ctxup secure --revert` there. If it is gone for good, pass --drop-secrets.",
+            code="still_installed",
+        )
     if secured and (removal.purge or removal.dependents):
         raise CtxupError(
             f"That would leave these servers without their secrets: {secured}.",
-            "Put the secrets back with `ctxup secure --revert`, or remove the servers with `ctxup remove NAME`.",
+            "Put the secrets back with `ctxup secure --revert --all-projects`, or run `ctxup remove NAME`.",
             code="still_installed",
         )
     if removal.purge and not request.dry_run and not confirm(purge_warning(context)):
@@ -87,15 +94,6 @@ def uninstall(context: Context, request: Request, removal: Removal, confirm: Cal
         ways = "`ctxup logout` or --purge" if set(keys) <= set(BY_SERVER) else "--purge"
         report.notes.append(f"Still stored: the key for {', '.join(keys)}. {ways} removes it.")
     return report
-
-
-def _servers_with_stored_secrets(context: Context, request: Request) -> str:
-    if not context.secrets.names():
-        return ""
-    from ctxup.commands.secure import entries_with_stored_secrets
-
-    scopes = [None, *context.projects, *projects_of(context, replace(request, all_projects=False))]
-    return ", ".join(sorted({entry.name for entry in entries_with_stored_secrets(context, scopes)}))
 
 
 def _build(context: Context, request: Request, removal: Removal) -> Proposal:

@@ -20,10 +20,10 @@ from ctxup.secrets.known import known_keys
 from ctxup.secrets.recognition import names_a_secret
 from ctxup.secrets.server_secrets import label_of
 from ctxup.secrets.store import CredentialStore, how_to_sign_in
-from ctxup.servers.definition import holds_secret
+from ctxup.servers.definition import holds_evident_secret, holds_secret
 from ctxup.servers.inventory import take_inventory
 from ctxup.servers.model import Remote, headers_or_env
-from ctxup.servers.secured import binding_for, references_in, uses_stored_key
+from ctxup.servers.secured import bindings_for, references_in, uses_stored_key
 from ctxup.servers.wrappers import MARK_HEADER, real_server, started_by
 from ctxup.state.context import Context
 
@@ -87,7 +87,7 @@ def check_secrets(found: Diagnosis, context: Context, request: Request, checklis
             if (bound_to := context.secrets.binding_of(secret)) is None:
                 fix = f"Run `ctxup secure {name} --secret {label_of(secret)}`."
                 found.find("missing_key", f"{label_of(secret)} is not stored on this machine.", fix, name, where)
-            elif bound_to != binding_for(server):
+            elif bound_to not in bindings_for(server):
                 message = f"The command or address has changed since {label_of(secret)} was stored for it."
                 found.find(
                     "wrong_origin", message, f"If you changed it, run `ctxup secure {name} --trust`.", name, where
@@ -96,7 +96,7 @@ def check_secrets(found: Diagnosis, context: Context, request: Request, checklis
             continue
         if not git.would_pick_up(context.host, entry.config.path):
             in_plaintext += [] if entry.provider else [name]
-        elif entry.name not in checklist.names:  # `check_exposure` has reported those.
+        elif holds_evident_secret(server) and entry.name not in checklist.names:  # `check_exposure` has reported those.
             fix = "Refer to a variable instead." if entry.scope == "project" else f"Run `ctxup secure {name}`."
             found.find(
                 "key_in_git", "The entry holds a secret, in a file that git tracks or would pick up.", fix, name, where
@@ -110,13 +110,13 @@ def _holds_key(host: Host, entry: CheckedEntry) -> bool:
     if known_keys(host.state_dir).find_in(repr(entry.fields)):
         return True
     # A bridge's arguments name variables, which must not be taken for their values.
-    return holds_secret(entry.remote or entry.server)
+    return holds_evident_secret(entry.remote or entry.server)
 
 
 def has_credentials(entry: CheckedEntry) -> bool:
     """Whether the entry sends a key. If it does not, a 401 only means that the editor has yet to sign in."""
     return not isinstance(entry.server, Remote) or bool(
-        entry.server.helper or holds_secret(entry.server) or any(map(names_a_secret, entry.server.headers))
+        entry.server.helper or holds_evident_secret(entry.server) or any(map(names_a_secret, entry.server.headers))
     )
 
 
@@ -129,7 +129,7 @@ def _is_repairable(entry: CheckedEntry, repairs: Repairs) -> bool:
     own = {name.lower() for name in (style.header, style.variable, *style.other_headers)}
     rest = {name: value for name, value in headers_or_env(server).items() if name.lower() not in own}
     without = server._replace(headers=rest) if isinstance(server, Remote) else server._replace(env=rest)
-    return not holds_secret(without) and repairs.can_repair(entry.name, "configs", entry.where)
+    return not holds_evident_secret(without) and repairs.can_repair(entry.name, "configs", entry.where)
 
 
 def _inline_key_fault(context: Context, entry: CheckedEntry) -> _Fault | None:

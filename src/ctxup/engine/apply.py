@@ -109,7 +109,8 @@ def _carry_out(plan: Plan) -> None:
         choices_back=patch_between(choices, receipt.choices),
         undoes=plan.undoes,
     )
-    entries = [_journal_entry(plan, change) for change in plan.changes]
+    scrubbed = _scrub_records(plan)
+    entries = [scrubbed(_journal_entry(plan, change)) for change in plan.changes]
 
     def save_pending() -> None:
         run.files = [entry for entry in entries if entry]
@@ -122,7 +123,7 @@ def _carry_out(plan: Plan) -> None:
             if not change.touches_file or _try_to_write(change, last=attempt == _WRITE_ATTEMPTS):
                 break
             change = plan.changes[index] = change.plan_again()
-            entries[index] = _journal_entry(plan, change)
+            entries[index] = scrubbed(_journal_entry(plan, change))
             save_pending()
         if change.problem and (abandoned := entries[index]):
             receipt.folders.update(abandoned.new_folders)
@@ -130,6 +131,18 @@ def _carry_out(plan: Plan) -> None:
     run.files = [entry for entry in entries if entry]
     commit(receipt, run, pending_is_exact=pending_is_exact)
     plan.run_number = run.number
+
+
+def _scrub_records(plan: Plan) -> Callable[[JournalEntry | None], JournalEntry | None]:
+    """Takes the plan's `moved_secrets` out of the earlier records. Returns the same treatment for the new ones."""
+    if not plan.moved_secrets:
+        return lambda entry: entry
+    from ctxup.engine.moved_secrets import Scrubber
+
+    scrubber, receipt = Scrubber(plan.moved_secrets), plan.receipt
+    scrubber.journal(Journal(receipt.state_dir))
+    receipt.files = {path: scrubber.record(record) for path, record in receipt.files.items()}
+    return lambda entry: entry and scrubber.entry(entry)
 
 
 def _try_to_write(change: FileChange, *, last: bool) -> bool:
@@ -154,7 +167,7 @@ def _journal_entry(plan: Plan, change: FileChange) -> JournalEntry | None:
     if change.problem or not (change.touches_anything or plan.undoes):
         return None
     before = change.before
-    entry = JournalEntry(
+    return JournalEntry(
         path=str(before.path),
         owners=tuple(dict.fromkeys(outcome.owner for outcome in change.outcomes)),
         steps=tuple(change.steps),
@@ -170,11 +183,6 @@ def _journal_entry(plan: Plan, change: FileChange) -> JournalEntry | None:
         takes_back=change.takes_back,
         waits_for=change.waits_for,
     )
-    if change.moved_secrets:
-        from ctxup.engine.moved_secrets import without_secrets
-
-        return without_secrets(entry, change.moved_secrets)
-    return entry
 
 
 class _ChangedMeanwhile(Exception):

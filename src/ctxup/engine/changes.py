@@ -1,6 +1,6 @@
 """The result of planning: each file's new content, and what that means for each owner."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -49,8 +49,6 @@ class FileChange:
     """What the file contains that its editor cannot load, such as `comments`."""
     secrets: list[str] = field(default_factory=list)
     """The keys in the new content, which output must mask."""
-    moved_secrets: dict[str, str] = field(default_factory=dict)
-    """As in `Rewrite`."""
     drops_secret: bool = False
     """Whether an undo gives an entry back without the secret that was moved out of it."""
     problem: CtxupError | None = None
@@ -100,6 +98,8 @@ class Plan:
     """A JSON merge patch for the saved choices."""
     undoes: tuple[int, ...] = ()
     """The numbers of the runs that this plan takes back, if it is an undo."""
+    moved_secrets: Mapping[str, str] = field(default_factory=dict)
+    """As in `Goal`."""
     run_number: int | None = None
     """Set once the plan has been applied."""
 

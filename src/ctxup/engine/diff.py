@@ -1,25 +1,22 @@
 """Shows a change as a unified diff with every secret masked."""
 
-import json
 import re
 from collections.abc import Iterator
 from difflib import SequenceMatcher
-from typing import Any
 
 from ctxup.engine.changes import FileChange
 from ctxup.engine.entry_values import value_at
 from ctxup.engine.slots import DocumentSlot, FileText
 from ctxup.formats.splices import shared_ends
 from ctxup.formats.text import decode
-from ctxup.secrets.recognition import is_reference, mask, may_be_a_password, names_a_secret
+from ctxup.secrets.masking import Masker, values_to_mask
 
 _CONTEXT_LINES = 3
 # Masking looks at more of the file than is shown, because a secret's name may come before the first shown line.
 _MARGIN_LINES = 6
 _MARGIN_CHARACTERS = 4000
 _SHOWN_CHARACTERS = 300
-_SETTING_MAPS = frozenset({"env", "envs", "environment", "headers", "http_headers", "oauth"})
-_SHORTEST_SECRET = 6
+_SHORTEST_DOUBTFUL = 6
 
 
 def unified_diff(change: FileChange, label: str) -> str:
@@ -34,28 +31,27 @@ def unified_diff(change: FileChange, label: str) -> str:
         lines.append(f"# mode {change.before.mode:04o} becomes {change.mode:04o}")
     old, new = (decode(data or b"")[0] for data in (change.before.data, change.after))
     if old != new:
-        lines += _hunks(old, new, _secrets(change, old, new))
+        lines += _hunks(old, new, Masker(_secrets(change, old, new)))
     return "\n".join(lines) + "\n"
 
 
-def _hunks(old: str, new: str, secrets: list[str]) -> Iterator[str]:
+def _hunks(old: str, new: str, mask: Masker) -> Iterator[str]:
     """Yields the lines of the diff. Only a window around the change is compared, so huge files stay fast."""
     same_start, same_end = shared_ends(old, new)
     start = _margin_before(old, same_start)
     tail = len(old) - _margin_after(old, len(old) - same_end)
     windows = [text[start : len(text) - tail] for text in (old, new)]
-    secrets = [secret for secret in secrets if any(secret in window for window in windows)]
     raw = [window.removesuffix("\n").split("\n") if window else [] for window in windows]
-    shown = [mask(window, secrets).replace("\r", "").split("\n") for window in windows]
+    shown = [mask(window).replace("\r", "").split("\n") for window in windows]
 
     # If the lines are very long, the window begins or ends in the middle of one.
     if start and old[start - 1] != "\n":
-        lead = mask(old[start:same_start], secrets)
+        lead = mask(old[start:same_start])
         cut = len(lead.partition("\n")[0]) - (0 if "\n" in lead else _SHOWN_CHARACTERS)
         for side in shown:
             side[0] = "..." + side[0][max(cut, 0) :]
     if tail and old[len(old) - tail - 1] != "\n":
-        trail = mask(old[len(old) - same_end : len(old) - tail], secrets)
+        trail = mask(old[len(old) - same_end : len(old) - tail])
         cut = len(trail.rpartition("\n")[2]) - (0 if "\n" in trail else _SHOWN_CHARACTERS)
         for side in shown:
             side[-1] = side[-1][: len(side[-1]) - max(cut, 0)] + "..."
@@ -91,47 +87,22 @@ def _margin_after(text: str, offset: int) -> int:
     return offset
 
 
-def _secrets(change: FileChange, old: str, new: str) -> list[str]:
-    """The texts to mask, longest first: our key, and anybody else's value in a place where secrets are kept."""
-    found = set(change.secrets)
+def _secrets(change: FileChange, old: str, new: str) -> set[str]:
+    """The texts to mask: every secret, and any other value of a variable or header that we did not write."""
+    secrets, doubtful = set(change.secrets), set[str]()
     slots = [step.slot for step in change.steps if isinstance(step.slot, DocumentSlot)]
     if slots:
         files = FileText(old), FileText(new)
-        documents = [file.document(slots[0].syntax) for file in files]
+        for file in files:
+            for text, is_secret in values_to_mask(file.document(slots[0].syntax).data):
+                (secrets if is_secret else doubtful).add(text)
         owned_slots = change.record_after.owned_slots.values() if change.record_after else ()
-        written = [
-            value_at(owned.slot.read(files[1]), leaf)
-            for owned in owned_slots
-            if isinstance(owned.slot, DocumentSlot)
-            for leaf in owned.written
-        ]
+        entries = [(owned, owned.slot.read(files[1])) for owned in owned_slots if isinstance(owned.slot, DocumentSlot)]
+        written = [value_at(entry, leaf) for owned, entry in entries for leaf in owned.written]
         ours = {str(item) for value in written for item in (value if isinstance(value, list) else [value])}
-        for document in documents:
-            found |= set(_settings_in(document.data)) - ours
+        doubtful -= ours
         # A server's name, such as context7, is also an argument of `launch` and `bridge`.
-        found -= {outcome.owner.server for outcome in change.outcomes}
+        doubtful -= {outcome.owner.server for outcome in change.outcomes}
         # Hiding the origin of our own entry would hide where the key goes.
-        found -= {origin for value in ours for origin in re.findall(r"^https?://[^/?]+", value)}
-    pieces = {piece for secret in found for line in secret.splitlines() for piece in (line, json.dumps(line)[1:-1])}
-    return sorted((piece for piece in pieces if len(piece) >= _SHORTEST_SECRET), key=len, reverse=True)
-
-
-def _settings_in(data: Any) -> Iterator[str]:
-    """Yields every string in a document that could be a secret, judging by where it is."""
-    sensitive_names: dict[str, bool] = {}
-    stack: list[tuple[Any, bool]] = [(data, False)]
-    while stack:
-        value, sensitive = stack.pop()
-        if isinstance(value, dict):
-            for key, item in value.items():
-                if key not in sensitive_names:
-                    sensitive_names[key] = key in _SETTING_MAPS or names_a_secret(str(key))
-                if key in ("args", "command") and isinstance(item, list):
-                    yield from (word for word in item if isinstance(word, str) and may_be_a_password(word))
-                # A server may be named `auth`, which does not make everything in its entry a secret.
-                inherits = key in _SETTING_MAPS or not isinstance(item, dict)
-                stack.append((item, sensitive or (sensitive_names[key] and inherits)))
-        elif isinstance(value, list):
-            stack += ((item, sensitive) for item in value)
-        elif sensitive and isinstance(value, str) and not is_reference(value):
-            yield value
+        doubtful -= {origin for value in ours for origin in re.findall(r"^https?://[^/?]+", value)}
+    return secrets | {text for text in doubtful if len(text) >= _SHORTEST_DOUBTFUL}

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from ctxup.secrets.api_key import KEY_PLACEHOLDER
 from ctxup.secrets.origins import host_of
+from ctxup.secrets.positions import is_secret_value
 from ctxup.secrets.recognition import fingerprint, is_secret_setting
 from ctxup.servers.model import KeyValue
 
@@ -93,8 +94,12 @@ def merge(present: Entry | None, wanted: WantedEntry, written: Collection[Leaf])
     stale = [*wanted.drop, *written, *ours]
     if not written and host_of(present) not in (None, host_of(fields)):
         # This is somebody else's entry for another server, so its secrets must not be sent to ours.
-        stale += [leaf for leaf in leaves(present) if is_secret_setting(leaf[-1], str(value_at(present, leaf)))]
+        stale += [leaf for leaf in leaves(present) if _is_secret(leaf, str(value_at(present, leaf)))]
     return overlay(without(present, stale), fields)
+
+
+def _is_secret(leaf: Leaf, value: str) -> bool:
+    return (is_secret_value if "headers" in str(leaf[0]) else is_secret_setting)(leaf[-1], value)
 
 
 def _key_text(key: KeyValue, present: object) -> str:

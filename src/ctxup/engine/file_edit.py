@@ -1,6 +1,7 @@
 """Edits one file in memory: fills, gives up and cleans up its slots, and updates its record."""
 
 import contextlib
+import json
 import sys
 from collections.abc import Collection
 from dataclasses import replace
@@ -10,7 +11,7 @@ from typing import Any
 from ctxup.base.disk import PRIVATE
 from ctxup.base.errors import CtxupError
 from ctxup.base.host import Host
-from ctxup.engine import entry_values, users_edits, versions
+from ctxup.engine import users_edits, versions
 from ctxup.engine.changes import Action, FileChange, Found, Outcome
 from ctxup.engine.goal import Artifact, Claim, Cleanup, Goal, Owner, Rewrite, always, never
 from ctxup.engine.journal import Step
@@ -24,13 +25,14 @@ from ctxup.engine.slots import (
     FileSlot,
     FileText,
     ItemSlot,
+    SetAsideSlot,
     Slot,
     digest_of,
 )
+from ctxup.formats.comments import with_lost_comments
 from ctxup.formats.document import MISSING, KeyPath, same_data
 from ctxup.formats.splices import differing_lines
 from ctxup.formats.text import UTF8, decode, encode
-from ctxup.secrets.recognition import is_secret_setting
 from ctxup.secrets.write_guard import WriteGuard
 
 # A file that contains only our part is always shorter than this, so longer ones need no closer look.
@@ -204,25 +206,23 @@ class FileEdit:
                 self.name_losses(slot, users, present, value, text_before, is_edited=found == "edited")
             elif not isinstance(slot, FieldsSlot):
                 self._name_replaced_value(slot, present, is_backed_up=decision.back_up)
-        if self._set_mode(artifact, value):
+        if self._set_mode(artifact):
             changed, found = True, "outdated" if found == "current" else found
         self._note_rejected_forms(artifact)
         self.report(owners, "created" if present is None else "updated" if changed else "unchanged", found)
 
     def _rewrite(self, rewrite: Rewrite) -> None:
         artifact, slot = rewrite.artifact, rewrite.artifact.slot
-        present = slot.read(self.file)
-        if present is None:
-            return
         if artifact.secret and self.guard.can_reach_git:
             raise CtxupError(f"{self.change.path} can reach git, so no secret is written to it.", code="secret_in_git")
-        value, text_before = slot.merge(present, artifact.value, artifact.value.drop), self.file.text
+        present = slot.read(self.file)
+        if present is None:
+            self._rewrite_disabled(rewrite)
+            return
+        value, text_before = _rewritten(artifact, present), self.file.text
         changed = self.write(slot, present, value)
-        if users_edits.loses_comments(text_before, self.file.text):
-            self.change.notes.append(f"A comment goes together with the value that it was beside.{self._undo_hint}")
-        self.change.moved_secrets |= rewrite.moved_secrets
-        self.change.secrets += rewrite.moved_secrets
-        self._set_mode(artifact, value)
+        _keep_comments(self.file, slot, text_before)
+        self._set_mode(artifact)
         owned = self.record.owned_slots.get(slot.name)
         if owned and owned.has_same_identity(present):
             written = slot.leaves(artifact.value)
@@ -234,6 +234,33 @@ class FileEdit:
                 pieces=users_edits.our_digests(artifact, value),
             )
         self.report([rewrite.owner], "updated" if changed else "unchanged", "outdated")
+
+    def _rewrite_disabled(self, rewrite: Rewrite) -> None:
+        """Rewrites the saved copy of an entry that `disable` took out of the file."""
+        artifact, slot = rewrite.artifact, rewrite.artifact.slot
+        name = json.dumps([SetAsideSlot.kind, *slot.keys]) if isinstance(slot, DocumentSlot) else ""
+        owned = self.record.owned_slots.get(name)
+        if owned is None or not owned.displaced:
+            return
+        file = FileText(self.file.text)
+        owned.slot.write(file, self._with_stored_secrets(owned.displaced))
+        text_before = file.text
+        slot.write(file, _rewritten(artifact, slot.read(file)))
+        _keep_comments(file, slot, text_before)
+        self.record.owned_slots[name] = owned._replace(displaced=owned.slot.read(file))
+        self.report([rewrite.owner], "updated", "outdated")
+
+    def _with_stored_secrets(self, value: Any) -> Any:
+        """Fills in the secrets that were taken out of a record. See `moved_secrets`."""
+        if "<ctxup " not in repr(value):
+            return value
+        from ctxup.engine.moved_secrets import fetch_secrets, filled_in
+
+        secrets = fetch_secrets(self.git.host, value)
+        self.change.notes += [
+            f"Left out: the secret {name} is no longer stored." for name in secrets if not secrets[name]
+        ]
+        return filled_in(value, secrets)
 
     def _came_from_git(self, recorded: OwnedSlot | None, present: Any) -> bool:
         """Whether git has put a value in place of ours, so that it is no edit of the user's."""
@@ -261,11 +288,9 @@ class FileEdit:
         ours, theirs = differing_lines(self.file.text, text_before)
         return (ours, theirs) if users_edits.has_comments(theirs) else ()
 
-    def _set_mode(self, artifact: Artifact, value: Any) -> bool:
+    def _set_mode(self, artifact: Artifact) -> bool:
         """Chooses the file's permissions. Returns whether an existing file has to be made private."""
         mode = self.change.before.mode
-        if artifact.secret and isinstance(value, dict):
-            self.change.secrets += _secrets_in(value)
         if mode is None:
             self.change.mode = PRIVATE if artifact.secret else self.change.mode or artifact.new_mode
         elif artifact.secret and mode & 0o077 and sys.platform != "win32":
@@ -325,8 +350,14 @@ class FileEdit:
     def _restore(self, owned: OwnedSlot, present: Any, committed: Any) -> None:
         """Returns a slot to the value that we displaced, or else to its committed value."""
         slot, text_before = owned.slot, self.file.text
-        earlier = committed if owned.displaced is None else owned.displaced
+        earlier = committed if owned.displaced is None else self._with_stored_secrets(owned.displaced)
         value = self.guard.screen(slot.restore(present, earlier, owned.written), present)
+        if isinstance(slot, SetAsideSlot) and self.guard.left_out and self.guard.can_reach_git:
+            raise CtxupError(
+                f"{self.change.path} can reach git now, and ctxup has the only copy of the secret in {slot.keys[-1]}.",
+                f"Run `ctxup secure {slot.keys[-1]}` first.",
+                code="secret_in_git",
+            )
         changed = self.write(slot, present, value)
         if owned.displaced_lines:
             self._restore_comments(owned, text_before)
@@ -336,7 +367,7 @@ class FileEdit:
 
     def _restore_comments(self, owned: OwnedSlot, text_before: str) -> None:
         """Uses a displaced entry's original lines, comments included, if they give the same data."""
-        ours, theirs = owned.displaced_lines
+        ours, theirs = self._with_stored_secrets(list(owned.displaced_lines))
         if ours and text_before.count(ours) == 1 and not self.guard.left_out and self.guard.allows_text(theirs):
             text = text_before.replace(ours, theirs)
             with contextlib.suppress(CtxupError):
@@ -514,8 +545,7 @@ class FileEdit:
         return record.original.apply(data) if data and record.original and record.hash == self.hash_before else None
 
     def _remember_original(self) -> None:
-        # The way back to the original would spell out a secret that has just been moved.
-        original, after = None if self.change.moved_secrets else self._original(), self.change.after
+        original, after = self._original(), self.change.after
         self.record.original = None if original is None or after is None else Patch.between(after, original)
         self.record.hash = content_hash(after)
 
@@ -551,9 +581,14 @@ def _is_now_users(owned: OwnedSlot, present: Any, cleanup: Cleanup | None, *, is
     return bool(edited) and is_final and isinstance(owned.slot, BlockSlot)
 
 
-def _secrets_in(entry: Any) -> list[str]:
-    settings = [(leaf[-1], entry_values.value_at(entry, leaf)) for leaf in entry_values.leaves(entry)]
-    return [value.split()[-1] for name, value in settings if isinstance(value, str) and is_secret_setting(name, value)]
+def _rewritten(artifact: Artifact, present: Any) -> Any:
+    return artifact.slot.merge(present, artifact.value, artifact.value.drop)
+
+
+def _keep_comments(file: FileText, slot: Slot, text_before: str) -> None:
+    """Puts back the comments that went with the values that an edit removed."""
+    if isinstance(slot, DocumentSlot):
+        file.become(with_lost_comments(file.document(slot.syntax), slot.syntax, text_before))
 
 
 def _is_null(data: Any, keys: KeyPath) -> bool:

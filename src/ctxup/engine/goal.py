@@ -1,6 +1,6 @@
 """Describes what a command wants the files to contain. The planner works out how to get there."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -82,8 +82,6 @@ class Rewrite(NamedTuple):
 
     owner: Owner
     artifact: Artifact
-    moved_secrets: Mapping[str, str] = {}
-    """The stored name for each secret that leaves the entry. No record may keep a copy of these."""
 
 
 @dataclass(eq=False, repr=False)
@@ -96,6 +94,8 @@ class Goal:
     """The owners that this run decides for. Any slot that they own and do not claim again is given up."""
     cleanups: list[Cleanup] = field(default_factory=list)
     rewrites: list[Rewrite] = field(default_factory=list)
+    moved_secrets: dict[str, str] = field(default_factory=dict, repr=False)
+    """The stored name of each secret that this run puts into the key store. No record may keep a copy of these."""
     keep_committed: bool = False
     """When a slot that came from git is given up, return it to its committed value instead of emptying it."""
     team_servers: set[tuple[str, str]] = field(default_factory=set)

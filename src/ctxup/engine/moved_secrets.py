@@ -1,82 +1,140 @@
-"""Replaces the secrets that `secure` has stored with marks in the journal, and fills them in again for `undo`."""
+"""Takes the secrets that have gone into the key store out of ctxup's own records, and fills them in again.
+
+A record keeps a mark in each one's place. `undo`, `enable` and `remove` fetch the secret when they restore the text.
+"""
 
 import json
 import re
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
-from ctxup.engine.journal import JournalEntry
-from ctxup.engine.receipt import FileRecord, Patch
+from ctxup.base.host import Host
+from ctxup.engine.journal import Journal, JournalEntry
+from ctxup.engine.receipt import FileRecord, OwnedSlot, Patch
+from ctxup.secrets.known import TextFinder
 
 _MARK = "<ctxup stored secret {}>"
-_ANY_MARK = r"<ctxup stored secret ([\w./-]+)>"
-# In a file's bytes, these stand for a secret that is escaped as in a JSON string.
+# In a file's text, this stands for a secret that is escaped as in a JSON string.
 _ESCAPED_MARK = "<ctxup escaped secret {}>"
-_ANY_ESCAPED_MARK = r"<ctxup escaped secret ([\w./-]+)>"
+_ANY_MARK = r"<ctxup (stored|escaped) secret ([\w./-]+)>"
+# A shorter text may be part of an ordinary word.
+_TELLING_LENGTH = 8
 
 
-def without_secrets(entry: JournalEntry, names: Mapping[str, str]) -> JournalEntry:
-    """Returns the entry with a mark in place of each secret. `names` has the stored name for each secret's text."""
-    marks = {_escaped(text): _ESCAPED_MARK.format(name) for text, name in names.items()}
-    marks |= {text: _MARK.format(name) for text, name in names.items()}
-    pattern = "|".join(map(re.escape, sorted(marks, key=len, reverse=True)))
+class Scrubber:
+    """Replaces secrets with marks. `names` has the stored name for each secret's text."""
 
-    def marked(text: str) -> str:
-        return re.sub(pattern, lambda found: marks[found[0]], text)
+    def __init__(self, names: Mapping[str, str]) -> None:
+        self._marks = {_escaped(text): _ESCAPED_MARK.format(name) for text, name in names.items()}
+        self._marks |= {text: _MARK.format(name) for text, name in names.items()}
+        self._secrets = TextFinder(self._marks)
+        self._fragments = TextFinder(fragment for text in names for fragment in _fragments_of(text))
 
-    # If the file spells a secret in any other way, undo goes by the steps instead of the exact bytes.
-    is_literal = entry.back and all(_is_spelled_as_in_json(text, entry.back.text) for text in names)
-    return entry._replace(
-        steps=tuple(step._replace(before=_with_texts(step.before, marked)) for step in entry.steps),
-        back=_with_text(entry.back, marked) if is_literal else None,
-        record_before=entry.record_before and _without_original_text(entry.record_before),
-    )
+    def journal(self, journal: Journal) -> None:
+        for number in journal.numbers():
+            run = journal.read(number)
+            if run and run.can_be_undone and (files := list(map(self.entry, run.files))) != run.files:
+                replace(run, files=files).save(journal.path_of(number))
+
+    def entry(self, entry: JournalEntry) -> JournalEntry:
+        steps = tuple(step._replace(before=self._value(step.before)) for step in entry.steps)
+        return entry._replace(
+            steps=steps,
+            back=self._patch(entry.back),  # Without it, undo goes by the steps instead of the exact bytes.
+            record_before=entry.record_before and self.record(entry.record_before),
+            record_after=entry.record_after and self.record(entry.record_after),
+        )
+
+    def record(self, record: FileRecord) -> FileRecord:
+        return replace(
+            record,
+            owned_slots={name: self._owned(owned) for name, owned in record.owned_slots.items()},
+            original=record.original if self._patch(record.original) == record.original else None,
+            set_aside=tuple(each._replace(record=self.record(each.record)) for each in record.set_aside),
+        )
+
+    def _owned(self, owned: OwnedSlot) -> OwnedSlot:
+        displaced = self._value(owned.displaced)
+        if isinstance(displaced, dict) and "entry" in displaced and isinstance(displaced.get("text"), str):
+            # A disabled entry is kept as data and as text. The data is enough to enable it.
+            is_clean = not self._fragments.find_in(re.sub(_ANY_MARK, "", displaced["text"]))
+            displaced = displaced if is_clean else {key: item for key, item in displaced.items() if key != "text"}
+        lines = tuple(map(self._file_text, owned.displaced_lines))
+        return owned._replace(displaced=displaced, displaced_lines=() if None in lines else tuple(map(str, lines)))
+
+    def _value(self, value: Any) -> Any:
+        return _with_texts(value, self._marked)
+
+    def _patch(self, patch: Patch | None) -> Patch | None:
+        if patch is None:
+            return None
+        text = None if b"\0" in patch.text else self._file_text(patch.text.decode(errors="surrogateescape"))
+        return None if text is None else patch._replace(text=text.encode(errors="surrogateescape"))
+
+    def _file_text(self, text: str) -> str | None:
+        """None if the text has a secret that is cut off, or spelled in a way that a mark cannot stand for."""
+        marked = self._marked(text)
+        return None if self._fragments.find_in(re.sub(_ANY_MARK, "", marked)) else marked
+
+    def _marked(self, text: str) -> str:
+        found = sorted(self._secrets.find_in(text), key=len, reverse=True)
+        if not found:
+            return text
+        spellings = (
+            re.escape(each) if len(each) >= _TELLING_LENGTH else rf"(?<!\w){re.escape(each)}(?!\w)" for each in found
+        )
+        pattern = "|".join((r"<ctxup \w+ secret [\w./-]+>|\{secret:[\w./-]+\}", *spellings))
+        return re.sub(pattern, lambda match: self._marks.get(match[0], match[0]), text)
 
 
-def _without_original_text(record: FileRecord) -> FileRecord:
-    """The record without its copy of the file's earlier text, which may span the secret."""
-    record = record.copy()
-    record.original = None if record.original and record.original.text else record.original
-    return record
+def _fragments_of(secret: str) -> list[str]:
+    """Pieces that any spelling of the secret has. A patch may begin or end inside one, so they overlap."""
+    runs = re.findall(r"[A-Za-z0-9_]+", secret)
+    if len(runs) > 1 and max(map(len, runs)) < _TELLING_LENGTH:
+        return [run for run in runs if len(run) > 3]
+    size = _TELLING_LENGTH
+    return [
+        piece
+        for run in runs
+        if len(run) >= size
+        for piece in (run[:size], run[len(run) // 2 :][:size], run[-size:])
+        if len(piece) == size
+    ]
 
 
-def secrets_needed_by(entry: JournalEntry) -> list[str]:
-    return list(dict.fromkeys(re.findall(_ANY_MARK, repr([step.before for step in entry.steps]))))
+def fetch_secrets(host: Host, value: Any) -> dict[str, str | None]:
+    """The text of each secret that a value has a mark for, or None if it is no longer stored."""
+    names = list(dict.fromkeys(name for _, name in re.findall(_ANY_MARK, repr(value))))
+    if not names:
+        return {}
+    from ctxup.secrets.server_secrets import SecretStore
+
+    return dict.fromkeys(names) | SecretStore(host).reveal(names)
 
 
-def with_secrets(entry: JournalEntry, secrets: Mapping[str, str]) -> JournalEntry:
-    """The opposite of `without_secrets`. `secrets` has the text for each stored name."""
+def filled_in(value: Any, secrets: Mapping[str, str | None]) -> Any:
+    """The value with secrets in place of its marks. One that is no longer stored becomes empty."""
 
-    def filled_in(text: str) -> str:
-        text = re.sub(_ANY_ESCAPED_MARK, lambda found: _escaped(secrets.get(found[1], "")), text)
-        return re.sub(_ANY_MARK, lambda found: secrets.get(found[1], ""), text)
+    def secret_for(mark: re.Match[str]) -> str:
+        text = secrets.get(mark[2]) or ""
+        return _escaped(text) if mark[1] == "escaped" else text
 
-    unescaped = re.findall(_ANY_MARK, entry.back.text.decode("latin-1")) if entry.back else []
-    is_literal = all(map(str.isascii, secrets.values())) and all(
-        _needs_no_escape(secrets.get(name, "")) for name in unescaped
-    )
-    return entry._replace(
-        steps=tuple(step._replace(before=_with_texts(step.before, filled_in)) for step in entry.steps),
-        back=_with_text(entry.back, filled_in) if is_literal else None,
-    )
+    return _with_texts(value, lambda text: re.sub(_ANY_MARK, secret_for, text))
+
+
+def with_secrets(entry: JournalEntry, secrets: Mapping[str, str | None]) -> JournalEntry:
+    """Fills in what `undo` writes to the file. The records keep their marks."""
+    back = entry.back
+    if back:
+        text = filled_in(back.text.decode(errors="surrogateescape"), secrets).encode(errors="surrogateescape")
+        back = back._replace(text=text)
+    steps = tuple(step._replace(before=filled_in(step.before, secrets)) for step in entry.steps)
+    return entry._replace(steps=steps, back=back)
 
 
 def _escaped(text: str) -> str:
     return json.dumps(text)[1:-1]
-
-
-def _needs_no_escape(text: str) -> bool:
-    return _escaped(text) == text and "'" not in text
-
-
-def _is_spelled_as_in_json(text: str, data: bytes) -> bool:
-    is_there = text.isascii() and _escaped(text).encode() in data
-    return is_there and (_needs_no_escape(text) or text.encode() not in data)
-
-
-def _with_text(patch: Patch | None, change: Callable[[str], str]) -> Patch | None:
-    # Latin-1 maps every byte to a character and back, and the secrets are ASCII by now.
-    return patch and patch._replace(text=change(patch.text.decode("latin-1")).encode("latin-1"))
 
 
 def _with_texts(value: Any, change: Callable[[str], str]) -> Any:

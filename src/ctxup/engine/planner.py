@@ -16,12 +16,12 @@ from ctxup.base import git
 from ctxup.base.errors import CtxupError
 from ctxup.base.host import Host
 from ctxup.engine.changes import FileChange, Outcome, Plan
+from ctxup.engine.entry_values import WantedEntry
 from ctxup.engine.file_edit import FileEdit, by_slot
 from ctxup.engine.goal import Claim, Cleanup, Goal, Owner, Rewrite
 from ctxup.engine.reading import Snapshot, keeps_changing, read_slot, with_location
 from ctxup.engine.receipt import FileRecord, OwnedSlot, Receipt, SetAside, content_hash
 from ctxup.engine.versions import moved_to
-from ctxup.secrets.recognition import mask
 from ctxup.secrets.write_guard import RetiredKeys, WriteGuard
 
 Track = Callable[[Sequence[Any]], Iterable[Any]]
@@ -55,7 +55,8 @@ def plan(host: Host, receipt: Receipt, goal: Goal, retired_keys: RetiredKeys, tr
         job.plan(partial(FileEdit.reach, goal=goal, claims=job.claims, cleanups=job.cleanups, rewrites=job.rewrites))
         for job in track(list(jobs.by_real_path.values()))
     ]
-    return Plan(goal.command, receipt, [change for change in changes if change.outcomes], goal.choices)
+    changes = [change for change in changes if change.outcomes]
+    return Plan(goal.command, receipt, changes, goal.choices, moved_secrets=goal.moved_secrets)
 
 
 class _Jobs:
@@ -260,5 +261,9 @@ class FileJob:
         return sorted(self.owners) or hinted[:1]
 
     def _snippets(self) -> list[str]:
-        snippets = (artifact.slot.snippet(artifact.value) for artifact, _ in by_slot(self.claims).values())
-        return [mask(snippet) for snippet in snippets if snippet]
+        from ctxup.secrets.masking import Masker, values_to_mask
+
+        artifacts = [artifact for artifact, _ in by_slot(self.claims).values()]
+        entries = [each.value.shown() for each in artifacts if isinstance(each.value, WantedEntry)]
+        mask = Masker(text for text, is_secret in values_to_mask(entries) if is_secret)
+        return [mask(snippet) for each in artifacts if (snippet := each.slot.snippet(each.value))]

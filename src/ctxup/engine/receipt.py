@@ -1,7 +1,7 @@
 """The receipt: the choices that the user made, and the slots that ctxup owns in each file.
 
 `receipt.json` contains no secrets. A record that quotes somebody else's text is stored in full in `displaced.json`
-instead, which also lets `uninstall` put that text back if `receipt.json` is lost.
+instead. That may be the text's only copy, so it lies in the data folder and outlives the state folder.
 """
 
 import binascii
@@ -11,6 +11,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ctxup.base import disk
+from ctxup.base.own_folders import data_folder
 from ctxup.base.known_projects import RECEIPT_NAME
 from ctxup.base.versioned_json import VersionedJson
 from ctxup.engine.entry_values import Leaf
@@ -237,7 +239,7 @@ class Receipt:
     stamp: object = None
     """`stamp_of(state_dir)` when this was read."""
     lost: bool = False
-    """Whether `receipt.json` is missing although the journal shows earlier runs."""
+    """Whether `receipt.json` is missing although other records show earlier runs."""
 
     @property
     def owners(self) -> set[Owner]:
@@ -256,20 +258,26 @@ class Receipt:
             _check_choices(stored["choices"])
             return cls(state_dir, stored["choices"], _records(stored), set(stored["folders"]))
 
+        displaced: dict[str, FileRecord] = {}
+        for folder in (data_folder(state_dir), state_dir):  # Up to release 0.2.0 it lay in the state folder.
+            displaced |= _DISPLACED.load(Path(folder, DISPLACED_NAME), _records) or {}
         receipt = _RECEIPT.load(state_dir / RECEIPT_NAME, build)
         if receipt is None:
-            receipt = cls(state_dir, lost=any(state_dir.glob("journal/*.json")))
-        receipt.files |= _DISPLACED.load(state_dir / DISPLACED_NAME, _records) or {}
+            receipt = cls(state_dir, lost=bool(displaced) or any(state_dir.glob("journal/*.json")))
+        receipt.files |= displaced
         receipt.stamp = stamp
         return receipt
 
     def save(self) -> None:
         public = {path: record.without_foreign_text() for path, record in self.files.items()}
         private = {path: record.to_json() for path, record in self.files.items() if record != public[path]}
+        displaced = Path(data_folder(self.state_dir), DISPLACED_NAME)
         if private:
-            _DISPLACED.save(self.state_dir / DISPLACED_NAME, {"files": private})
+            disk.make_private_folder(displaced.parent)
+            _DISPLACED.save(displaced, {"files": private})
         else:
-            (self.state_dir / DISPLACED_NAME).unlink(missing_ok=True)
+            displaced.unlink(missing_ok=True)
+        (self.state_dir / DISPLACED_NAME).unlink(missing_ok=True)
         files = {path: record.to_json() for path, record in public.items()}
         content = {"choices": self.choices, "files": files, "folders": sorted(self.folders)}
         _RECEIPT.save(self.state_dir / RECEIPT_NAME, content)

@@ -18,12 +18,11 @@ from ctxup.engine import versions
 from ctxup.engine.changes import Action, FileChange, Plan
 from ctxup.engine.file_edit import FileEdit
 from ctxup.engine.journal import Journal, JournalEntry, Run, Step, interrupted_run
-from ctxup.engine.moved_secrets import secrets_needed_by, with_secrets
+from ctxup.engine.moved_secrets import fetch_secrets, with_secrets
 from ctxup.engine.planner import FileJob
-from ctxup.engine.receipt import FileRecord, OwnedSlot, Receipt, SetAside, patch_between, patched
+from ctxup.engine.receipt import FileRecord, OwnedSlot, Receipt, SetAside, content_hash, patch_between, patched
 from ctxup.engine.slots import digest_of
 from ctxup.engine.users_edits import digests_of, is_only_reformatted, users_pieces
-from ctxup.secrets.server_secrets import SecretStore
 from ctxup.secrets.write_guard import RetiredKeys
 
 _Reversals = list[tuple[Run, JournalEntry]]
@@ -102,8 +101,10 @@ def _take_back(edit: FileEdit, reversals: _Reversals) -> None:
     for run, entry in reversals:
         before = change.before._replace(data=change.after)
         stage = replace(change, before=before, record_before=change.record_after, mode=mode, steps=[], notes=[])
-        secrets = {name: SecretStore(edit.git.host).reveal(name) for name in secrets_needed_by(entry)}
-        entry = with_secrets(entry, {name: text or "" for name, text in secrets.items()}) if secrets else entry
+        secrets = fetch_secrets(edit.git.host, ([step.before for step in entry.steps], entry.back))
+        if secrets:
+            entry = with_secrets(entry, secrets)
+            entry = entry if _gives_original(entry, change.after) else entry._replace(back=None)
         if _revert(edit.continued_as(stage), entry, is_retry=entry.path in run.waiting):
             change.takes_back += (run.number,)
             change.drops_secret |= bool(secrets) and (bool(edit.guard.left_out) or not all(secrets.values()))
@@ -119,6 +120,11 @@ def _take_back(edit: FileEdit, reversals: _Reversals) -> None:
     action: Action = "unchanged" if not change.touches_file else "removed" if only_added else "restored"
     owners = {owner for _, entry in reversals for owner in entry.owners}
     edit.report(owners, action if change.takes_back else "kept", "outdated")
+
+
+def _gives_original(entry: JournalEntry, data: bytes | None) -> bool:
+    """Whether the reverse patch is still exact. It is not if one of its secrets has been replaced since."""
+    return entry.back is not None and content_hash(entry.back.apply(data or b"")) == entry.hash_before
 
 
 def _revert(edit: FileEdit, entry: JournalEntry, *, is_retry: bool) -> bool:

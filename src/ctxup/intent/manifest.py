@@ -20,7 +20,7 @@ from ctxup.providers.registry import ALL_SETTINGS, BY_SERVER, PROVIDERS, setting
 from ctxup.providers.rule_text import RULES_VERSION
 from ctxup.secrets.origins import check_url
 from ctxup.secrets.recognition import is_secret_setting
-from ctxup.servers.definition import check_name, definition_of, holds_secret, server_from_definition
+from ctxup.servers.definition import check_name, definition_of, holds_evident_secret, server_from_definition
 from ctxup.servers.model import Server, values_of
 from ctxup.state.choices import Choices, SavedScope
 
@@ -200,7 +200,7 @@ def _parse_server(name: str, table: Any, *, for_user: bool) -> Server:
         raise CtxupError(f"'servers.{name}' needs either url or command.", "Give it exactly one of them.")
     server = server_from_definition(table)
     stored = secrets_named_in(values_of(server))
-    if holds_secret(server) or any(not for_user or not re.fullmatch(rf"{name}/\w+", each) for each in stored):
+    if holds_evident_secret(server) or any(not for_user or not re.fullmatch(rf"{name}/\w+", each) for each in stored):
         raise _secret_error(f"servers.{name}")
     return server
 

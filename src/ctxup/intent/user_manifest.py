@@ -76,4 +76,4 @@ def _with_this_machines_secrets(context: Context, server: Server, same: list[Fou
     known = {label_of(each): each for entry in same for each in references_in(server_behind(context.host, entry))}
     if known:
         return with_references_replaced(server, lambda each: secret_reference(known.get(label_of(each), each)))
-    return with_ids(context, server, dict.fromkeys(references_in(server)), {}) if references_in(server) else server
+    return with_ids(context, server, dict.fromkeys(references_in(server)), {})[0] if references_in(server) else server

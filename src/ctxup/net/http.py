@@ -16,7 +16,7 @@ from ctxup.base.host import Host
 from ctxup.net import faults
 from ctxup.net.faults import NetworkError
 from ctxup.net.settings import proxy_for, retry_pauses, time_limit, tls_context
-from ctxup.secrets.recognition import secrets_in
+from ctxup.secrets.positions import secrets_in
 
 if TYPE_CHECKING:
     import httpx

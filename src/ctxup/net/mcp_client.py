@@ -16,7 +16,7 @@ from ctxup.net.handshake import Endpoint, Handshake, RemoteEndpoint, ToolReply
 from ctxup.net.jsonrpc import Deliver, Message, RpcError, object_at
 from ctxup.net.server_process import ServerProcess, load_process_support
 from ctxup.secrets.origins import origin_of
-from ctxup.secrets.recognition import secrets_in, secrets_in_command
+from ctxup.secrets.positions import secrets_in, secrets_in_command
 
 _Result = TypeVar("_Result")
 _Action = Callable[["_Client"], Awaitable[_Result]]

@@ -17,7 +17,7 @@ from ctxup.net.faults import NetworkError
 from ctxup.net.http import encode_headers
 from ctxup.net.jsonrpc import MAX_MESSAGE_BYTES, Message, error_response, is_request, parse_message
 from ctxup.net.settings import proxy_for, time_limit, tls_context
-from ctxup.secrets.recognition import secrets_in
+from ctxup.secrets.positions import secrets_in
 
 SESSION_HEADER = "mcp-session-id"
 LAST_EVENT_HEADER = "last-event-id"

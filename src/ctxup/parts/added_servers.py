@@ -18,7 +18,7 @@ from ctxup.servers.builder import ON_PATH_NOTE, build_entry
 from ctxup.servers.inventory import FoundEntry, is_set_aside, read_entry
 from ctxup.servers.model import Placeholder, Server, Stdio, placeholders_in, values_of
 from ctxup.servers.spec import Access, Destination, DoesNotFit, EntrySpec
-from ctxup.servers.wrappers import is_ours
+from ctxup.servers.wrappers import is_ours, real_server
 from ctxup.state.choices import scope_from_key, scope_key
 from ctxup.state.context import Context
 from ctxup.state.editor_files import config_files, location_of
@@ -115,7 +115,8 @@ def _artifact(context: Context, proposal: Proposal, added: AddedServer, editor: 
         is_exact=added.is_exact,
         keeps_references=added.policy.keeps_user_edits and not added.is_exact,
         keeps_sse=not added.states_transport,
-        drop_secret_headers_of=_added_earlier(context, added, editor, config),
+        drop_secrets_of=_old_server(context, added.name, config),
+        is_committed=added.policy.is_shared,
     )
     built = build_entry(spec, Destination.of(context, editor, config, added.project))
     proposal.note(*built.notes)
@@ -127,11 +128,9 @@ def _artifact(context: Context, proposal: Proposal, added: AddedServer, editor: 
     return artifact
 
 
-def _added_earlier(context: Context, added: AddedServer, editor: Editor, config: ConfigFile) -> Server | None:
-    """The entry in this file, if ctxup added it."""
-    if not context.choices.scope(added.name, added.project).part(editor.id, ENTRY_PART):
-        return None
+def _old_server(context: Context, name: str, config: ConfigFile) -> Server | None:
     try:
-        return read_entry(config, added.name)
+        entry = read_entry(config, name)
+        return entry and real_server(context.host, entry)
     except CtxupError:  # The plan reports the file.
         return None

@@ -72,9 +72,6 @@ def _stale_entries(
     """
     stored = context.store.describe(name)
     old_keys = {*context.retired_keys, *([stored.fingerprint] if stored else [])} - {key.fingerprint if key else ""}
-    # After a logout the files are searched even if the records are gone.
-    if key and not old_keys and not context.choices.has_scope(name, None):
-        return
     claimed = {(claim.artifact.path, claim.artifact.slot.name) for claim in proposal.goal.claims}
     for editor, config in all_user_level_files(context, name):
         if editor.id not in editors or (config.path, config.dialect.slot(name).name) in claimed:

@@ -1,4 +1,4 @@
-"""A script that makes one keyring call. It reads a JSON request from stdin and writes a JSON answer to stdout."""
+"""A script that sets, gets or deletes some keyring items. It reads a JSON request from stdin and writes a JSON answer to stdout."""
 
 import contextlib
 import json
@@ -9,6 +9,7 @@ import time
 from typing import Any
 
 SERVICE = "ctxup"
+_AFFECT_EVERY_ITEM = ("KeyringLocked", "InitError")
 
 
 def _backend(name: str) -> Any:
@@ -26,18 +27,35 @@ def _backend(name: str) -> Any:
     return best
 
 
-def _serve(request: dict[str, str]) -> dict[str, str | None]:
+def _serve(request: dict[str, Any]) -> dict[str, Any]:
+    """Answers with each item's secret after the action, or with its error."""
+    backend, results = _backend(request["backend"]), list[dict[str, str | None]]()
+    for item, secret in request["items"].items():
+        try:
+            results.append({"secret": _act(backend, request["action"], item, secret)})
+        except Exception as error:
+            results.append(_described(error))
+            if type(error).__name__ in _AFFECT_EVERY_ITEM:  # Each further item would prompt again.
+                break
+    results += results[-1:] * (len(request["items"]) - len(results))
+    return {"results": results, "backend": f"{type(backend).__module__}.{type(backend).__name__}"}
+
+
+def _act(backend: Any, action: str, item: str, secret: str) -> str | None:
     from keyring.errors import PasswordDeleteError
 
-    backend, item = _backend(request["backend"]), request["item"]
-    if request["action"] == "set":
-        backend.set_password(SERVICE, item, request["secret"])
-    elif request["action"] == "delete":
+    if action == "set":
+        backend.set_password(SERVICE, item, secret)
+    elif action == "delete":
         with contextlib.suppress(PasswordDeleteError):
             backend.delete_password(SERVICE, item)
     # The caller checks this value, because some backends fail to write or remove without saying so.
-    secret = backend.get_password(SERVICE, item)
-    return {"secret": secret, "backend": f"{type(backend).__module__}.{type(backend).__name__}"}
+    found: str | None = backend.get_password(SERVICE, item)
+    return found
+
+
+def _described(error: Exception) -> dict[str, str | None]:
+    return {"error": type(error).__name__, "detail": str(error)}
 
 
 def _exit_when_abandoned(parent: int, seconds: float) -> None:
@@ -57,7 +75,7 @@ def main() -> None:
         with contextlib.redirect_stdout(sys.stderr):
             answer = _serve(request)
     except Exception as error:
-        answer = {"error": type(error).__name__, "detail": str(error)}
+        answer = _described(error)
     json.dump(answer, sys.stdout)
 
 

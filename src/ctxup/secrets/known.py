@@ -3,37 +3,72 @@
 import json
 import os
 import re
-from collections.abc import Iterator, Set
+from collections.abc import Iterable, Iterator, Set
 from functools import lru_cache
 from itertools import combinations
 from pathlib import Path
 
-from ctxup.secrets.recognition import MASK, fingerprint
+from ctxup.base.own_folders import data_folder
+from ctxup.secrets.recognition import MASK, fingerprint, names_a_secret
 
 CREDENTIALS_FILE, SECRETS_FILE = "credentials.json", "secrets.json"
 # A shorter secret would match ordinary words.
 _SHORTEST = 8
 _MOST_BOUNDARIES = 24
+# Up to this many texts, searching for each is quicker than looking up every position in an index.
+_FEW = 200
+_ORDINARY_WORD = "[a-z]{1,15}"
+_ORDINARY_NAME = r"[A-Za-z]{1,15}\d{0,4}(?:[ _.@/-](?:[A-Za-z]{1,15}\d{0,4}|\d{1,4})){0,4}"
+
+Stamps = tuple[tuple[str, int, int, int], ...]
+
+
+class TextFinder:
+    """Finds which of many texts occur in another, in a time that does not grow with their number."""
+
+    def __init__(self, texts: Iterable[str]) -> None:
+        self._searched = set(texts)
+        self._by_ending: dict[str, list[str]] = {}
+        if len(self._searched) > _FEW:
+            for text in [each for each in self._searched if len(each) >= _SHORTEST]:
+                self._by_ending.setdefault(text[-_SHORTEST:], []).append(text)
+                self._searched.remove(text)
+
+    def find_in(self, text: str) -> set[str]:
+        found = {each for each in self._searched if each in text}
+        for end in range(_SHORTEST, len(text) + 1) if self._by_ending else ():
+            if candidates := self._by_ending.get(text[end - _SHORTEST : end]):
+                found.update(each for each in candidates if text.endswith(each, 0, end))
+        return found
 
 
 class KnownKeys:
     """The stored keys, present and retired. The keyring is never asked: its keys are known by their fingerprints."""
 
-    def __init__(self, texts: Set[str], fingerprints: Set[str], of_other_servers: Set[str] = frozenset()) -> None:
-        self._texts = texts
+    def __init__(
+        self,
+        texts: Set[str],
+        fingerprints: Set[str],
+        of_other_servers: Set[str] = frozenset(),
+        not_named_as_secrets: Set[str] = frozenset(),
+    ) -> None:
+        self._texts = TextFinder(texts)
         self._fingerprints = fingerprints
         self._of_other_servers = of_other_servers
+        self._not_named_as_secrets = not_named_as_secrets
 
     def find_in(self, text: str) -> list[str]:
         """Returns the keys that the text contains, longest first."""
-        found = {key for key in self._texts if key in text}
+        found = self._texts.find_in(text)
         if self._fingerprints:
             found |= {word for word in _candidates(text) if fingerprint(word) in self._fingerprints}
-        # A local database's password may be "postgres", and that word must not be masked or refused everywhere.
-        words = {
-            key for key in found if re.fullmatch("[a-z]{1,15}", key) and fingerprint(key) in self._of_other_servers
-        }
-        return sorted(found - words, key=len, reverse=True)
+        return sorted((key for key in found if not self._is_ordinary(key)), key=len, reverse=True)
+
+    def _is_ordinary(self, key: str) -> bool:
+        """`secure` also stores passwords such as "postgres", and user names. People must still be able to say those."""
+        if fingerprint(key) in self._not_named_as_secrets:
+            return bool(re.fullmatch(_ORDINARY_NAME, key))
+        return fingerprint(key) in self._of_other_servers and bool(re.fullmatch(_ORDINARY_WORD, key))
 
     def mask(self, text: str) -> str:
         for key in self.find_in(text):
@@ -43,22 +78,25 @@ class KnownKeys:
 
 def known_keys(state_dir: str | Path) -> KnownKeys:
     """Reads the key store's files, again whenever they have changed. A damaged file is skipped."""
+    folders = (data_folder(state_dir), state_dir)  # Format 1 lay in the state folder.
+    return _read(file_stamps(os.path.join(each, name) for each in folders for name in (CREDENTIALS_FILE, SECRETS_FILE)))
+
+
+def file_stamps(paths: Iterable[str | Path]) -> Stamps:
+    """A value that changes whenever one of these files does."""
     stamps = []
-    for name in (CREDENTIALS_FILE, SECRETS_FILE):
-        path = os.path.join(state_dir, name)
+    for path in paths:
         try:
             status = os.stat(path)
         except OSError:
             continue
-        stamps.append((path, status.st_ino, status.st_mtime_ns, status.st_size))
-    return _read(tuple(stamps))
+        stamps.append((str(path), status.st_ino, status.st_mtime_ns, status.st_size))
+    return tuple(stamps)
 
 
 @lru_cache(maxsize=2)
-def _read(stamps: tuple[tuple[str, int, int, int], ...]) -> KnownKeys:
-    texts: set[str] = set()
-    fingerprints: set[str] = set()
-    of_other_servers: set[str] = set()
+def _read(stamps: Stamps) -> KnownKeys:
+    texts, fingerprints, of_other_servers, not_named, named = (set[str]() for _ in range(5))
     for path, *_ in stamps:
         try:
             stored = json.loads(Path(path).read_bytes())
@@ -66,10 +104,13 @@ def _read(stamps: tuple[tuple[str, int, int, int], ...]) -> KnownKeys:
             fingerprints |= {key["fingerprint"] for key in stored["keys"].values() if not key.get("key")}
             fingerprints |= set(stored["retired"])
             if path.endswith(SECRETS_FILE):
-                of_other_servers = {*stored["retired"], *(key["fingerprint"] for key in stored["keys"].values())}
+                of_other_servers |= {*stored["retired"], *(key["fingerprint"] for key in stored["keys"].values())}
+                for name, key in stored["keys"].items():
+                    label = name.partition("/")[2].partition("-")[0]
+                    (named if names_a_secret(label) else not_named).add(key["fingerprint"])
         except (OSError, ValueError, LookupError, TypeError, AttributeError):
             continue
-    return KnownKeys(texts, fingerprints, of_other_servers)
+    return KnownKeys(texts, fingerprints, of_other_servers, not_named - named)
 
 
 def _candidates(text: str) -> Iterator[str]:

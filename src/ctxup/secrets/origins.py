@@ -73,7 +73,7 @@ def _split(url: str) -> SplitResult:
 
 def _shown(url: str) -> str:
     """Quotes a URL for an error message, without its password or any other secret."""
-    return f"'{one_line(mask(re.sub(r'[^/]*@', '', url[:2000])))}'"
+    return f"'{one_line(mask(re.sub(r'(?s)(?:(?<=://)|^(?!.*://)).*@', '', url[:2000])))}'"
 
 
 def _host_name(parts: SplitResult) -> str:

@@ -8,6 +8,7 @@ import json
 import os
 import subprocess
 import sys
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,8 @@ from ctxup.base.terminal_text import one_line
 from ctxup.secrets.recognition import mask
 
 _DEFAULT_TIMEOUT = 10.0
+# Starting a process costs more than a call, but each process has only one timeout.
+_ITEMS_PER_CALL = 25
 _BUS_VARIABLE = "DBUS_SESSION_BUS_ADDRESS"
 _WORKER = Path(__file__).with_name("keyring_worker.py")
 _NO_WINDOW = getattr(subprocess, "CREATE_NO_WINDOW", 0)
@@ -26,10 +29,15 @@ _NO_WINDOW = getattr(subprocess, "CREATE_NO_WINDOW", 0)
 class KeyringProblem(Exception):
     """A keyring call failed. The message completes the sentence "The system keyring ..."."""
 
-    def __init__(self, reason: str, *, absent: bool = False) -> None:
+    def __init__(self, reason: str, *, absent: bool = False, is_locked: bool = False) -> None:
         super().__init__(reason)
+        self.is_locked = is_locked
         self.absent = absent
         """Whether no keyring was found, in which case another session bus may have one."""
+
+
+_Result = str | None | KeyringProblem
+"""An item's secret after a call, None if it has none, or why the call failed for it."""
 
 
 @frozen
@@ -48,30 +56,60 @@ class OsKeyring:
     def __init__(self, host: Host) -> None:
         self._host = host
 
-    def put(self, item: str, secret: str) -> KeyringAddress:
-        address, kept = self._call("set", KeyringAddress(item), secret)
-        if kept != secret:
-            raise KeyringProblem("did not keep the key")
-        return address
+    def put_all(self, secrets: Mapping[str, str]) -> dict[str, KeyringAddress | KeyringProblem]:
+        """Stores secrets by item name. One that the keyring refuses, say for its length, does not stop the others."""
+        results: dict[str, KeyringAddress | KeyringProblem] = {}
+        try:
+            for address, kept in self._call("set", KeyringAddress(""), secrets):
+                is_kept = kept == secrets[address.item]
+                problem = kept if isinstance(kept, KeyringProblem) else KeyringProblem("did not keep the key")
+                results[address.item] = address if is_kept else problem
+        except KeyringProblem as problem:
+            return {item: results.get(item, problem) for item in secrets}
+        return results
 
-    def get(self, address: KeyringAddress) -> str | None:
-        return self._call("get", address)[1]
+    def get_all(self, addresses: Sequence[KeyringAddress]) -> dict[str, str | None]:
+        """Returns each item's secret by the item's name."""
+        return dict(self._for_each("get", addresses))
 
-    def remove(self, address: KeyringAddress) -> None:
-        if self._call("delete", address)[1] is not None:
+    def remove_all(self, addresses: Sequence[KeyringAddress]) -> None:
+        if any(secret is not None for _, secret in self._for_each("delete", addresses)):
             raise KeyringProblem("did not remove the key")
 
-    def _call(self, action: str, address: KeyringAddress, secret: str = "") -> tuple[KeyringAddress, str | None]:
-        """Tries each session bus until one has a keyring. Returns the item's full address and its secret."""
+    def _for_each(self, action: str, addresses: Sequence[KeyringAddress]) -> Iterator[tuple[str, str | None]]:
+        for keyring in dict.fromkeys(replace(address, item="") for address in addresses):
+            items = {each.item: "" for each in addresses if (each.backend, each.bus) == (keyring.backend, keyring.bus)}
+            for address, result in self._call(action, keyring, items):
+                if isinstance(result, KeyringProblem):
+                    raise result
+                yield address.item, result
+
+    def _call(
+        self, action: str, keyring: KeyringAddress, items: Mapping[str, str]
+    ) -> Iterator[tuple[KeyringAddress, _Result]]:
+        """Yields each item's full address and its result. Raises, and stops, if the keyring as a whole fails."""
+        pairs = list(items.items())
+        for start in range(0, len(pairs), _ITEMS_PER_CALL):
+            batch = dict(pairs[start : start + _ITEMS_PER_CALL])
+            keyring, results = self._on_first_bus(action, keyring, batch)
+            yield from ((replace(keyring, item=item), result) for item, result in zip(batch, results, strict=True))
+            if isinstance(results[-1], KeyringProblem) and results[-1].is_locked:
+                raise results[-1]
+
+    def _on_first_bus(
+        self, action: str, keyring: KeyringAddress, items: Mapping[str, str]
+    ) -> tuple[KeyringAddress, list[_Result]]:
+        """Tries each session bus until one has a keyring."""
         problem = KeyringProblem(f"cannot be found: there is no session bus ({_BUS_VARIABLE} is not set)")
-        for bus in self._buses(address):
-            try:
-                answer = self._run_worker(bus, action=action, item=address.item, backend=address.backend, secret=secret)
-                return replace(address, backend=answer["backend"], bus=bus), answer["secret"]
-            except KeyringProblem as error:
-                if not error.absent:
-                    raise
-                problem = error if bus or self._host.system != "linux" else problem
+        for bus in self._buses(keyring):
+            answer = self._run_worker(bus, action=action, backend=keyring.backend, items=items)
+            results = [
+                _explain(each["error"], each["detail"], items.values()) if "error" in each else each["secret"]
+                for each in answer.get("results") or [answer] * len(items)
+            ]
+            if not (isinstance(results[0], KeyringProblem) and results[0].absent):
+                return replace(keyring, backend=answer.get("backend", ""), bus=bus), results
+            problem = results[0] if bus or self._host.system != "linux" else problem
         raise problem
 
     def _buses(self, address: KeyringAddress) -> list[str]:
@@ -86,7 +124,7 @@ class OsKeyring:
         buses = filter(None, [self._host.env.get(_BUS_VARIABLE), address.bus, *standard_bus])
         return list(dict.fromkeys(buses)) or [""]
 
-    def _run_worker(self, bus: str, **request: str) -> dict[str, Any]:
+    def _run_worker(self, bus: str, **request: object) -> dict[str, Any]:
         timeout = self._host.env_seconds("CTXUP_KEYRING_TIMEOUT", _DEFAULT_TIMEOUT)
         try:
             # -P keeps the script's folder and the current folder, which may be untrusted, off the import path.
@@ -105,14 +143,13 @@ class OsKeyring:
             raise KeyringProblem(f"did not answer within {timeout:g} seconds") from None
         except (OSError, ValueError):
             raise KeyringProblem("could not be asked: its helper process failed") from None
-        if "error" in answer:
-            raise _explain(answer["error"], one_line(mask(answer["detail"], [request["secret"]])).rstrip("."))
         return answer
 
 
-def _explain(kind: str, detail: str) -> KeyringProblem:
+def _explain(kind: str, detail: str, secrets: Iterable[str]) -> KeyringProblem:
+    detail = one_line(mask(detail, secrets)).rstrip(".")
     if kind == "KeyringLocked":
-        return KeyringProblem("is locked")
+        return KeyringProblem("is locked", is_locked=True)
     if kind == "NoKeyringError":
         return KeyringProblem("is not running", absent=True)
     if kind in ("RuntimeError", "FileNotFoundError", "ConnectionRefusedError"):

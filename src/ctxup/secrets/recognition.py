@@ -7,9 +7,8 @@ a note that is about to be saved, and must not refuse prose that only talks abou
 
 import hashlib
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator
 from functools import cache
-from itertools import pairwise
 from typing import NamedTuple
 
 MASK = "********"
@@ -56,7 +55,15 @@ _FILE = r"(?:~|\.\.?|[A-Za-z]:|/[A-Z]?[a-z]+)[/\\].*|.*\.(?:json|pem|p12|key|txt
 _UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 _NAME = r"(?<![\w.-])(?P<name>[\w.-]{1,80})"
 _QUOTED = r"""\\?"(?:[^"\\\n]|\\.)*"|'[^'\n]*'"""
-_URL_PASSWORD = r"(?<=://)(?P<user>[^\s/:@\"']{0,200}):(?P<password>[^\s/@\"']{1,500})@"
+PRIVATE_KEY = (
+    r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,9}-{0,5}"
+    r"(?:[\s\S]{0,12000}?-----END [A-Z ]{1,50}-----|(?:(?:\s|\\[nr]){1,40}[A-Za-z0-9+/=]{16,})*)"
+)
+# A password may have a slash or an @ in it. A host with a port, as in `localhost:80/@me`, is no user with a password.
+_URL_PASSWORD = (
+    r"(?<=://)(?!(?:localhost|[\w-]+\.[\w.-]+|\[[\w:]+\]):\d{1,5}[/?#])(?P<user>[^\s/:@\"'${\[]{0,200}|\$?\{[^}]+\})"
+    r":(?P<password>[^\s\"']{1,500})@"
+)
 # Some services put the key into the address itself.
 _URL = r"https?://[^\s\"']{1,2000}"
 _PATH_SEGMENT = r"(?<=/)[\w=-]{24,}"
@@ -82,6 +89,8 @@ def words_of(name: str) -> list[str]:
 def names_a_secret(name: str) -> bool:
     """Whether a header, variable, flag or key called `name` is meant to hold a secret."""
     words = words_of(name)
+    if words[-2:] in (["secret", "id"], ["session", "id"]):
+        return True
     if not words or words[-1] in _POINTER_WORDS or words[0] == "public" or name.startswith("--no-"):
         return False
     return not _SECRET_WORDS.isdisjoint(words) or words[-1].endswith(_SECRET_ENDINGS)
@@ -122,6 +131,11 @@ def suspects_in(text: str) -> Iterator[Suspect]:
             yield Suspect(f"a value for {name}", value, match.start(), by_name=True)
 
 
+def url_passwords(text: str) -> list[tuple[int, int]]:
+    """Where the password of each URL starts and ends."""
+    return [match.span("password") for match in _pattern(_URL_PASSWORD).finditer(text)]
+
+
 def _fits_name(name: str, value: str) -> bool:
     """Whether the value looks like the kind of secret that its name suggests."""
     words = set(words_of(name))
@@ -141,7 +155,7 @@ def _looks_like_a_password(value: str) -> bool:
     return mixed and len(value) >= 8 and not is_reference(value) and "(" not in value
 
 
-def _is_key_in_path(segment: str) -> bool:
+def is_key_in_path(segment: str) -> bool:
     """Whether a URL's path segment looks like a key. Plain hexadecimal does not count, as it is often just an id."""
     mixed_case = segment not in (segment.lower(), segment.upper())
     return looks_random(segment) and (mixed_case or bool(_pattern(r"[a-z]{2,4}[-_]\w{32,}").fullmatch(segment)))
@@ -159,7 +173,7 @@ def is_secret_setting(name: str, value: str) -> bool:
     segments = (segment for url in _pattern(_URL).findall(value) for segment in _pattern(_PATH_SEGMENT).findall(url))
     return (
         _is_secret_by_name(name, value)
-        or any(map(_is_key_in_path, segments))
+        or any(map(is_key_in_path, segments))
         or any(suspects_in(value))
         or any(_is_secret_by_name(match["name"], match["value"]) for match in (*inner, *in_json))
     )
@@ -174,22 +188,6 @@ def _is_secret_by_name(name: str, value: str) -> bool:
     return not (is_sign_in_kind or _pattern(_IDENTIFIER_KEYS).fullmatch(name) or _pattern(_FILE).fullmatch(value))
 
 
-def secrets_in(settings: Mapping[str, str]) -> list[str]:
-    """Returns the secret values among these headers or variables, so that messages can mask them."""
-    values = (value.split() for name, value in settings.items() if is_secret_setting(name, value))
-    # Masking a value as short as "1" would only garble the message.
-    return [words[-1] for words in values if words and len(words[-1]) > 3]
-
-
-def secrets_in_command(args: Sequence[str], env: Mapping[str, str]) -> list[str]:
-    """Returns the secret values in a command's arguments and environment, so that messages can mask them."""
-    flags = {flag: value for flag, value in pairwise(args) if flag.startswith("-")}
-    assignments = dict(argument.split("=", 1) for argument in args if "=" in argument)
-    # PWD is named like a password, but is the current folder.
-    variables = {name: value for name, value in env.items() if name != "PWD"}
-    return [secret for settings in (variables, flags, assignments) for secret in secrets_in(settings)]
-
-
 def may_be_a_password(argument: str) -> bool:
     """Whether a command's argument mixes letters with digits, and is not a path, a package or an address."""
     return bool(re.search(r"[A-Za-z]\d|\d[A-Za-z]", argument)) and not re.search(r"[/\\@. ]", argument)
@@ -197,13 +195,14 @@ def may_be_a_password(argument: str) -> bool:
 
 def without_passwords(text: str) -> str:
     """Removes the user name and password from every URL in the text."""
-    return re.sub(r"://[^/@\s]*@", "://", text)
+    return re.sub(r"://[^/@\s]*@", "://", _pattern(_URL_PASSWORD).sub("", text))
 
 
 def mask(text: str, known: Iterable[str] = ()) -> str:
     """Hides the `known` secrets in the text, and anything else that may be a secret."""
     for secret in known:
         text = text.replace(secret, MASK) if secret else text
+    text = _pattern(PRIVATE_KEY).sub(lambda match: re.sub(r"\S[^\r\n]*", MASK, match[0]), text)
     for shape in TOKEN_SHAPES.values():
         text = _pattern(shape).sub(MASK, text)
     text = _pattern(_URL_PASSWORD).sub(lambda match: match[0].replace(f":{match['password']}@", f":{MASK}@"), text)

@@ -14,7 +14,7 @@ from ctxup.base.terminal_text import one_line
 from ctxup.secrets.api_key import Key
 from ctxup.secrets.known import CREDENTIALS_FILE
 from ctxup.secrets.origins import origin_of, same_origin
-from ctxup.secrets.vault import Vault, vault_format
+from ctxup.secrets.vault import StoredKey, Vault, vault_format
 
 
 @frozen
@@ -72,7 +72,7 @@ class CredentialStore(Vault):
         """Stores the key, replacing any earlier one. Returns a notice for the user, if there is one."""
         for url in (credential.mcp_url, *filter(None, [credential.api_url])):
             origin_of(url)  # Raises if the URL is not valid.
-        return self._save(name, credential.key, credential.mcp_url, credential.api_url, credential.account)
+        return self._save({name: StoredKey.new(credential.key, credential.mcp_url, credential.api_url, credential.account)})
 
     def _how_to_enter(self, name: str) -> str:
         return how_to_sign_in(name)

@@ -17,20 +17,25 @@ from ctxup.engine.entry_values import Leaf, WantedEntry, leaves
 from ctxup.engine.goal import Artifact, KeepsUserValue
 from ctxup.secrets.api_key import Key
 from ctxup.secrets.origins import host_of, origin_of, same_origin
+from ctxup.secrets.positions import is_secret_value
 from ctxup.secrets.recognition import is_secret_setting, names_a_secret
 from ctxup.servers.connection import Connection, connect
-from ctxup.servers.definition import holds_secret
+from ctxup.servers.definition import holds_evident_secret, holds_secret
 from ctxup.servers.fitting import fit, fit_bridge
 from ctxup.servers.inventory import FoundEntry
 from ctxup.servers.model import Remote, Server, Stdio, Value, headers_or_env, values_of
 from ctxup.servers.spec import Access, Destination, DoesNotFit, EntrySpec
-from ctxup.servers.wrappers import behind_bridge, is_ours, remote_of
+from ctxup.servers.wrappers import MARK_HEADER, behind_bridge, is_ours, remote_of
 from ctxup.state.context import Context
 
 ON_PATH_NOTE = "Project files name bare `ctxup`, so it must be on each editor's PATH, for teammates too."
 CONNECTORS_ADVICE = "Add its URL in the editor itself instead, under Settings > Connectors."
 
 _REFERENCE = r"\$\{[^}]+\}|\{(?:env|file):[^}]+\}|^(?:\w+ )?\$[A-Z_][A-Z0-9_]*$"
+_RUNNER = (
+    r"npx|npm|pnpm|pnpx|yarn|bunx?|deno|node|tsx|uvx?|pipx|poetry|python[\d.]*|py|docker|podman|java|go|cargo|dotnet"
+    r"|dnx|ruby|php|perl|env|sudo|ssh|wsl|(?:ba|z|da|fi)?sh|cmd|pwsh|powershell|nix|mise|op|ctxup"
+)
 
 
 class BuiltEntry(NamedTuple):
@@ -59,15 +64,26 @@ def build_entry(spec: EntrySpec, destination: Destination) -> BuiltEntry:
     if spec.loads_up_front and isinstance(server, Stdio):
         wanted = wanted._replace(defaults={**wanted.defaults, **dialect.up_front})
 
-    if isinstance(spec.server, Remote) and (stale := _stale_secret_headers(spec.drop_secret_headers_of, spec.server)):
-        notes.append(f"The old server's {', '.join(stale)} header is not carried over to {origin_of(spec.server.url)}.")
-        wanted = _dropping(wanted, dialect.header_leaves(stale))
+    if stale := _stale_secrets(spec.drop_secrets_of, spec.server):
+        if isinstance(spec.server, Remote):
+            notes.append(
+                f"The old server's {', '.join(stale)} header is not carried over to {origin_of(spec.server.url)}."
+            )
+            wanted = _dropping(wanted, dialect.header_leaves(stale))
+        else:
+            notes.append(f"{name} runs another program now, which does not get the old one's {', '.join(stale)}.")
+            wanted = _dropping(wanted, ((dialect.env_key, variable) for variable in stale))
+    # A value that now comes from the key store replaces the plaintext one.
+    stored = [key for key, value in headers_or_env(server).items() if secrets_named_in([value])]
+    in_env = [(dialect.env_key, key) for key in stored]
+    wanted = _dropping(wanted, dialect.header_leaves(stored) if isinstance(server, Remote) else in_env)
     if spec.is_exact:
         wanted = _dropping(wanted, ((key,) for key in (*dialect.stdio_keys, *dialect.remote_keys)))
 
+    holds_secret_for = holds_evident_secret if spec.is_committed else holds_secret
     artifact = entry_slot(destination.host, destination.config, name)._replace(
         value=wanted,
-        secret=connection.holds_key or (not spec.verbatim and holds_secret(spec.server)),
+        secret=connection.holds_key or (not spec.verbatim and holds_secret_for(spec.server)),
         keeps_user_value=_keeps_user_value(spec) if spec.keeps_references else None,
     )
     return BuiltEntry(artifact, connection.server, connection.mode, notes)
@@ -166,14 +182,35 @@ def _users_headers(access: Access, server: Remote, existing: Remote) -> dict[str
         name: value
         for name, value in existing.headers.items()
         if name.lower() not in ours
-        and (stays_at_origin or not (isinstance(value, str) and is_secret_setting(name, value)))
+        and (stays_at_origin or not (isinstance(value, str) and is_secret_value(name, value)))
     }
 
 
-def _stale_secret_headers(old: Server | None, new: Remote) -> list[str]:
-    if not isinstance(old, Remote) or same_origin(old.url, new.url):
+def _stale_secrets(old: Server | None, new: Server) -> list[str]:
+    """The variables and headers that `old` gave to another program or origin, and that `new` does not set itself."""
+    if old is None or type(old) is not type(new) or _is_same_recipient(old, new):
         return []
-    return [header for header in old.headers if names_a_secret(header) and header not in new.headers]
+    return [
+        name
+        for name, value in headers_or_env(old).items()
+        if name not in headers_or_env(new) and name != MARK_HEADER
+        if not isinstance(value, str) or names_a_secret(name) or is_secret_value(name, value)
+    ]
+
+
+def _is_same_recipient(old: Server, new: Server) -> bool:
+    if isinstance(old, Remote) or isinstance(new, Remote):
+        return isinstance(old, Remote) and isinstance(new, Remote) and same_origin(old.url, new.url)
+    return _program_of(old) == _program_of(new)
+
+
+def _program_of(server: Stdio) -> list[str]:
+    """What tells one program from another: a runner such as npx counts together with its operands, less versions."""
+    program = re.sub(r"(?i)\.(?:exe|cmd)\Z", "", server.command)
+    if not re.fullmatch(_RUNNER, re.split(r"[/\\]", program)[-1]):
+        return [program]
+    operands = (word for word in server.args if not re.fullmatch(r"-[\w-]+", word))
+    return [program, *(re.sub(r"(?<=\w)(?:@|==|:)(?:latest|v?\d[\w.-]*)\Z", "", word) for word in operands)]
 
 
 def _keeps_user_value(spec: EntrySpec) -> KeepsUserValue:

@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -11,14 +11,14 @@ from ctxup.base.errors import UsageError
 from ctxup.base.terminal_text import one_line, printable
 from ctxup.providers.registry import BY_SERVER
 from ctxup.secrets.origins import check_url, is_loopback
-from ctxup.secrets.recognition import (
-    MASK,
-    is_secret_setting,
-    mask,
-    may_be_a_password,
-    names_a_secret,
-    secrets_in_command,
+from ctxup.secrets.positions import (
+    Span,
+    secret_in_value,
+    secrets_in_argument,
+    secrets_in_script,
+    secrets_in_text,
 )
+from ctxup.secrets.recognition import MASK, is_secret_setting, mask, may_be_a_password
 from ctxup.servers.model import (
     Placeholder,
     Remote,
@@ -27,6 +27,7 @@ from ctxup.servers.model import (
     Template,
     Value,
     Variable,
+    headers_or_env,
     parts_of,
     text_of,
     values_of,
@@ -147,20 +148,26 @@ def anchored(server: Server, project: Path | None) -> Server:
     return server._replace(cwd=Template.of([Placeholder("workspaceFolder"), below, *rest]))
 
 
+def texts_with_secrets(server: Server) -> Iterator[tuple[str, str, list[Span]]]:
+    """Yields (where it is, the text, its plaintext secrets) for each text, in the order of `with_texts`."""
+    if isinstance(server, Remote):
+        yield "the URL", server.url, secrets_in_text(server.url)
+    else:
+        yield "the command", server.command, secrets_in_script(server.command)
+        for before, word in pairwise(("", *server.args)):
+            yield "an argument", word, secrets_in_argument(word, before)
+    for name, value in headers_or_env(server).items():
+        if isinstance(value, str):
+            yield name, value, secret_in_value(name, value)
+    if isinstance(server, Stdio):
+        yield "the folder", server.cwd, []
+
+
 def secret_settings(server: Server) -> list[str]:
     """Names each header, variable or other part of the server that holds a secret in plaintext."""
-    settings: list[tuple[str, str, Value]]
-    if isinstance(server, Remote):
-        settings = [("the URL", "", server.url), *((name, name, value) for name, value in server.headers.items())]
-    else:
-        settings = [(name, name, value) for name, value in server.env.items()]
-        settings += [("an argument", "", word) for word in server.args]
-        settings += [
-            ("an argument", flag, value)
-            for flag, value in pairwise(server.args)
-            if flag.startswith("-") and names_a_secret(flag) and "=" not in flag and not value.startswith("-")
-        ]
-    found = (label for label, name, value in settings if isinstance(value, str) and is_secret_setting(name, value))
+    found = [where for where, _, spans in texts_with_secrets(server) if spans]
+    if isinstance(server, Remote) and secrets_in_script(server.helper):
+        found.append("the header helper")
     return list(dict.fromkeys(found))
 
 
@@ -168,19 +175,38 @@ def holds_secret(server: Server) -> bool:
     return bool(secret_settings(server))
 
 
+def holds_evident_secret(server: Server) -> bool:
+    """Whether a name or a shape shows a secret. This is the test for what somebody has already chosen to commit."""
+    values = headers_or_env(server)
+    return any(
+        is_secret_setting(where, text) if where in values else any(_is_evident(text, span) for span in spans)
+        for where, text, spans in texts_with_secrets(server)
+        if spans
+    )
+
+
+def _is_evident(text: str, span: Span) -> bool:
+    return is_secret_setting(span.label, text[span.start : span.end]) or is_secret_setting("", text)
+
+
 def describe(server: Server) -> str:
     """What the server runs or connects to, for people to read. It names headers and variables, but no value."""
+    hidden = [_without_spans(text, spans) for _, text, spans in texts_with_secrets(server)]
     if isinstance(server, Remote):
-        text, names = mask(server.url) + (" (SSE)" if server.transport == "sse" else ""), server.headers
+        text, names = mask(hidden[0]) + (" (SSE)" if server.transport == "sse" else ""), server.headers
     else:
+        command, *args = hidden[: 1 + len(server.args)]
         # A package's name may mix letters and digits too.
-        words = [
-            MASK if may_be_a_password(word) and not re.search("=|mcp|server", word) else word for word in server.args
-        ]
-        known = secrets_in_command(server.args, {})
-        text, names = mask(shlex.join(mask(word, known) for word in (server.command, *words))), server.env
+        words = [MASK if may_be_a_password(word) and not re.search("=|mcp|server", word) else word for word in args]
+        text, names = mask(shlex.join(map(mask, (command, *words)))), server.env
         text += f" in {server.cwd}" if server.cwd else ""
     return printable(f"{text} with {', '.join(names)}" if names else text).replace("\n", "\\n")
+
+
+def _without_spans(text: str, spans: list[Span]) -> str:
+    for span in reversed(spans):
+        text = text[: span.start] + MASK + text[span.end :]
+    return text
 
 
 def describe_exactly(server: Server, secrets: Collection[str]) -> str:

@@ -13,7 +13,8 @@ from typing import NamedTuple, NoReturn
 
 from ctxup.base.errors import CtxupError, UsageError
 from ctxup.base.host import Host
-from ctxup.base.placeholders import HOME_FOLDER, PROJECT_FOLDER, fill_in
+from ctxup.base.launcher import split_line
+from ctxup.base.placeholders import HOME_FOLDER, PROJECT_FOLDER, fill_in, secrets_named_in
 from ctxup.base.project_root import find_root
 from ctxup.base.terminal_text import one_line
 
@@ -83,11 +84,8 @@ def start(host: Host, launch: Launch) -> NoReturn:
     project = find_root(host.cwd, host.home) or str(host.cwd)
     variables = {**host.env, PROJECT_FOLDER: project, HOME_FOLDER: str(host.home)}
 
-    def secret(name: str) -> str:
-        from ctxup.secrets.server_secrets import SecretStore, command_binding
-
-        return SecretStore(host).require(name, command_binding(launch.command, launch.cwd))
-
+    secrets = _secrets_for(host, launch)
+    secret = secrets.__getitem__
     env = {**host.env, **{name: fill_in(value, secret, variables) for name, value in launch.env.items()}}
     words = [fill_in(word, secret, variables) for word in launch.command]
     # A failure quotes the entry's own text, since the filled-in words may hold a secret.
@@ -98,7 +96,13 @@ def start(host: Host, launch: Launch) -> NoReturn:
     except OSError as error:
         cause = f"The working folder {one_line(launch.cwd)} cannot be used: {error.strerror}."
         raise CtxupError(cause, "Create it, or correct the entry.", code="no_folder") from None
-    program = shutil.which(words[0], path=env.get("PATH"))
+    search = env.get("PATH", os.defpath)
+    if secrets and "PATH" not in launch.env:
+        # A relative folder on PATH would let the project that the editor has open choose the program.
+        search = os.pathsep.join(filter(os.path.isabs, search.split(os.pathsep)))
+    if secrets_named_in(launch.command[:1]) and not shutil.which(words[0], path=search):
+        words[:1] = split_line(host, words[0]) or words[:1]  # Some editors take a whole command line as `command`.
+    program = shutil.which(words[0], path=search)
     if program is None:
         raise CtxupError(
             f"{shown} was not found.", "Install it, or give its full path in the entry.", code="no_command"
@@ -108,6 +112,17 @@ def start(host: Host, launch: Launch) -> NoReturn:
     except (OSError, ValueError) as error:
         cause = f"{shown} cannot be started: {getattr(error, 'strerror', None) or error}."
         raise CtxupError(cause, "Check that it runs in a terminal.", code="no_command") from None
+
+
+def _secrets_for(host: Host, launch: Launch) -> dict[str, str]:
+    names = secrets_named_in((*launch.command, *launch.env.values(), launch.cwd))
+    if not names:
+        return {}
+    from ctxup.secrets.server_secrets import SecretStore, command_bindings
+
+    store = SecretStore(host)
+    store.migrate()
+    return store.require(names, command_bindings(launch.command, launch.cwd, launch.env))
 
 
 def _become(program: str, words: list[str], env: dict[str, str]) -> NoReturn:

@@ -4,17 +4,20 @@ import contextlib
 import itertools
 import os
 import re
-from collections.abc import Callable, Mapping
-from functools import partial
+from collections.abc import Callable, Iterator, Mapping
+from functools import cache, partial
 from pathlib import Path
-from typing import NamedTuple, cast
+from typing import cast
 
 from ctxup.base.host import Host
 from ctxup.base.launcher import arguments_if_ours, split_line
 from ctxup.base.placeholders import secret_reference, secrets_named_in
-from ctxup.secrets.known import known_keys
-from ctxup.secrets.recognition import MASK, fingerprint, is_secret_setting, mask, names_a_secret
-from ctxup.secrets.server_secrets import command_binding, label_of, origin_binding
+from ctxup.secrets.known import TextFinder, known_keys
+from ctxup.secrets.origins import origin_of
+from ctxup.secrets.positions import Span, merged
+from ctxup.secrets.recognition import fingerprint
+from ctxup.secrets.server_secrets import NewSecret, command_bindings, label_of
+from ctxup.servers.definition import texts_with_secrets
 from ctxup.servers.model import (
     Placeholder,
     Remote,
@@ -22,6 +25,7 @@ from ctxup.servers.model import (
     Stdio,
     Template,
     Value,
+    headers_or_env,
     parts_of,
     placeholders_in,
     values_of,
@@ -31,21 +35,17 @@ from ctxup.servers.wrappers import launch_of
 from ctxup.state.context import Context
 
 
-class NewSecret(NamedTuple):
-    text: str
-    binding: str
-
-
 def references_in(server: Server) -> list[str]:
     """The names of the stored secrets that the server refers to."""
     return secrets_named_in(values_of(server))
 
 
-def binding_for(server: Server) -> str:
+def bindings_for(server: Server) -> tuple[str, ...]:
+    """What a secret may be bound to for this server to get it. A new secret gets the first."""
     if isinstance(server, Remote):
-        return origin_binding(server.url)
+        return (origin_of(server.url),)
     launch = launch_of("", server)
-    return command_binding(launch.command, launch.cwd)
+    return command_bindings(launch.command, launch.cwd, launch.env)
 
 
 def as_in_a_manifest(host: Host, name: str, server: Server) -> Server:
@@ -99,9 +99,15 @@ def with_references_replaced(server: Server, text_for: Callable[[str], str]) -> 
     return with_texts(server, lambda text: _with_literals(text, replaced))
 
 
-def extract_secrets(host: Host, name: str, server: Server) -> tuple[Server, dict[str, str]]:
-    """Returns the server with a reference `NAME/LABEL` in place of each plaintext secret, and those secrets."""
+def extract_secrets(
+    host: Host, name: str, server: Server, also: TextFinder | None = None
+) -> tuple[Server, dict[str, str]]:
+    """Returns the server with a reference `NAME/LABEL` in place of each plaintext secret, and those secrets.
+
+    The stored keys count wherever they stand, and so do the texts of `also`.
+    """
     found: dict[str, str] = {}
+    texts, known = texts_with_secrets(server), known_keys(host.state_dir)
 
     def reference_to(setting: str, secret: str) -> str:
         label = _label_for(setting)
@@ -109,45 +115,42 @@ def extract_secrets(host: Host, name: str, server: Server) -> tuple[Server, dict
         names = (f"{re.sub(r'[^A-Za-z0-9_.-]', '_', name)}/{each}" for each in labels)
         return secret_reference(next(each for each in names if found.setdefault(each, secret) == secret))
 
-    def without_secrets(setting: str, value: str, *, whole: bool) -> str:
-        def swap(text: str) -> str:
-            for label, secret in _secrets_in(host, setting, text, whole=whole and text == value):
-                text = text.replace(secret, reference_to(label, secret))
+    def without_secrets(text: str) -> str:
+        where, _, spans = next(texts)
+        label = where if where in headers_or_env(server) else ""
+        keys = (*known.find_in(text), *(also.find_in(text) if also else ()))
+        stored = (Span(*each.span(), label) for key in keys for each in re.finditer(re.escape(key), text))
+        if not (spans := merged((*spans, *stored))):
             return text
+        parts: list[str | Placeholder] = []
+        for part, start in _parts_with_offsets(text):
+            if not isinstance(part, str) or secrets_named_in([part]) == [part[len("{secret:") : -1]]:
+                parts.append(part)
+                continue
+            for span in reversed(spans):
+                first, last = max(span.start - start, 0), min(span.end - start, len(part))
+                # Between two placeholders there may be only a separator.
+                if first < last and (re.search(r"\w", part[first:last]) or last - first == span.end - span.start):
+                    part = part[:first] + reference_to(span.label, part[first:last]) + part[last:]
+            parts.append(part)
+        return Template.of(parts)
 
-        return _with_literals(value, swap)
-
-    def without_secret_values(values: Mapping[str, Value]) -> dict[str, Value]:
-        return {
-            key: without_secrets(key, value, whole=True) if isinstance(value, str) else value
-            for key, value in values.items()
-        }
-
-    if isinstance(server, Remote):
-        url = without_secrets("", server.url, whole=False)
-        return server._replace(url=url, headers=without_secret_values(server.headers)), found
-    args = []
-    for before, word in itertools.pairwise(("", *server.args)):
-        follows_flag = before.startswith("-") and "=" not in before and names_a_secret(before)
-        is_setting = bool(re.match(r"[\w.-]+(?:=|: )", word))
-        setting = before if follows_flag and not word.startswith("-") else ""
-        args.append(without_secrets(setting, word, whole=bool(setting) or not is_setting))
-    return server._replace(env=without_secret_values(server.env), args=tuple(args)), found
+    return with_texts(server, without_secrets), found
 
 
-def _secrets_in(host: Host, setting: str, text: str, *, whole: bool) -> list[tuple[str, str]]:
-    """The secrets in one value, as (label, secret). With `whole`, it is the whole value after a prefix like Bearer."""
-    held = known_keys(host.state_dir).find_in(text)
-    if secrets_named_in([text]) or not (held or is_secret_setting(setting, text)):
-        return []
-    if whole:
-        return [(setting, re.sub(r"(?i)\A(?:Bearer|Basic|Token) +", "", text))]
-    # The secrets are the parts that `mask` hides.
-    pieces = mask(text, held).split(MASK)
-    match = re.fullmatch("(.+?)".join(map(re.escape, pieces)), text, re.DOTALL)
-    names = (re.search(r"([\w.-]+)(?:=|: (?:\w+ )?)\Z", piece) for piece in pieces)
-    secrets = match.groups() if match else ()
-    return [(name[1] if name else setting, secret) for name, secret in zip(names, secrets, strict=False)]
+def _parts_with_offsets(text: str) -> Iterator[tuple[str | Placeholder, int]]:
+    """Splits a value into placeholders, references and the text between them. Only the last has a useful offset."""
+    offset = 0
+    for part in parts_of(text):
+        if not isinstance(part, str):
+            yield part, offset
+            # A placeholder is spelled in its editor's way, as in `${NAME}`, `{env:NAME}` or `$NAME`.
+            spelled = re.compile(r"\$?\{+[^}]*\}+|\$\w+|%\w+%").match(text, offset)
+            offset = spelled.end() if spelled else offset
+            continue
+        for piece in filter(None, re.split(r"(\{secret:[\w./-]+\})", part)):
+            yield piece, offset
+            offset += len(piece)
 
 
 def _with_literals(text: str, change: Callable[[str], str]) -> str:
@@ -158,23 +161,21 @@ def _with_literals(text: str, change: Callable[[str], str]) -> str:
 
 
 def with_ids(
-    context: Context, server: Server, secrets: Mapping[str, str | None], planned: dict[str, NewSecret]
-) -> Server:
-    """Turns each `NAME/LABEL` in `secrets` into `NAME/LABEL-ID`, and adds the secrets to store to `planned`.
+    context: Context, server: Server, secrets: Mapping[str, str | None], planned: Mapping[str, NewSecret]
+) -> tuple[Server, dict[str, NewSecret]]:
+    """Turns each `NAME/LABEL` in `secrets` into `NAME/LABEL-ID`, and returns the secrets to store under those names.
 
     Whoever commits an entry cannot guess the id, so cannot ask for the secret even with the same command. The id
-    says nothing about the secret, and is the same with --dry-run as in the real run.
+    says nothing about the secret, and is the same with --dry-run as in the real run. It avoids those in `planned`.
     """
-    seed = (_machine_id(context.host), binding_for(server))
+    seed = (_machine_id(context.host.home), bindings_for(server)[0])
 
-    def attempt(number: int) -> Server | None:
+    def attempt(number: int) -> tuple[Server, dict[str, NewSecret]] | None:
         names = {reference: f"{reference}-{fingerprint(repr((seed, number)))[:12]}" for reference in secrets}
         named = with_references_replaced(server, lambda name: secret_reference(names.get(name, name)))
-        wanted = {names[each]: NewSecret(text, binding_for(named)) for each, text in secrets.items() if text}
-        if not all(_is_free_for(context, name, secret, planned) for name, secret in wanted.items()):
-            return None
-        planned.update(wanted)
-        return named
+        wanted = {names[each]: NewSecret(text, bindings_for(named)[0]) for each, text in secrets.items() if text}
+        is_free = all(_is_free_for(context, name, secret, planned) for name, secret in wanted.items())
+        return (named, wanted) if is_free else None
 
     return next(filter(None, map(attempt, itertools.count())))
 
@@ -185,11 +186,12 @@ def _is_free_for(context: Context, name: str, secret: NewSecret, planned: Mappin
     return planned.get(name, secret) == secret and stored in ((None, None), (fingerprint(secret.text), secret.binding))
 
 
-def _machine_id(host: Host) -> str:
+@cache
+def _machine_id(home: Path) -> str:
     import platform
 
-    facts = [platform.node(), str(host.home)]
+    facts = [platform.node(), str(home)]
     with contextlib.suppress(OSError):
-        facts.append(str(os.stat(host.home).st_ino))
+        facts.append(str(os.stat(home).st_ino))
         facts.append(Path("/etc/machine-id").read_bytes().hex())
     return repr(facts)

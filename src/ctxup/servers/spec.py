@@ -48,6 +48,8 @@ class EntrySpec(NamedTuple):
     auth: AuthMode = "auto"
     verbatim: bool = False
     """The server already suits this file, because it was made for it or read from it. It is not fitted again."""
+    is_committed: bool = False
+    """The server comes from a manifest, whose values its author has chosen to publish."""
     loads_up_front: bool = False
     """Asks the editor to show a command's tools from the start, if it has a setting for that."""
     needs_oauth: bool = False
@@ -62,8 +64,8 @@ class EntrySpec(NamedTuple):
     """The old entry's `type: sse` stays, because nobody named a transport."""
     carry_headers_from: Server | None = None
     """The old entry, whose user-added headers follow it into or out of the bridge."""
-    drop_secret_headers_of: Server | None = None
-    """The old entry, whose secret headers must not go to another origin."""
+    drop_secrets_of: Server | None = None
+    """The old entry, whose secrets must not go to another program or origin."""
 
 
 @dataclass(eq=False, repr=False)

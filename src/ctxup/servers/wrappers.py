@@ -13,7 +13,7 @@ from ctxup.base.launcher import Launcher, arguments_if_ours, split_line
 from ctxup.base.placeholders import HOME_FOLDER, PROJECT_FOLDER, as_typed, secrets_named_in, variables_named_in
 from ctxup.editors.dialect import Dialect
 from ctxup.secrets.origins import is_loopback
-from ctxup.secrets.recognition import is_secret_setting
+from ctxup.secrets.positions import is_secret_value
 from ctxup.servers import model
 from ctxup.servers.launch import DOLLAR, Launch
 from ctxup.servers.model import Placeholder, Remote, Server, Stdio, Template, Value, Variable, parts_of, placeholders_in
@@ -69,7 +69,7 @@ def bridged(name: str, remote: Remote, launcher: Launcher, dialect: Dialect, *, 
             passed_on = {value.name: Variable(value.name)}
             if dialect.takes_variables(Stdio("", env=passed_on)):
                 env |= passed_on
-        elif isinstance(value, str) and not is_secret_setting(header, value):
+        elif isinstance(value, str) and not is_secret_value(header, value):
             flags += ["--header", f"{header}: {value}"]
         else:
             # Any user can read a command line, so a secret travels in a variable.

@@ -15,6 +15,9 @@ from ctxup.cli.progress import open_context
 from ctxup.cli.report import finish
 from ctxup.cli.session import Session
 
+# Linux cannot start a program with a much longer variable or argument.
+_MAX_INPUT = 100_000
+
 
 def secure(
     session: Session,
@@ -47,7 +50,13 @@ def secure(
     def ask(label: str, server: str) -> str | None:
         return _typed_secret(f"{label} for {server}") if session.can_prompt else None
 
-    securing = Securing(names or (), revert, trust, read_secrets(secret or ()))
+    def confirm(what: str) -> bool:
+        if preview.dry_run or not session.can_prompt:
+            return True
+        session.say(what)
+        return input("Go on? [y/N] ").strip().lower() in ("y", "yes")
+
+    securing = Securing(names or (), revert, trust, read_secrets(secret or ()), confirm)
     request = make_request(session, "secure", "all", targets, preview)
     return finish(session, run_secure(open_context(session), request, securing, ask), preview)
 
@@ -57,7 +66,10 @@ def read_secrets(names: Sequence[str]) -> dict[str, str]:
     if not names or sys.stdin.isatty():
         values = [_typed_secret(name) for name in names]
     else:
-        text = sys.stdin.read().removeprefix("\ufeff").strip("\r\n")
+        text = sys.stdin.read(_MAX_INPUT + 1)
+        if len(text) > _MAX_INPUT:
+            raise UsageError(f"--secret got more than {_MAX_INPUT:,} characters.", "Pipe in only the secret's value.")
+        text = text.removeprefix("\ufeff").strip("\r\n")
         values = text.splitlines() if len(names) > 1 else [text]
     if len(values) != len(names) or not all(value.strip() and "\0" not in value for value in values):
         fix = 'Type it when asked, or pipe in a line for each: printf %s "$TOKEN" | ctxup ...'

@@ -31,6 +31,9 @@ def uninstall(
     dependents: Annotated[
         bool, Option("--dependents", help="Also added servers' entries that run ctxup, before you delete it.")
     ] = False,
+    drop_secrets: Annotated[
+        bool, Option("--drop-secrets", help="With --purge, also the secrets of a project that has disappeared.")
+    ] = False,
 ) -> int:
     """Remove ctxup's part of every file, and put back what it replaced.
 
@@ -41,7 +44,7 @@ def uninstall(
       ctxup uninstall --all-projects --purge
     """
     request = make_request(session, "uninstall", "all", targets, preview, provider)
-    removal = Removal(_parts(only), purge=purge, committed=committed, dependents=dependents)
+    removal = Removal(_parts(only), purge=purge, committed=committed, dependents=dependents, drop_secrets=drop_secrets)
 
     def confirm(question: str) -> bool:
         if not session.can_prompt:

@@ -25,7 +25,7 @@ from ctxup.servers.model import Remote, Server, Stdio, Template
 from ctxup.state.context import Context
 
 if TYPE_CHECKING:
-    from ctxup.servers.secured import NewSecret
+    from ctxup.secrets.server_secrets import NewSecret
 
 
 @frozen
@@ -85,6 +85,7 @@ def resolve_add(context: Context, checked: CheckedAdd) -> Resolution:
     request, scopes = checked.request, checked.scopes
     resolution = Resolution(Proposal(request.command, checked.messages))
     resolution.proposal.messages.warnings += misplaced_flags(request, scopes)
+    resolution.proposal.goal.moved_secrets |= {secret.text: name for name, secret in checked.new_secrets.items()}
     for added in checked.servers:
         saved = context.choices.settings(added.name)
         # A new key is of no use to an entry that leaves the sign-in to its editor.
@@ -156,7 +157,9 @@ def _with_references(
     for setting, value in values.items():
         server, reference = with_reference_for(name, server, setting, value)
         references[reference] = value
-    return with_ids(context, server, references, new_secrets)
+    server, wanted = with_ids(context, server, references, new_secrets)
+    new_secrets.update(wanted)
+    return server
 
 
 def _with_resolved_cwd(host: Host, server: Server, project: Path | None) -> Server:

@@ -1,27 +1,34 @@
 """Checks and resolves `secure`."""
 
+import contextlib
+import json
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import field
-from pathlib import Path
+from functools import cache, partial
 
 from ctxup.base import git
 from ctxup.base.errors import CtxupError, UsageError, suggest
 from ctxup.base.frozen import frozen
+from ctxup.base.placeholders import secret_reference, secrets_named_in
 from ctxup.base.terminal_text import one_line
 from ctxup.engine.goal import Owner, Rewrite
+from ctxup.engine.moved_secrets import fetch_secrets, filled_in
 from ctxup.intent.projects import scopes_with_entries
 from ctxup.intent.request import Request
 from ctxup.intent.resolution import Resolution
 from ctxup.parts.added_servers import entry_owner
 from ctxup.parts.base import ENTRY_PART
 from ctxup.parts.proposal import Proposal
-from ctxup.secrets.server_secrets import label_of
+from ctxup.secrets.known import TextFinder
+from ctxup.secrets.positions import is_secret_value
+from ctxup.secrets.server_secrets import NewSecret, label_of
 from ctxup.servers.builder import rebuild_entry
+from ctxup.servers.definition import describe_exactly, holds_evident_secret, holds_secret, secret_settings, valid_name
 from ctxup.servers.inventory import FoundEntry, UnreadableFile, once_per_file, take_inventory
-from ctxup.servers.model import Server
+from ctxup.servers.model import Server, headers_or_env, with_texts
 from ctxup.servers.secured import (
-    NewSecret,
-    binding_for,
+    bindings_for,
     extract_secrets,
     references_in,
     uses_stored_key,
@@ -34,6 +41,8 @@ from ctxup.state.context import Context
 AskSecret = Callable[[str, str], str | None]
 """Asks for the value with this label, for this server. Returns None if there is nobody to ask."""
 
+_MOST_LISTED = 20
+
 
 @frozen
 class Securing:
@@ -44,6 +53,8 @@ class Securing:
     """Let an entry have its secrets although its command or address has changed."""
     new_values: Mapping[str, str] = field(default_factory=dict, repr=False)
     """Replacements for stored secrets, by label."""
+    confirm: Callable[[str], bool] = bool
+    """Is told what --trust would allow, and says whether to go on."""
 
 
 @frozen
@@ -55,7 +66,7 @@ class CheckedSecuring:
 
 
 def check_secure(context: Context, request: Request, securing: Securing) -> CheckedSecuring:
-    inventory = take_inventory(context, scopes_with_entries(context, request), request.editors, set_aside=False)
+    inventory = take_inventory(context, scopes_with_entries(context, request), request.editors)
     named = [entry for name in securing.names for entry in _entries_called(context, name, inventory.entries)]
     return CheckedSecuring(request, securing, once_per_file(named or inventory.entries), inventory.unreadable)
 
@@ -65,16 +76,15 @@ def resolve_secure(
 ) -> tuple[Resolution, dict[str, NewSecret]]:
     """Also returns the secrets that must be stored before the entries are rewritten, by their stored names."""
     request, securing = checked.request, checked.securing
-    proposal, planned = Proposal(request.command), dict[str, NewSecret]()
+    securer = _Securer(context, securing, None if request.dry_run else ask, Proposal(request.command))
+    proposal, planned = securer.proposal, securer.planned
     for file in checked.unreadable:
         proposal.fail(file.error, Owner("", "", file.editor.id, ENTRY_PART))
+    if securing.revert:
+        securer.fetch_for(checked.entries)
     for entry in checked.entries:
         try:
-            if securing.revert:
-                _put_back(context, proposal, entry)
-            else:
-                _move_secrets(context, proposal, entry, planned)
-                _update_stored(context, proposal, entry, securing, ask if not request.dry_run else None, planned)
+            securer.put_back(entry) if securing.revert else securer.secure(entry)
         except CtxupError as error:
             proposal.fail(error, entry_owner(entry))
     if unused := set(securing.new_values) - {label_of(name) for name in planned}:
@@ -83,8 +93,9 @@ def resolve_secure(
         )
 
     if planned:
-        listed = ", ".join(sorted({f"{label_of(name)} for {name.partition('/')[0]}" for name in planned}))
-        proposal.note(f"{'Would store' if request.dry_run else 'Stored'}: {listed}.")
+        listed = sorted({f"{label_of(name)} for {name.partition('/')[0]}" for name in planned})
+        more = f", and {len(listed) - _MOST_LISTED} more" if len(listed) > _MOST_LISTED else ""
+        proposal.note(f"{'Would store' if request.dry_run else 'Stored'}: {', '.join(listed[:_MOST_LISTED])}{more}.")
     elif not (proposal.goal.rewrites or proposal.messages.problems or proposal.messages.steps):
         none = f"No entry of {one_line(', '.join(securing.names))}" if securing.names else "No entry"
         proposal.note(f"{none} refers to a stored secret." if securing.revert else f"{none} has a secret in plaintext.")
@@ -104,72 +115,143 @@ def _entries_called(context: Context, name: str, entries: list[FoundEntry]) -> l
     raise CtxupError(f"No editor has a server called {one_line(name)}.", fix, code="not_found")
 
 
-def _move_secrets(context: Context, proposal: Proposal, entry: FoundEntry, planned: dict[str, NewSecret]) -> None:
-    server, secrets = extract_secrets(context.host, entry.name, real_server(context.host, entry.server))
-    if not secrets:
-        return
-    path = context.host.pretty(entry.config.path)
-    if seen := _seen_by_git(context, entry.config.path, secrets):
-        proposal.ask_user_to(f"Rotate {', '.join(seen)} of {entry.name}: git's history of {path} has it.")
-    if entry.provider:
-        proposal.ask_user_to(f"{path} holds the {entry.name} key. `ctxup configure --auth helper` takes it out.")
-        return
-    if entry.scope == "project" and git.tracks(context.host, entry.config.path):
-        raise CtxupError(
-            f"Your team shares {path}, and their {entry.name} entry would stop working without the secret in it.",
-            "It was left as it is. Put a reference to a variable, such as ${NAME}, in the secret's place.",
-            code="shared_entry",
+class _Securer:
+    """Goes through the entries, and collects their rewrites in `proposal` and the secrets to store in `planned`."""
+
+    def __init__(self, context: Context, securing: Securing, ask: AskSecret | None, proposal: Proposal) -> None:
+        self.proposal = proposal
+        self.planned: dict[str, NewSecret] = {}
+        self._context, self._securing, self._ask = context, securing, ask
+        self._stored: dict[str, str] = {}
+        # Many entries share a file, and git is asked about it once.
+        self._is_tracked = cache(partial(git.tracks, context.host))
+        self._history_of = cache(lambda path: git.history_of(context.host, path).decode(errors="replace"))
+
+    def secure(self, entry: FoundEntry) -> None:
+        server = self._server_of(entry)
+        self._update_stored(entry, server)
+        self._move_secrets(entry, server)
+
+    def fetch_for(self, entries: list[FoundEntry]) -> None:
+        """Opens the keyring once for all the entries. If that fails, each entry reports its own problem."""
+        with contextlib.suppress(CtxupError):
+            names = (name for entry in entries for name in references_in(self._server_of(entry)))
+            self._stored = self._context.secrets.reveal(names)
+
+    def put_back(self, entry: FoundEntry) -> None:
+        server = self._server_of(entry)
+        if names := references_in(server):
+            for name in names:
+                self._context.secrets.check(name, bindings_for(server))
+            rewrite = self._rewrite(entry, with_references_replaced(server, self._text_of))
+            self.proposal.goal.rewrites.append(rewrite._replace(artifact=rewrite.artifact._replace(secret=True)))
+
+    def _server_of(self, entry: FoundEntry) -> Server:
+        server = real_server(self._context.host, entry.server)
+        # The record of a disabled entry has marks for the secrets that were secured in another entry.
+        secrets = fetch_secrets(self._context.host, entry.fields) if entry.set_aside_by else {}
+        return (
+            with_texts(server, lambda text: filled_in(text, secrets) if "<ctxup " in text else text)
+            if secrets
+            else server
         )
-    with_new = dict(planned)  # Nothing is stored for an entry that cannot be rewritten.
-    secured = with_ids(context, server, secrets, with_new)
-    moved = {with_new[name].text: name for name in references_in(secured) if name in with_new}
-    old_binding = binding_for(real_server(context.host, entry.server))
-    # A new secret in an argument changes the command, which the entry's earlier secrets are bound to.
-    for name in (each for each in references_in(secured) if each not in with_new):
-        if context.secrets.binding_of(name) == old_binding != binding_for(secured):
-            with_new[name] = NewSecret(context.secrets.reveal(name) or "", binding_for(secured))
-    proposal.goal.rewrites.append(_rewrite(context, entry, secured)._replace(moved_secrets=moved))
-    planned.update(with_new)
 
+    def _text_of(self, name: str) -> str:
+        if name in self.planned:
+            return self.planned[name].text
+        return self._stored.get(name) or self._context.secrets.reveal([name])[name]
 
-def _seen_by_git(context: Context, path: Path, secrets: Mapping[str, str]) -> list[str]:
-    history = git.history_of(context.host, path)
-    return [name.partition("/")[2] for name, secret in secrets.items() if secret.encode(errors="replace") in history]
+    def _is_teams(self, entry: FoundEntry) -> bool:
+        return entry.scope == "project" and self._is_tracked(entry.config.path)
 
+    def _move_secrets(self, entry: FoundEntry, before: Server) -> None:
+        context, path = self._context, self._context.host.pretty(entry.config.path)
+        server, secrets = extract_secrets(context.host, entry.name, before)
+        # `add --secret` of release 0.2.0 left the old plaintext in `env`, where `launch` overrides it.
+        overridden = {
+            f"{valid_name(entry.name)}/FORMER_{re.sub(r'[^A-Za-z0-9]', '_', name)}": value
+            for name, value in headers_or_env(entry.server).items()
+            if isinstance(value, str) and secrets_named_in([headers_or_env(before).get(name)])
+            if is_secret_value(name, value)
+        }
+        if not (secrets or overridden or holds_secret(before)):
+            return
+        if (entry.provider or self._is_teams(entry)) and not holds_evident_secret(before):
+            return
+        history = self._history_of(entry.config.path)
+        if seen := [
+            label_of(name) for name, text in secrets.items() if json.dumps(text)[1:-1] in history or text in history
+        ]:
+            self.proposal.ask_user_to(f"Rotate {', '.join(seen)} of {entry.name}: git's history of {path} has it.")
+        if entry.provider:
+            self.proposal.ask_user_to(
+                f"{path} holds the {entry.name} key. `ctxup configure --auth helper` takes it out."
+            )
+            return
+        if self._is_teams(entry):
+            raise CtxupError(
+                f"Your team shares {path}, and their {entry.name} entry would stop working without the secret in it.",
+                "It was left as it is. Put a reference to a variable, such as ${NAME}, in the secret's place.",
+                code="shared_entry",
+            )
+        if left := secret_settings(server):
+            raise CtxupError(
+                f"The secret in {one_line(', '.join(left))} of {entry.name} is in a variable's default or in a "
+                "helper's command, where ctxup cannot fill it in.",
+                f"Make it the plain value of a variable or header in {path}, and run this again.",
+                code="does_not_fit",
+            )
+        secured, new = with_ids(context, server, secrets | overridden, self.planned)
+        if unbound := [name for name in references_in(before) if self._loses(name, before, secured)]:
+            # A new secret in an argument changes the command, which the entry's earlier secrets are bound to. Another
+            # editor may still run the old command, so they are stored again under new ids.
+            plain = with_references_replaced(
+                before, lambda name: self._text_of(name) if name in unbound else secret_reference(name)
+            )
+            earlier = TextFinder(map(self._text_of, unbound))
+            server, secrets = extract_secrets(context.host, entry.name, plain, also=earlier)
+            secured, new = with_ids(context, server, secrets | overridden, self.planned)
+        self.proposal.goal.rewrites.append(self._rewrite(entry, secured))
+        self.proposal.goal.moved_secrets |= {secret.text: name for name, secret in new.items()}
+        self.planned |= new
 
-def _update_stored(
-    context: Context,
-    proposal: Proposal,
-    entry: FoundEntry,
-    securing: Securing,
-    ask: AskSecret | None,
-    planned: dict[str, NewSecret],
-) -> None:
-    """Deals with the references that the entry already has: missing, replaced, or bound to another command."""
-    server = real_server(context.host, entry.server)
-    for name in (each for each in references_in(server) if each not in planned):
-        label, binding, bound_to = label_of(name), binding_for(server), context.secrets.binding_of(name)
-        # Anybody may have written a file that came with a repository, so it is never given a secret.
-        if bound_to != binding and entry.scope == "project" and git.tracks(context.host, entry.config.path):
-            continue
-        if bound_to not in (None, binding) and not (securing.trust and securing.names):
-            cause = f"The command or address of {entry.name} has changed since {label} was stored for it."
-            raise CtxupError(cause, f"If you changed it, run `ctxup secure {entry.name} --trust`.", code="wrong_origin")
-        text = securing.new_values.get(label)
-        if text is None and bound_to is None and not (ask and (text := ask(label, entry.name))):
-            proposal.ask_user_to(f"{label} is not stored here. Run `ctxup secure {entry.name} --secret {label}`.")
-        elif text or bound_to != binding:
-            planned[name] = NewSecret(text or context.secrets.reveal(name) or "", binding)
+    def _loses(self, name: str, before: Server, after: Server) -> bool:
+        bound_to = self.planned[name].binding if name in self.planned else self._context.secrets.binding_of(name)
+        return bound_to in bindings_for(before) and bound_to not in bindings_for(after)
 
+    def _update_stored(self, entry: FoundEntry, server: Server) -> None:
+        """Deals with the references that the entry already has: missing, replaced, or bound to another command."""
+        securing = self._securing
+        for name in (each for each in references_in(server) if each not in self.planned):
+            label, bindings, bound_to = label_of(name), bindings_for(server), self._context.secrets.binding_of(name)
+            # Anybody may have written a file that came with a repository, so it is never given a secret.
+            if bound_to not in bindings and self._is_teams(entry):
+                continue
+            if bound_to not in (None, *bindings):
+                self._check_trust(entry, server, label)
+            text = securing.new_values.get(label)
+            if text is None and bound_to is None and not (self._ask and (text := self._ask(label, entry.name))):
+                self.proposal.ask_user_to(
+                    f"{label} is not stored here. Run `ctxup secure {entry.name} --secret {label}`."
+                )
+            elif text or bound_to not in bindings:
+                self.planned[name] = NewSecret(text or self._text_of(name), bindings[0])
 
-def _put_back(context: Context, proposal: Proposal, entry: FoundEntry) -> None:
-    server = real_server(context.host, entry.server)
-    if names := references_in(server):
-        secrets = {name: context.secrets.require(name, binding_for(server)) for name in names}
-        rewrite = _rewrite(context, entry, with_references_replaced(server, secrets.__getitem__))
-        proposal.goal.rewrites.append(rewrite._replace(artifact=rewrite.artifact._replace(secret=True)))
+    def _check_trust(self, entry: FoundEntry, server: Server, label: str) -> None:
+        """Shows what would get the secret. Raises unless --trust was given and, on a terminal, confirmed."""
+        path, secrets = self._context.host.pretty(entry.config.path), extract_secrets(self._context.host, "", server)[1]
+        what = describe_exactly(server, sorted(secrets.values(), key=len, reverse=True)).replace("\n ", ",")
+        if not (self._securing.trust and self._securing.names):
+            raise CtxupError(
+                f"The command or address of {entry.name} has changed since {label} was stored for it. It would {what}",
+                f"If you changed it, run `ctxup secure {entry.name} --trust`.",
+                code="wrong_origin",
+            )
+        if not self._securing.confirm(f"Give {label} to {entry.name} in {path}, which will {what}"):
+            raise CtxupError(f"{entry.name} was not given {label}.", code="declined")
+        self.proposal.note(f"{label} goes to {entry.name} in {path}, which will {what}")
 
-
-def _rewrite(context: Context, entry: FoundEntry, server: Server) -> Rewrite:
-    key = context.store.key(entry.name) if uses_stored_key(context.host, entry.server) else None
-    return Rewrite(entry_owner(entry), rebuild_entry(context, entry, server, key))
+    def _rewrite(self, entry: FoundEntry, server: Server) -> Rewrite:
+        context = self._context
+        key = context.store.key(entry.name) if uses_stored_key(context.host, entry.server) else None
+        return Rewrite(entry_owner(entry), rebuild_entry(context, entry, server, key))

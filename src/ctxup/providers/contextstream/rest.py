@@ -9,7 +9,7 @@ from ctxup.base.host import Host
 from ctxup.net import faults
 from ctxup.net.http import Http
 from ctxup.secrets.origins import origin_of
-from ctxup.secrets.recognition import secrets_in
+from ctxup.secrets.positions import secrets_in
 
 Fields = dict[str, Any]
 
