@@ -86,13 +86,13 @@ def test_locked_keyring_falls_back(sandbox, keyring):
     assert (store.describe("contextstream").where, store.load("contextstream")) == ("file", FIRST)
 
 
-def test_frozen_keyring_falls_back_and_the_choice_is_remembered(sandbox, keyring):
+def test_frozen_keyring_falls_back_only_for_that_key(sandbox, keyring):
     with keyring.frozen():
         notice = store_in(sandbox, {**keyring.env, **IMPATIENT}).save("contextstream", FIRST)
     assert "did not answer within 1 seconds" in notice
     store = store_in(sandbox, keyring.env)
     store.save("contextstream", SECOND)
-    assert (store.describe("contextstream").where, keyring.secrets()) == ("file", [])
+    assert (store.describe("contextstream").where, keyring.secrets()) == ("keyring", [SECOND.key])
 
 
 def test_logout_while_frozen_says_so_and_is_finished_later(sandbox, keyring):

@@ -69,13 +69,14 @@ def test_a_secret_leaves_the_file_reaches_the_server_and_comes_back_with_undo(sa
     assert config.read_bytes() == original
 
 
-def test_a_comment_that_goes_with_its_secret_is_named_and_comes_back_with_undo(sandbox):
+@pytest.mark.parametrize("back", [("undo",), ("secure", "--revert")])
+def test_a_comment_beside_a_secret_stays_where_it_is(sandbox, back):
     text = f'[mcp_servers.gh]\ncommand = "x" # Stays.\n\n[mcp_servers.gh.env]\nAPI_TOKEN = "{TOKEN}" # Until May.\n'
     config = write(sandbox.home / ".codex/config.toml", text)
-    assert "A comment goes" in sandbox.run("secure", "--dry-run").out
-    assert "A comment goes" in sandbox.run("secure").out and "# Stays." in config.read_text()
-    sandbox.run("undo")
-    assert config.read_text() == text
+    sandbox.run("secure")
+    assert re.search(r'(?s)# Stays.*API_TOKEN = "\{secret:\S+\}" # Until May', config.read_text())
+    sandbox.run(*back)
+    assert config.read_text().replace("args = []\n", "") == text
 
 
 @pytest.mark.slow

@@ -98,7 +98,7 @@ def test_concurrent_saves_all_take_effect(sandbox, store):
 @pytest.mark.parametrize(
     ("content", "code"),
     [
-        ('{"version": 2}', "newer_format"),
+        ('{"version": 3}', "newer_format"),
         ('{"version": 1, "keys": {"a": {"key": "first-key"', "corrupt_credentials"),
         ('{"version": 1, "keys": {"a": 3}}', "corrupt_credentials"),
         ("[]", "corrupt_credentials"),

@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from typing import NamedTuple
 
 from ctxup.base.errors import CtxupError
 from ctxup.base.host import Host
@@ -11,8 +12,8 @@ from ctxup.editors.registry import EDITORS
 from ctxup.intent.manifest import Manifest, parse_manifest, user_manifest_text
 from ctxup.intent.precedence import settings_at
 from ctxup.providers.registry import BY_SERVER, PROVIDERS
-from ctxup.servers.copies import server_behind, versions_of
-from ctxup.servers.definition import definition_of, valid_name
+from ctxup.servers.copies import is_on, portable_names, server_behind, versions_of, why_not_portable
+from ctxup.servers.definition import definition_of, secret_settings
 from ctxup.servers.inventory import FoundEntry, take_inventory
 from ctxup.servers.model import Placeholder, Server, Template, parts_of, with_texts
 from ctxup.servers.secured import as_in_a_manifest, uses_stored_key
@@ -20,32 +21,44 @@ from ctxup.state.choices import in_registry_order
 from ctxup.state.context import Context
 
 
-def export(context: Context) -> tuple[str, list[str]]:
-    """Returns the manifest's text, and a warning for each thing that it cannot carry."""
+class Exported(NamedTuple):
+    manifest: str
+    warnings: list[str]
+    is_complete: bool
+    """False if a server or a file was left out. Each has a warning."""
+
+
+def export(context: Context) -> Exported:
     choices = context.choices
     providers = {
         each.id: _settings(context, each.id) for each in PROVIDERS.values() if choices.has_scope(each.server, None)
     }
     found = take_inventory(context, [None])
-    warnings = [f"Left out: {each.error.cause}" for each in found.unreadable]
-    copies: dict[str, list[FoundEntry]] = defaultdict(list)
-    for entry in found.entries:
-        if not entry.provider:
-            copies[valid_name(entry.name)].append(entry)
+    warnings, left_out = list[str](), [each.error.cause for each in found.unreadable]
+    added = [entry for entry in found.entries if not entry.provider]
+    copies, names = defaultdict[str, list[FoundEntry]](list), portable_names(context, added)
+    for entry in added:
+        copies[names[entry.name]].append(entry)
 
     servers = {}
     for name, entries in sorted(copies.items()):
-        first, *others = versions_of(context.host, entries)
-        server = _portable(context.host, name, first[0])
+        portable = [entry for entry in entries if not why_not_portable(entry)]
+        if not portable:
+            left_out.append(f"{one_line(entries[0].name, 70)}, because it {why_not_portable(entries[0])[0]}.")
+            continue
+        first, *others = versions_of(context.host, portable)
+        server = _portable(context.host, name, first[0])._replace(enabled=any(is_on(context, each) for each in first))
         try:
-            parse_manifest({"version": 1, "editors": ["all"], "servers": {name: definition_of(server)}}, for_user=True)
+            _check(name, server)
         except CtxupError as error:
-            warnings.append(f"Left out: {error.cause}")
+            left_out.append(error.cause)
             continue
         servers[name] = server
         if first[0].name != name:
             warnings.append(f"Not every editor takes the name {one_line(first[0].name, 70)}, so it is {name} here.")
-        if any(_portable(context.host, name, version[0]) != server for version in others):
+        if any(
+            _portable(context.host, name, version[0])._replace(enabled=server.enabled) != server for version in others
+        ):
             warnings.append(f"The copies of {name} differ. This is {first[0].editor.name}'s.")
         if uses_stored_key(context.host, first[0].server):
             warnings.append(f"On the other machine, give {name} its key with `ctxup add {name} --api-key-stdin`.")
@@ -54,7 +67,15 @@ def export(context: Context) -> tuple[str, list[str]]:
     editors = editors or in_registry_order(each.editor.id for name in servers for each in copies[name])
     if not set(editors) & set(EDITORS):
         raise CtxupError("Nothing is set up at user level.", "Run `ctxup setup` first.", code="not_set_up")
-    return user_manifest_text(Manifest(editors, providers, servers)), warnings
+    text = user_manifest_text(Manifest(editors, providers, servers))
+    return Exported(text, [*(f"Left out: {cause}" for cause in left_out), *warnings], not left_out)
+
+
+def _check(name: str, server: Server) -> None:
+    """Raises unless `sync` can read the server back, and no secret is left in it."""
+    if left := secret_settings(server):
+        raise CtxupError(f"{name}, because the secret in {one_line(', '.join(left))} cannot become a reference.")
+    parse_manifest({"version": 1, "editors": ["all"], "servers": {name: definition_of(server)}}, for_user=True)
 
 
 def _settings(context: Context, provider_id: str) -> Settings:

@@ -141,8 +141,8 @@ def _scrub_records(plan: Plan) -> Callable[[JournalEntry | None], JournalEntry |
 
     scrubber, receipt = Scrubber(plan.moved_secrets), plan.receipt
     scrubber.journal(Journal(receipt.state_dir))
-    receipt.files = {path: scrubber.record(record) for path, record in receipt.files.items()}
-    return lambda entry: entry and scrubber.entry(entry)
+    receipt.files = {path: scrubber.record(record, is_current=True) for path, record in receipt.files.items()}
+    return lambda entry: entry and scrubber.entry(entry, is_current=True)
 
 
 def _try_to_write(change: FileChange, *, last: bool) -> bool:

@@ -243,7 +243,7 @@ class FileEdit:
         if owned is None or not owned.displaced:
             return
         file = FileText(self.file.text)
-        owned.slot.write(file, self._with_stored_secrets(owned.displaced))
+        owned.slot.write(file, owned.displaced)
         text_before = file.text
         slot.write(file, _rewritten(artifact, slot.read(file)))
         _keep_comments(file, slot, text_before)

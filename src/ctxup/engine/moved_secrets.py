@@ -12,6 +12,7 @@ from typing import Any
 from ctxup.base.host import Host
 from ctxup.engine.journal import Journal, JournalEntry
 from ctxup.engine.receipt import FileRecord, OwnedSlot, Patch
+from ctxup.engine.slots import SetAsideSlot
 from ctxup.secrets.known import TextFinder
 
 _MARK = "<ctxup stored secret {}>"
@@ -37,19 +38,23 @@ class Scrubber:
             if run and run.can_be_undone and (files := list(map(self.entry, run.files))) != run.files:
                 replace(run, files=files).save(journal.path_of(number))
 
-    def entry(self, entry: JournalEntry) -> JournalEntry:
+    def entry(self, entry: JournalEntry, *, is_current: bool = False) -> JournalEntry:
         steps = tuple(step._replace(before=self._value(step.before)) for step in entry.steps)
         return entry._replace(
             steps=steps,
             back=self._patch(entry.back),  # Without it, undo goes by the steps instead of the exact bytes.
             record_before=entry.record_before and self.record(entry.record_before),
-            record_after=entry.record_after and self.record(entry.record_after),
+            record_after=entry.record_after and self.record(entry.record_after, is_current=is_current),
         )
 
-    def record(self, record: FileRecord) -> FileRecord:
+    def record(self, record: FileRecord, *, is_current: bool = False) -> FileRecord:
+        """In a current record, a disabled entry stays as it is. `secure` treats it like any entry in a file."""
         return replace(
             record,
-            owned_slots={name: self._owned(owned) for name, owned in record.owned_slots.items()},
+            owned_slots={
+                name: owned if is_current and isinstance(owned.slot, SetAsideSlot) else self._owned(owned)
+                for name, owned in record.owned_slots.items()
+            },
             original=record.original if self._patch(record.original) == record.original else None,
             set_aside=tuple(each._replace(record=self.record(each.record)) for each in record.set_aside),
         )
@@ -123,14 +128,33 @@ def filled_in(value: Any, secrets: Mapping[str, str | None]) -> Any:
     return _with_texts(value, lambda text: re.sub(_ANY_MARK, secret_for, text))
 
 
+def restored_by(entry: JournalEntry) -> list[Any]:
+    """What `undo` would put back: values and text in the file, and the entries that were disabled."""
+    slots = entry.record_before.owned_slots.values() if entry.record_before else ()
+    disabled = [owned.displaced for owned in slots if isinstance(owned.slot, SetAsideSlot)]
+    return [*(step.before for step in entry.steps), entry.back, *disabled]
+
+
 def with_secrets(entry: JournalEntry, secrets: Mapping[str, str | None]) -> JournalEntry:
-    """Fills in what `undo` writes to the file. The records keep their marks."""
+    """Fills in the marks in `restored_by(entry)`."""
+
+    def with_disabled_entries(record: FileRecord | None) -> FileRecord | None:
+        if record is None:
+            return None
+        disabled = {
+            name: owned._replace(displaced=filled_in(owned.displaced, secrets))
+            for name, owned in record.owned_slots.items()
+            if isinstance(owned.slot, SetAsideSlot)
+        }
+        return replace(record, owned_slots=record.owned_slots | disabled)
+
     back = entry.back
     if back:
         text = filled_in(back.text.decode(errors="surrogateescape"), secrets).encode(errors="surrogateescape")
         back = back._replace(text=text)
     steps = tuple(step._replace(before=filled_in(step.before, secrets)) for step in entry.steps)
-    return entry._replace(steps=steps, back=back)
+    before, after = map(with_disabled_entries, (entry.record_before, entry.record_after))
+    return entry._replace(steps=steps, back=back, record_before=before, record_after=after)
 
 
 def _escaped(text: str) -> str:

@@ -18,7 +18,7 @@ from ctxup.engine import versions
 from ctxup.engine.changes import Action, FileChange, Plan
 from ctxup.engine.file_edit import FileEdit
 from ctxup.engine.journal import Journal, JournalEntry, Run, Step, interrupted_run
-from ctxup.engine.moved_secrets import fetch_secrets, with_secrets
+from ctxup.engine.moved_secrets import fetch_secrets, restored_by, with_secrets
 from ctxup.engine.planner import FileJob
 from ctxup.engine.receipt import FileRecord, OwnedSlot, Receipt, SetAside, content_hash, patch_between, patched
 from ctxup.engine.slots import digest_of
@@ -101,7 +101,7 @@ def _take_back(edit: FileEdit, reversals: _Reversals) -> None:
     for run, entry in reversals:
         before = change.before._replace(data=change.after)
         stage = replace(change, before=before, record_before=change.record_after, mode=mode, steps=[], notes=[])
-        secrets = fetch_secrets(edit.git.host, ([step.before for step in entry.steps], entry.back))
+        secrets = fetch_secrets(edit.git.host, restored_by(entry))
         if secrets:
             entry = with_secrets(entry, secrets)
             entry = entry if _gives_original(entry, change.after) else entry._replace(back=None)

@@ -205,7 +205,8 @@ def mask(text: str, known: Iterable[str] = ()) -> str:
     text = _pattern(PRIVATE_KEY).sub(lambda match: re.sub(r"\S[^\r\n]*", MASK, match[0]), text)
     for shape in TOKEN_SHAPES.values():
         text = _pattern(shape).sub(MASK, text)
-    text = _pattern(_URL_PASSWORD).sub(lambda match: match[0].replace(f":{match['password']}@", f":{MASK}@"), text)
+    for start, end in reversed(url_passwords(text)):
+        text = text if is_reference(text[start:end]) else text[:start] + MASK + text[end:]
     text = _pattern(_AUTH_HEADER_VALUE).sub(lambda match: match[0].replace(match["value"], MASK), text)
     text = _pattern(_URL).sub(lambda match: _mask_url_path(match[0]), text)
     return _mask_named_values(text)

@@ -6,16 +6,22 @@ The steps are `fitting.py` (what the editor can express), `connection.py` (how t
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
+from pathlib import Path
 from typing import Any, NamedTuple
 
+from ctxup.base import disk
 from ctxup.base.host import Host
 from ctxup.base.placeholders import secrets_named_in
 from ctxup.base.settings import AuthMode
 from ctxup.editors.base import ConfigFile
 from ctxup.editors.dialect import Dialect
-from ctxup.engine.entry_values import Leaf, WantedEntry, leaves
+from ctxup.engine.entry_values import Leaf, WantedEntry, leaves, overlay
 from ctxup.engine.goal import Artifact, KeepsUserValue
+from ctxup.engine.users_edits import has_comments
+from ctxup.formats.text import decode_lossy
 from ctxup.secrets.api_key import Key
+from ctxup.secrets.known import Stamps, file_stamps
 from ctxup.secrets.origins import host_of, origin_of, same_origin
 from ctxup.secrets.positions import is_secret_value
 from ctxup.secrets.recognition import is_secret_setting, names_a_secret
@@ -108,6 +114,13 @@ def rebuild_entry(context: Context, entry: FoundEntry, server: Server, key: Key 
     if dialect.cwd_key:
         old_values.append((dialect.cwd_key,))
     wanted = _dropping(built.artifact.value, old_values)._replace(defaults={})
+    if isinstance(old, Stdio) and isinstance(server, Stdio) and _has_comments(entry):
+        # `launch` overrides these variables. They stay, with the reference, so that a comment beside one stays too.
+        references = {
+            name: value for name, value in server.env.items() if name in old.env and secrets_named_in([value])
+        }
+        if references:
+            wanted = wanted._replace(fields=overlay(wanted.fields, {dialect.env_key: references}))
     if type(built.server) is type(old) and not isinstance(entry.fields.get("transport"), dict):
         # The transport stays, and so does the user's way of naming it.
         wanted = wanted._replace(
@@ -115,6 +128,15 @@ def rebuild_entry(context: Context, entry: FoundEntry, server: Server, key: Key 
             drop=tuple(leaf for leaf in wanted.drop if leaf != (dialect.type_key,)),
         )
     return built.artifact._replace(value=wanted)
+
+
+def _has_comments(entry: FoundEntry) -> bool:
+    return _file_has_comments(file_stamps([entry.config.path]))
+
+
+@lru_cache(maxsize=8)
+def _file_has_comments(stamps: Stamps) -> bool:
+    return any(has_comments(decode_lossy(disk.read_bytes(Path(path)) or b"")) for path, *_ in stamps)
 
 
 def entry_slot(host: Host, config: ConfigFile, name: str) -> Artifact:

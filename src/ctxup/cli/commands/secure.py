@@ -90,11 +90,11 @@ def export(session: Session, _read_only: flags.ReadOnly) -> int:
     """
     from ctxup.commands.export import export as run_export
 
-    text, warnings = run_export(open_context(session))
+    text, warnings, is_complete = run_export(open_context(session))
     for warning in warnings:
         session.show_warning(warning)
     if session.wants_json:
-        session.emit_json({"ok": True, "manifest": text, "warnings": warnings})
+        session.emit_json({"ok": is_complete, "manifest": text, "warnings": warnings})
     else:
         print(text, end="")
-    return 0
+    return 0 if is_complete else 1

@@ -13,7 +13,6 @@ from ctxup.base.frozen import frozen
 from ctxup.base.placeholders import secret_reference, secrets_named_in
 from ctxup.base.terminal_text import one_line
 from ctxup.engine.goal import Owner, Rewrite
-from ctxup.engine.moved_secrets import fetch_secrets, filled_in
 from ctxup.intent.projects import scopes_with_entries
 from ctxup.intent.request import Request
 from ctxup.intent.resolution import Resolution
@@ -26,7 +25,7 @@ from ctxup.secrets.server_secrets import NewSecret, label_of
 from ctxup.servers.builder import rebuild_entry
 from ctxup.servers.definition import describe_exactly, holds_evident_secret, holds_secret, secret_settings, valid_name
 from ctxup.servers.inventory import FoundEntry, UnreadableFile, once_per_file, take_inventory
-from ctxup.servers.model import Server, headers_or_env, with_texts
+from ctxup.servers.model import Server, headers_or_env
 from ctxup.servers.secured import (
     bindings_for,
     extract_secrets,
@@ -147,14 +146,7 @@ class _Securer:
             self.proposal.goal.rewrites.append(rewrite._replace(artifact=rewrite.artifact._replace(secret=True)))
 
     def _server_of(self, entry: FoundEntry) -> Server:
-        server = real_server(self._context.host, entry.server)
-        # The record of a disabled entry has marks for the secrets that were secured in another entry.
-        secrets = fetch_secrets(self._context.host, entry.fields) if entry.set_aside_by else {}
-        return (
-            with_texts(server, lambda text: filled_in(text, secrets) if "<ctxup " in text else text)
-            if secrets
-            else server
-        )
+        return real_server(self._context.host, entry.server)
 
     def _text_of(self, name: str) -> str:
         if name in self.planned:
@@ -193,6 +185,13 @@ class _Securer:
                 f"Your team shares {path}, and their {entry.name} entry would stop working without the secret in it.",
                 "It was left as it is. Put a reference to a variable, such as ${NAME}, in the secret's place.",
                 code="shared_entry",
+            )
+        dialect = entry.config.dialect
+        if transport := dialect.foreign_transport(entry.fields):
+            raise CtxupError(
+                f"{entry.name} uses the transport {one_line(str(transport))}, for which ctxup cannot fill in a secret.",
+                "Put a reference to a variable, such as ${NAME}, in the secret's place.",
+                code="does_not_fit",
             )
         if left := secret_settings(server):
             raise CtxupError(
