@@ -166,7 +166,7 @@ def test_repair_does_not_undo_a_teammates_sync(clinic):
 @pytest.mark.parametrize("name", ["receipt.json", "credentials.json"])
 def test_state_that_is_damaged_or_newer(clinic, name):
     clinic.setup("notarium", "cursor")
-    path = clinic.box.state / name
+    path = (clinic.box.state if name == "receipt.json" else clinic.box.data) / name
     write(path, json.dumps(json.loads(path.read_text()) | {"version": 99}))
     assert "self-update" in clinic.cannot_repair("newer_state")["fix"]
     write(path, "{")

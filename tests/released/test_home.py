@@ -151,7 +151,7 @@ def test_records_of_format_1_are_saved_as_format_2_and_lose_nothing(home):
     sandbox.run("add", "new", "--editors", "goose", "--", "run")
 
     for name in names:
-        new = json.loads((sandbox.state / name).read_text())
+        new = json.loads(((sandbox.state if name == "receipt.json" else sandbox.data) / name).read_text())
         assert (old[name]["version"], new["version"]) == (1, 2)
         for path, record in old[name]["files"].items():
             slots = [{**each, "pieces": None, "branch": ""} for each in record["holdings"]]

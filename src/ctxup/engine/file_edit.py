@@ -178,6 +178,7 @@ class FileEdit:
         text_before = self.file.text
         changed = self.write(slot, present, value)
 
+        self.change.secrets += self.guard.keys_in(value) if artifact.secret else []
         written = slot.leaves(artifact.value)
         filled = OwnedSlot(
             slot=slot,

@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ctxup.base import disk
-from ctxup.base.own_folders import data_folder
 from ctxup.base.known_projects import RECEIPT_NAME
+from ctxup.base.own_folders import data_folder
 from ctxup.base.versioned_json import VersionedJson
 from ctxup.engine.entry_values import Leaf
 from ctxup.engine.goal import Owner

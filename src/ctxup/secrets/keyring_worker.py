@@ -1,4 +1,4 @@
-"""A script that sets, gets or deletes some keyring items. It reads a JSON request from stdin and writes a JSON answer to stdout."""
+"""A script that sets, gets or deletes some keyring items. It takes JSON on stdin, and answers on stdout."""
 
 import contextlib
 import json

@@ -15,7 +15,8 @@ from ctxup.secrets.recognition import fingerprint
 from ctxup.secrets.vault import StoredKey, Vault, vault_format
 
 # Variables that decide which program runs, or which code it loads.
-_STEERING = r"(?i)PATH(?:EXT)?|HOME|(?:BASH_)?ENV|(?:LD|DYLD|NODE|NPM_CONFIG|UV|PIP|DOCKER|JAVA|JDK)_.*|(?:PYTHON|PERL|RUBY).*"
+_STEERING = r"(?i)PATH(?:EXT)?|HOME|(?:BASH_)?ENV|(?:LD|DYLD|NODE|NPM_CONFIG|UV|PIP|DOCKER|JAVA|JDK)_.*"
+_STEERING += r"|(?:PYTHON|PERL|RUBY).*"
 
 
 class NewSecret(NamedTuple):
@@ -35,7 +36,9 @@ def command_bindings(words: Sequence[str], folder: str, env: Mapping[str, str]) 
     }
     binding = f"launch:{fingerprint(json.dumps([folder, list(words), sorted(others.items())]))}"
     # Release 0.2.0 bound no variable, and wrote an --env only for a value with a placeholder.
-    if all(re.search(r"\{(?:ctxup|secret):", value) and not re.fullmatch(_STEERING, name) for name, value in others.items()):
+    if all(
+        re.search(r"\{(?:ctxup|secret):", value) and not re.fullmatch(_STEERING, name) for name, value in others.items()
+    ):
         return binding, f"command:{fingerprint(json.dumps([folder, *words]))}"
     return (binding,)
 

@@ -72,7 +72,9 @@ class CredentialStore(Vault):
         """Stores the key, replacing any earlier one. Returns a notice for the user, if there is one."""
         for url in (credential.mcp_url, *filter(None, [credential.api_url])):
             origin_of(url)  # Raises if the URL is not valid.
-        return self._save({name: StoredKey.new(credential.key, credential.mcp_url, credential.api_url, credential.account)})
+        return self._save(
+            {name: StoredKey.new(credential.key, credential.mcp_url, credential.api_url, credential.account)}
+        )
 
     def _how_to_enter(self, name: str) -> str:
         return how_to_sign_in(name)

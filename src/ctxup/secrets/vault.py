@@ -12,13 +12,13 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, ClassVar, Literal
 
-from ctxup.secrets.known import file_stamps
 from ctxup.base import disk, locks
 from ctxup.base.errors import CtxupError
 from ctxup.base.frozen import frozen
 from ctxup.base.host import Host, refuse_sudo
 from ctxup.base.terminal_text import one_line
 from ctxup.base.versioned_json import VersionedJson
+from ctxup.secrets.known import file_stamps
 from ctxup.secrets.origins import same_origin
 from ctxup.secrets.os_keyring import KeyringAddress, KeyringProblem, OsKeyring
 from ctxup.secrets.recognition import fingerprint
