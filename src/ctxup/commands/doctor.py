@@ -9,6 +9,7 @@ from ctxup.commands.execute import Report, execute
 from ctxup.doctor import drift, hiding, listings, secrets
 from ctxup.doctor.checklist import Checklist, make_checklist
 from ctxup.doctor.connections import Answers, check_connections
+from ctxup.doctor.conversations import check_conversations
 from ctxup.doctor.files import check_files
 from ctxup.doctor.findings import Code, Diagnosis, Finding
 from ctxup.doctor.hooks import check_hooks
@@ -112,6 +113,7 @@ def _diagnose(
     drift.check_manifests(found, context, checklist, repairs)
     drift.check_memories(found, checklist)
     drift.check_machine(found, context)
+    check_conversations(found, context, request)
 
     if context.receipt.lost:
         found.note(LOST_RECEIPT)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from ctxup.base.settings import AUTH, URL, Settings
+from ctxup.base.settings import AUTH, URL, Settings, as_typed
 from ctxup.commands.execute import Report, execute_with_keys
 from ctxup.commands.sign_in import SignIn, find_key, no_key_error
 from ctxup.editors.registry import EDITORS
@@ -57,7 +57,11 @@ def refresh(context: Context, request: Request, parts: tuple[str, ...]) -> Repor
         for setting in (each for each in provider.machine_settings if chosen.settings[each] is not None):
             report.saves_settings = True
             verb = "would be" if request.dry_run else "is"
-            report.notes.append(f"{setting.flag} {verb} saved as {chosen.settings[setting]!r} for this machine.")
+            value = chosen.settings[setting]
+            shown = as_typed(value) if isinstance(value, bool) else repr(value)
+            report.notes.append(f"{setting.flag} {verb} saved as {shown} for this machine.")
+        if not request.dry_run:
+            report.notes += provider.local_data.after_saving(context.host, chosen.settings, context.track)
     if not (report.plan.changes or report.problems or report.notes or report.plan.touches_anything):
         report.notes.append(NOTHING_TO_DO)
     return report

@@ -53,6 +53,7 @@ def setup(context: Context, request: Request) -> Report:
     if report.ok and not request.dry_run:
         project = next(iter(projects)) if len(projects) == 1 else None
         report.welcome = provider.welcome(context.host, project, service.lookup.settings)
+        report.notes += provider.local_data.after_saving(context.host, checked.chosen[provider].settings, context.track)
     if provider is BUILT_IN:
         # A user-level setup also serves the repository that it is run in.
         here = find_root(context.host.cwd.resolve(), context.host.home)

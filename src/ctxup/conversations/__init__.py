@@ -1,6 +1,7 @@
 """Reads the conversations that editors have written to disk. Enter through `open_history()` in `history.py`.
 
-    recall, tool, check   what hooks say; the `read_conversations` tool; what doctor checks
+    recall, tool          what hooks say; the replies of the `read_conversations` tool
+    switch, check         what setup does when the setting changes; what doctor checks
     history               the front door: one repository's conversations, from the index and the transcripts
     handoff               words a conversation for the next agent
     indexing, search      brings the index up to date; answers a query from it

@@ -1,6 +1,6 @@
 """What doctor asks: whether each editor's transcripts can still be understood."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from ctxup.base.errors import CtxupError
 from ctxup.conversations.history import Machine, open_history
@@ -10,26 +10,28 @@ from ctxup.editors.transcripts import TRANSCRIPTS
 
 _NEWEST = 10
 _SAMPLE_BYTES = 2 * 1024 * 1024
-_FIX = "Run `ctxup self-update`. If that does not help, report it with the editor's version."
 
 
-def problems(machine: Machine) -> Iterator[tuple[str, CtxupError]]:
-    """Yields each problem with its editor's id, which is empty for one with the index."""
-    with open_history(machine, None) as history:
-        try:
+def index_problem(machine: Machine) -> CtxupError | None:
+    try:
+        with open_history(machine, None, lock_seconds=1) as history:
             history.conversations(1)
-        except CtxupError as error:
-            if error.code != "index_busy":
-                yield "", error
+    except CtxupError as error:
+        return None if error.code == "index_busy" else error
+    return None
+
+
+def unknown_formats(machine: Machine, editors: Sequence[str] | None) -> Iterator[tuple[str, str, str]]:
+    """Yields the id, name and folder of each editor whose latest transcripts have no prompt that can be read."""
+    with open_history(machine, None, editors=editors) as history:
         sources = history.sources
-        listed = sources.newest_first(Deadline())
-        for editor, folder in sources.folders.items():
-            name, newest = TRANSCRIPTS[editor].name, [each for each in listed if each.editor == editor and each.size]
-            is_unknown = _is_unknown_format(sources, newest[:_NEWEST])
-            unreadable = sources.unreadable.get(editor)
-            if is_unknown or (unreadable and not newest and not isinstance(unreadable, BlockingIOError)):
-                cause = f"{name}'s latest conversations in {folder} yield no prompts, so its format may have changed."
-                yield editor, CtxupError(cause, _FIX, code="unknown_transcripts")
+    listed = sources.newest_first(Deadline())
+    for editor, folder in sources.folders.items():
+        error = sources.unreadable.get(editor)
+        cannot_list = error is not None and not isinstance(error, BlockingIOError | PermissionError)
+        newest = [source for source in listed if source.editor == editor and source.size][:_NEWEST]
+        if cannot_list or _is_unknown_format(sources, newest):
+            yield editor, TRANSCRIPTS[editor].name, folder
 
 
 def _is_unknown_format(sources: Sources, newest: list[Source]) -> bool:

@@ -114,6 +114,10 @@ class History:
         """Every masked PROMPT or COMMAND, for example, from the newest conversation to the oldest."""
         return ((each, entry) for each in self.conversations() for entry in self.entries(each, kind))
 
+    def forgettable(self) -> list[Conversation]:
+        """Every conversation of which anything is, or could come to be, in the index."""
+        return list({each.key: each for each in (*self._index.without_request(self._scope), *self.recent())}.values())
+
     def forget(self, conversations: Sequence[Conversation]) -> None:
         with self._index.writing():
             self._index.forget(conversations)

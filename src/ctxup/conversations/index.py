@@ -14,7 +14,7 @@ from ctxup.base.errors import CtxupError
 from ctxup.conversations.model import ANSWER, COMMAND, EDIT, PLAN, PROMPT, SUMMARY, Conversation, Entry
 
 FORMAT = 1
-FOLDER_NAME = "conversations"
+INDEX_FOLDER = "conversations"
 
 _TABLES = (
     """CREATE TABLE conversations (
@@ -75,7 +75,7 @@ class Progress(NamedTuple):
 
 
 def index_path(state_dir: str) -> str:
-    return os.path.join(state_dir, FOLDER_NAME, "index.db")
+    return os.path.join(state_dir, INDEX_FOLDER, "index.db")
 
 
 class Index:
@@ -97,6 +97,11 @@ class Index:
         """Newest first."""
         query = f"{_CONVERSATIONS} WHERE title != '' AND {scope.condition} ORDER BY updated DESC LIMIT ?"
         return list(map(_conversation, self._rows(query, *scope.values, limit)))
+
+    def without_request(self, scope: Scope) -> list[Conversation]:
+        """Those that are never listed, because no prompt was found in them."""
+        query = f"{_CONVERSATIONS} WHERE title = '' AND {scope.condition}"
+        return list(map(_conversation, self._rows(query, *scope.values)))
 
     def conversation(self, editor: str, own_id: str) -> Conversation | None:
         rows = self._rows(f"{_CONVERSATIONS} WHERE editor = ? AND id = ?", editor, own_id)
@@ -183,7 +188,7 @@ class Index:
         """Deletes all but their ids, and leaves none of their words in the file."""
         for conversation in conversations:
             key = conversation.key
-            self._rows("INSERT OR REPLACE INTO forgotten VALUES (?, ?, ?)", *key, conversation.repository)
+            self._rows("INSERT OR IGNORE INTO forgotten VALUES (?, ?, ?)", *key, conversation.repository)
             self._rows(
                 f"DELETE FROM words WHERE rowid IN (SELECT number FROM entries WHERE conversation = {_NUMBER})", *key
             )

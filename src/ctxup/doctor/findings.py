@@ -43,6 +43,7 @@ Code = Literal[
     "manifest_unsynced",
     "bad_manifest",
     "bad_memory",
+    "unknown_transcripts",
     "damaged_state",
     "newer_state",
 ]

@@ -28,10 +28,14 @@ def menu_settings(provider: Provider) -> list[Setting[Any]]:
 
 
 def preselected(context: Context, provider: Provider, request: Request) -> Settings:
-    """Preselects `--allow-tools all` in the wizard, for a first user-level setup of the built-in memory."""
+    """For a first setup of the built-in memory: `--conversations on`, and at user level `--allow-tools all`."""
     is_first = not provider.needs_account and None not in context.choices.scopes(provider.server)
-    can_allow = request.scope != "project" and not request.settings[URL]
-    return Settings(allow_tools="all") if is_first and can_allow else Settings()
+    can_allow = request.scope != "project"
+    if request.settings.has(URL) or not is_first:
+        return Settings()
+    # An earlier answer about conversations holds, since it is saved for the machine.
+    is_undecided = "conversations" not in context.choices.settings(provider.server).values
+    return Settings(allow_tools="all" if can_allow else None, conversations=is_undecided or None)
 
 
 def is_offered(provider: Provider, setting: Setting[Any], value: object) -> bool:

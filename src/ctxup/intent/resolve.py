@@ -82,7 +82,10 @@ def _resolve_setup(
     chosen: Settings,
 ) -> None:
     request, proposal, server = checked.request, resolution.proposal, provider.server
-    asked_for, chosen = chosen, chosen.over(precedence.first_setup_settings(context.choices, provider, checked.scopes))
+    asked_for = chosen.without(*provider.machine_settings)
+    chosen = chosen.over(precedence.first_setup_settings(context.choices, provider, checked.scopes))
+    proposal.choices.save_settings(server, chosen.only(*provider.machine_settings))
+    chosen = chosen.without(*provider.machine_settings)
     precedence.save_settings(proposal.choices, provider, checked.scopes, chosen)
     for scope in checked.scopes:
         if scope:

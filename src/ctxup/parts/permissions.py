@@ -65,7 +65,10 @@ class PermissionsPart(Part):
             choices = context.after(proposal.choices).choices
             scopes = (each for each in choices.scopes(server) if not choices.scope(server, each).is_shared)
             allowance = Allowance(
-                server, level, list(filter(None, scopes)), installation.provider.tools.writes_by_name()
+                server,
+                level,
+                list(filter(None, scopes)),
+                installation.provider.tools.writes_by_name(choices.settings(server)),
             )
         _replace_grants(context, proposal, allowance, editors)
         if installation.mode == "create" or installation.chosen.has(ALLOW_TOOLS):
@@ -89,7 +92,9 @@ def _extend_to_project(context: Context, proposal: Proposal, installation: Insta
     level, saved = context.choices.settings(server)[ALLOW_TOOLS], context.choices.scope(server, None)
     if level not in ("read", "all") or not installation.policy.uses_this_machine or not installation.selects_editors:
         return
-    allowance = Allowance(server, level, [project], installation.provider.tools.writes_by_name())
+    allowance = Allowance(
+        server, level, [project], installation.provider.tools.writes_by_name(context.choices.settings(server))
+    )
     for editor in (EDITORS[each] for each in saved.editors if saved.part(each, PERMISSIONS) is not False):
         is_decided = Owner(server, "", editor.id, PERMISSIONS) in proposal.goal.covers
         if not is_decided and any(grant.is_per_project for grant, _ in allowance.grants(editor)):

@@ -121,7 +121,7 @@ class Tools:
     """A tool that replaces the others when `router_settings` apply."""
     router_settings: ClassVar[Settings] = Settings()
 
-    def writes_by_name(self) -> Mapping[str, bool]:
+    def writes_by_name(self, saved: Settings) -> Mapping[str, bool]:
         """Each tool, and whether it writes. Empty if that is not known without asking the server."""
         return {}
 
@@ -147,6 +147,10 @@ class LocalData:
         self, host: Host, chosen: Settings, saved: Settings, track: Track, *, offline: bool
     ) -> list[Callable[[], list[str]]]:
         """Raises if the chosen machine settings cannot work. Otherwise returns the side effects that they need."""
+        return []
+
+    def after_saving(self, host: Host, chosen: Settings, track: Track) -> list[str]:
+        """Does what must wait until the chosen machine settings are saved, and returns notes about it."""
         return []
 
     def check_machine(self, host: Host, saved: Settings) -> list[str]:

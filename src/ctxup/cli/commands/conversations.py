@@ -196,7 +196,7 @@ def forget(
     if bool(ids) == everything:
         raise UsageError("Give either the conversations' ids or --all.", "`ctxup conversations list` shows the ids.")
     with which.open(session) as history:
-        known = history.forgotten() if undo else list(history.recent())
+        known = history.forgotten() if undo else history.forgettable()
         if ids:
             # Forgetting one for the second time is no mistake.
             among = known if undo else [*known, *history.forgotten()]

@@ -70,7 +70,7 @@ def serve(
 
     if sys.stdin.isatty():
         session.warn("Waiting for an MCP client on stdin; Ctrl-D ends it. To read the memory: ctxup memory list")
-    return serve_stdio(lambda: projects)
+    return serve_stdio(lambda: projects, str(projects.host.state_dir))
 
 
 def _token(session: Session, variable: str) -> str:

@@ -133,6 +133,6 @@ class Portuguese(Language):
     )
     go_on_fillers = """
     beleza certo bom sim oi ola agora entao e por favor pf obrigado obrigada pode podes voce vc vamos vai va bora a o
-    com de do da no na onde que isso isto ai dai daqui gente nos eu ele parou paramos paraste parei ficamos estava
+    com de do da na onde que isso isto ai dai daqui gente nos eu ele parou paramos paraste parei ficamos estava
     estavamos fazendo trabalhando ponto tarefa trabalho conversa sessao anterior ultima ontem
     """

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from ctxup import __version__
+from ctxup.memory.mcp.conversations import READ_CONVERSATIONS, conversations_reply
 from ctxup.memory.mcp.tools import TOOLS, Tool
 from ctxup.net.jsonrpc import INVALID_PARAMS, Message, RpcError
 
@@ -16,9 +17,13 @@ SERVER_NAME = "opencontext-mcp"
 SERVER_INFO = {"name": SERVER_NAME, "title": "ctxup memory", "version": __version__}
 
 
-def tool_list() -> Message:
+def _offered(with_conversations: bool) -> dict[str, Tool]:
+    return {**TOOLS, READ_CONVERSATIONS.name: READ_CONVERSATIONS} if with_conversations else TOOLS
+
+
+def tool_list(*, with_conversations: bool = False) -> Message:
     """The result of `tools/list`."""
-    return {"tools": [_describe(tool) for tool in TOOLS.values()]}
+    return {"tools": [_describe(tool) for tool in _offered(with_conversations).values()]}
 
 
 def _describe(tool: Tool) -> Message:
@@ -39,16 +44,20 @@ def _describe(tool: Tool) -> Message:
     }
 
 
-def tool_named(name: object) -> Tool:
-    if not isinstance(name, str) or name not in TOOLS:
-        raise RpcError(INVALID_PARAMS, f"Unknown tool. The tools are: {', '.join(TOOLS)}.")
-    return TOOLS[name]
+def tool_named(name: object, *, with_conversations: bool = False) -> Tool:
+    tools = _offered(with_conversations)
+    if not isinstance(name, str) or name not in tools:
+        raise RpcError(INVALID_PARAMS, f"Unknown tool. The tools are: {', '.join(tools)}.")
+    return tools[name]
 
 
 def call_tool(tool: Tool, arguments: Message, projects: "Projects", roots: "Sequence[Path]") -> Message:
     """The result of `tools/call`. Calls share catalogs and must keep their order, so make one at a time."""
     from ctxup.memory.mcp.replies import reply
 
-    text, failed = reply(tool, arguments, projects, roots)
+    if tool is READ_CONVERSATIONS:
+        text, failed = conversations_reply(arguments, projects, roots)
+    else:
+        text, failed = reply(tool, arguments, projects, roots)
     # A path that is not UTF-8 would otherwise stop the client.
     return {"content": [{"type": "text", "text": text.encode(errors="backslashreplace").decode()}], "isError": failed}

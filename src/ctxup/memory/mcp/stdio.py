@@ -13,6 +13,8 @@ from functools import cache, partial
 from queue import SimpleQueue
 from typing import TYPE_CHECKING, Any
 
+from ctxup.base.known_projects import keeps_conversations
+from ctxup.base.own_folders import default_folders
 from ctxup.memory.mcp.roots import ClientRoots, folders_in
 from ctxup.memory.mcp.server import SERVER_INFO, call_tool, tool_list, tool_named
 from ctxup.memory.mcp.tools import INSTRUCTIONS, Tool
@@ -30,7 +32,7 @@ Answer = Message | Callable[[], Message | None] | None
 """A response, or the work that will give one, or None if there is nothing to say."""
 
 
-def serve_stdio(open_projects: "Callable[[], Projects]") -> int:
+def serve_stdio(open_projects: "Callable[[], Projects]", state_dir: str) -> int:
     """Serves until stdin has ended and every call has run. Returns the exit code: 1 if an answer was not delivered."""
     source, sink = jsonrpc.claim_stdio()
     lost_output = threading.Event()
@@ -41,7 +43,7 @@ def serve_stdio(open_projects: "Callable[[], Projects]") -> int:
         except OSError:  # The client has gone. The saves that it sent still run.
             lost_output.set()
 
-    connection = ClientSession(open_projects, write)
+    connection = ClientSession(open_projects, write, partial(keeps_conversations, state_dir))
     for line in jsonrpc.read_lines(source):
         connection.receive(line)
     return 0 if connection.close() and not lost_output.is_set() else 1
@@ -50,8 +52,15 @@ def serve_stdio(open_projects: "Callable[[], Projects]") -> int:
 class ClientSession:
     """One client. Tool calls run in order on a thread of their own, and everything else is answered at once."""
 
-    def __init__(self, open_projects: "Callable[[], Projects]", write: Callable[[bytes], None]) -> None:
+    def __init__(
+        self,
+        open_projects: "Callable[[], Projects]",
+        write: Callable[[bytes], None],
+        has_conversations: Callable[[], bool] = lambda: False,
+    ) -> None:
         self._projects = cache(open_projects)
+        self._has_conversations = has_conversations
+        """Asked for each request, so that turning the setting off also stops a server that is running."""
         self._write = write
         self._write_lock = threading.Lock()
         self._roots = ClientRoots(self._send)
@@ -126,9 +135,12 @@ class ClientSession:
         elif self._capabilities is None and not is_stateless:
             raise RpcError(jsonrpc.INVALID_PARAMS, "Send initialize first.")
         elif method == "tools/list":
-            result = {**tool_list(), **(_NOT_CACHED if is_stateless else {})}
+            result = {
+                **tool_list(with_conversations=self._has_conversations()),
+                **(_NOT_CACHED if is_stateless else {}),
+            }
         else:
-            tool = tool_named(params.get("name"))
+            tool = tool_named(params.get("name"), with_conversations=self._has_conversations())
             if not isinstance(params.get("arguments"), dict | None):
                 raise RpcError(jsonrpc.INVALID_PARAMS, "The arguments must be an object.")
             cancelled = self._cancelled[repr(request_id)] = threading.Event()
@@ -206,4 +218,5 @@ def serve_if_plain(arguments: list[str]) -> int | None:
 
         return served_projects(Host.current(), state_dir=state_dir, no_project=no_project)
 
-    return serve_stdio(open_projects)
+    default_state_dir = default_folders(sys.platform, os.path.expanduser("~"), os.environ)[0]
+    return serve_stdio(open_projects, os.path.expanduser(state_dir) if state_dir else default_state_dir)

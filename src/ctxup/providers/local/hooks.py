@@ -31,8 +31,20 @@ def answer_hook(turn: Turn) -> Verdict:
     if turn.event == AFTER_TOOL:
         return library.recall_for_files(listener, details.paths, details.folders), ""
     if turn.event == PROMPT:
-        return library.recall_for_prompt(listener, details.prompt), ""
-    return library.recall_at_start(listener, for_subagent=turn.event == SUBAGENT), ""
+        notes = library.recall_for_prompt(listener, details.prompt)
+    else:
+        notes = library.recall_at_start(listener, for_subagent=turn.event == SUBAGENT)
+    return notes if library.paused else _with_conversations(turn, notes), ""
+
+
+def _with_conversations(turn: Turn, notes: str) -> str:
+    from ctxup.base.known_projects import keeps_conversations
+
+    if not keeps_conversations(turn.machine.state_dir):
+        return notes
+    from ctxup.conversations.recall import recall
+
+    return "\n\n".join(filter(None, (notes, recall(turn, notes))))
 
 
 class _Listener:

@@ -13,7 +13,7 @@ from ctxup.engine.slots import FileSlot
 from ctxup.formats.blocks import Markers
 from ctxup.providers.base import EntryContext, Findings, Lookup, Provider, Welcome
 from ctxup.providers.capabilities import Accounts, LocalData, Tools, Track
-from ctxup.providers.local.settings import MODEL_DIR, OPENING_BUDGET, SEARCH
+from ctxup.providers.local.settings import CONVERSATIONS, MODEL_DIR, OPENING_BUDGET, SEARCH
 from ctxup.servers.model import Remote, Server, Stdio
 
 
@@ -36,10 +36,12 @@ class _Accounts(Accounts):
 class _Tools(Tools):
     load_up_front = True
 
-    def writes_by_name(self) -> dict[str, bool]:
+    def writes_by_name(self, saved: Settings) -> dict[str, bool]:
+        from ctxup.memory.mcp.conversations import READ_CONVERSATIONS
         from ctxup.memory.mcp.tools import TOOLS
 
-        return {name: tool.writes for name, tool in TOOLS.items()}
+        offered = [*TOOLS.values(), READ_CONVERSATIONS] if saved.has(CONVERSATIONS) else TOOLS.values()
+        return {tool.name: tool.writes for tool in offered}
 
 
 class _LocalData(LocalData):
@@ -84,6 +86,13 @@ class _LocalData(LocalData):
 
         return [prepare_semantic_search(host, settings[MODEL_DIR], track, offline=offline)]
 
+    def after_saving(self, host: Host, chosen: Settings, track: Track) -> list[str]:
+        if chosen[CONVERSATIONS] is None:
+            return []
+        from ctxup.conversations.switch import turned_off, turned_on
+
+        return turned_on(host, track) if chosen[CONVERSATIONS] else turned_off(host)
+
     def check_machine(self, host: Host, saved: Settings) -> list[str]:
         if saved[SEARCH] != "hybrid":
             return []
@@ -98,7 +107,7 @@ class Local(Provider):
     title = "Built-in memory"
     pitch = "Markdown in each repository; no account"
     markers = Markers("<!-- OPENCONTEXT:START -->", "<!-- OPENCONTEXT:END -->")
-    settings = (TRANSPORT, SEARCH, MODEL_DIR, OPENING_BUDGET)
+    settings = (TRANSPORT, SEARCH, MODEL_DIR, OPENING_BUDGET, CONVERSATIONS)
     needs_account = False
     accounts = _Accounts()
     tools = _Tools()

@@ -1,6 +1,6 @@
 """The built-in memory's settings. Hooks and the server read their saved values through `memory/preferences.py`."""
 
-from ctxup.base.settings import PATH, Menu, Setting, one_of, whole_number
+from ctxup.base.settings import ON_OFF, PATH, Menu, Setting, one_of, whole_number
 from ctxup.memory.preferences import DEFAULT_OPENING_BUDGET, MAX_OPENING_BUDGET
 
 SEARCH = Setting[str](
@@ -32,4 +32,19 @@ OPENING_BUDGET = Setting[int](
     ("configure",),
     "N",
     saved_for="machine",
+)
+CONVERSATIONS = Setting[bool](
+    "conversations",
+    ON_OFF,
+    "Let each editor carry on and search the others' conversations. Default: off.",
+    ("setup", "configure"),
+    "on|off",
+    saved_for="machine",
+    menu=Menu(
+        "Conversations",
+        "May one editor's model read another's conversations in the same repository?",
+        {True: 'say "go on" in any editor; a private index', False: "no hook reads them, and none is stored"},
+        in_plan=True,
+        when_unset=lambda settings: False,
+    ),
 )
