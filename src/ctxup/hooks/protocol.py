@@ -73,6 +73,13 @@ class HookProtocol:
     tool_name = ""
     """The name of an MCP tool as the model sees it, from `{server}` and `{tool}`. Empty if unknown."""
 
+    rule_files: "tuple[str, ...]" = ()
+    """The rule files that it loads, in a project or below `~/`. `*` is any path; of "A or B", the first that exists."""
+    loads_nested_rules = False
+    """Whether it also loads the rule files of a subfolder that it works in, and of folders above the repository."""
+    follows_imports = False
+    """Whether `@PATH` in a rule file makes it load that file too."""
+
     neutral = "{}"
     """The reply that changes nothing."""
     context_limit = 40_000

@@ -8,6 +8,7 @@ from ctxup.hooks.protocol import HookProtocol, ToolCall, folders_field, text_fie
 
 class AntigravityProtocol(HookProtocol):
     id = "antigravity"
+    rule_files = ("AGENTS.md", "GEMINI.md", ".agents/rules/*.md", ".agent/rules/*.md")
     # There is no tool hook, because no reply is neutral: silence blocks, and "allow" can skip the user's approval.
     events = {"PreInvocation": START}
     can_hint = False

@@ -10,6 +10,14 @@ if TYPE_CHECKING:
 
 class ClaudeProtocol(HookProtocol):
     id = "claude"
+    rule_files = (
+        "CLAUDE.md or CLAUDE.local.md or AGENTS.md",
+        "CLAUDE.local.md",
+        ".claude/CLAUDE.md",
+        ".claude/rules/*.md",
+    )
+    loads_nested_rules = True
+    follows_imports = True
     events = CLAUDE_EVENTS
     tools = {**CLAUDE_TOOLS, SHELL: ("Bash", "PowerShell")}
     context_limit = 10_000

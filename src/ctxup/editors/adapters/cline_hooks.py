@@ -8,6 +8,7 @@ from ctxup.hooks.protocol import HookProtocol, ToolCall, folders_field, object_f
 
 class ClineProtocol(HookProtocol):
     id = "cline"
+    rule_files = ("AGENTS.md", ".clinerules", ".clinerules/*", ".cline/rules/*", ".cursorrules", ".windsurfrules")
     events = {"TaskStart": START, "UserPromptSubmit": PROMPT, "PreToolUse": BEFORE_TOOL, "PostToolUse": AFTER_TOOL}
     # The new engine's names come first, then the old one's.
     tools = {

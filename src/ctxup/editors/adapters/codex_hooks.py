@@ -6,6 +6,7 @@ from ctxup.hooks.protocol import CLAUDE_EVENTS, HookProtocol
 
 class CodexProtocol(HookProtocol):
     id = "codex"
+    rule_files = ("AGENTS.override.md or AGENTS.md", "~/.codex/AGENTS.md")
     events = CLAUDE_EVENTS
     # It reads and searches through the shell.
     tools = {SHELL: ("Bash",), READ: ("Bash",), EDIT: ("apply_patch",)}

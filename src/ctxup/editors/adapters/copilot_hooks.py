@@ -12,6 +12,14 @@ if TYPE_CHECKING:
 
 class CopilotProtocol(HookProtocol):
     id = "copilot"
+    rule_files = (
+        "AGENTS.md",
+        "CLAUDE.md",
+        "GEMINI.md",
+        ".github/copilot-instructions.md",
+        ".github/instructions/*.instructions.md",
+        "~/.copilot/copilot-instructions.md",
+    )
     events = {
         "sessionStart": START,
         "userPromptSubmitted": PROMPT,

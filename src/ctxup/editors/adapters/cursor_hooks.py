@@ -8,6 +8,8 @@ from ctxup.hooks.protocol import HookProtocol, ToolCall, folders_field, text_fie
 
 class CursorProtocol(HookProtocol):
     id = "cursor"
+    rule_files = ("AGENTS.md", "CLAUDE.md", ".cursorrules", ".cursor/rules/*.mdc")
+    loads_nested_rules = True
     # A reply to its subagentStart can only allow or deny.
     events = {"sessionStart": START, "beforeSubmitPrompt": PROMPT, "preToolUse": BEFORE_TOOL, "postToolUse": AFTER_TOOL}
     tools = {SHELL: ("Shell",), READ: ("Read",), EDIT: ("Write",), SEARCH: ("Grep", "Glob")}

@@ -8,6 +8,7 @@ from ctxup.hooks.protocol import HookProtocol
 
 class DevinProtocol(HookProtocol):
     id = "devin"
+    rule_files = ("AGENTS.md", "CLAUDE.md", ".devin/rules/*.md", ".cursor/rules/*.mdc", ".windsurf/rules/*.md")
     tools = {SHELL: ("exec",), READ: ("read",), EDIT: ("edit",), SEARCH: ("grep", "glob")}
     can_hint = False
 

@@ -20,6 +20,8 @@ from ctxup.hooks.protocol import HookProtocol, ToolCall, text_field
 
 class GeminiProtocol(HookProtocol):
     id = "gemini"
+    rule_files = ("GEMINI.md", "~/.gemini/GEMINI.md")
+    follows_imports = True
     events = {"SessionStart": START, "BeforeAgent": PROMPT, "BeforeTool": BEFORE_TOOL, "AfterTool": AFTER_TOOL}
     tools = {
         SHELL: ("run_shell_command",),

@@ -6,6 +6,7 @@ from ctxup.hooks.protocol import HookProtocol
 
 class GrokProtocol(HookProtocol):
     id = "grok"
+    rule_files = ("AGENTS.md", "CLAUDE.md", ".grok/rules/*.md")
     tools = {SHELL: ("run_terminal_command",), READ: ("read_file",), EDIT: ("search_replace",), SEARCH: ("grep",)}
     tool_name = "{server}__{tool}"
     may_drop_context = True

@@ -6,6 +6,7 @@ from ctxup.hooks.protocol import HookProtocol
 
 class KiroProtocol(HookProtocol):
     id = "kiro"
+    rule_files = ("AGENTS.md", ".kiro/steering/*.md")
     events = {"SessionStart": START, "UserPromptSubmit": PROMPT}
     neutral = ""
     can_hint = False

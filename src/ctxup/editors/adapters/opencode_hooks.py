@@ -6,6 +6,7 @@ from ctxup.hooks.protocol import CLAUDE_EVENTS, HookProtocol
 
 class OpenCodeProtocol(HookProtocol):
     id = "opencode"
+    rule_files: "tuple[str, ...]" = ("AGENTS.md or CLAUDE.md", "~/.config/opencode/AGENTS.md")
     events = CLAUDE_EVENTS
     tools = {SHELL: ("bash",), READ: ("read",), EDIT: ("edit", "write", "apply_patch"), SEARCH: ("grep", "glob")}
     tool_name = "{server}_{tool}"

@@ -8,6 +8,7 @@ from ctxup.hooks.protocol import HookProtocol, ToolCall, text_field
 
 class OpenHandsProtocol(HookProtocol):
     id = "openhands"
+    rule_files = ("AGENTS.md", "CLAUDE.md", "GEMINI.md", ".openhands/skills/*.md")
     tools = {SHELL: ("terminal",)}
     can_hint = False
     opens_with_prompt = True

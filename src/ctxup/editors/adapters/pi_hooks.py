@@ -6,6 +6,7 @@ from ctxup.hooks.protocol import BASIC_EVENTS, HookProtocol
 
 class PiProtocol(HookProtocol):
     id = "pi"
+    rule_files = ("AGENTS.override.md or AGENTS.md or CLAUDE.md",)
     events = {**BASIC_EVENTS, "PostToolUse": AFTER_TOOL}
     tools = {SHELL: ("bash", "powershell"), READ: ("read",), EDIT: ("edit", "write"), SEARCH: ("grep", "find")}
     glob_tool = "find"

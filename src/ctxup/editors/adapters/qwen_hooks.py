@@ -6,6 +6,9 @@ from ctxup.hooks.protocol import BASIC_EVENTS, HookProtocol
 
 class QwenProtocol(HookProtocol):
     id = "qwen"
+    rule_files = ("AGENTS.md", "QWEN.md", ".qwen/rules/*.md", "~/.qwen/QWEN.md")
+    follows_imports = True
+    # It has a SubagentStart, but the reply does not reach the subagent.
     events = {**BASIC_EVENTS, "PostToolUse": AFTER_TOOL}
     tools = {
         SHELL: ("run_shell_command",),

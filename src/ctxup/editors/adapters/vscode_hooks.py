@@ -20,6 +20,13 @@ _OWN_TOOLS = {
 
 class VSCodeProtocol(HookProtocol):
     id = "vscode"
+    rule_files = (
+        "AGENTS.md",
+        "CLAUDE.md",
+        ".claude/rules/*.md",
+        ".github/copilot-instructions.md",
+        ".github/instructions/*.instructions.md",
+    )
     events = CLAUDE_EVENTS
     tools = {kind: (*names, *copilot_hooks.PROTOCOL.tools[kind]) for kind, names in _OWN_TOOLS.items()}
     glob_tool = "file_search"

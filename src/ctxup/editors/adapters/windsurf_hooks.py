@@ -8,6 +8,7 @@ from ctxup.hooks.protocol import DENIED_EXIT_CODE, HookProtocol, ToolCall, objec
 
 class WindsurfProtocol(HookProtocol):
     id = "windsurf"
+    rule_files = ("AGENTS.md", ".windsurfrules", ".windsurf/rules/*.md")
     # Its events after a tool cannot add context.
     kind_of_event = {"pre_run_command": SHELL, "pre_read_code": READ, "pre_write_code": EDIT, "pre_mcp_tool_use": OTHER}
     events = dict.fromkeys(kind_of_event, BEFORE_TOOL)

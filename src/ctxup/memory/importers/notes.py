@@ -17,8 +17,9 @@ from ctxup.memory.importers.source import (
     with_status,
 )
 from ctxup.memory.model.config import DEFAULT_PATH
-from ctxup.memory.model.frontmatter import Frontmatter
-from ctxup.memory.model.topic import Topic, references
+from ctxup.memory.model.frontmatter import Frontmatter, field_text
+from ctxup.memory.model.path_trigger import glob_problem
+from ctxup.memory.model.topic import Topic, references, short
 from ctxup.memory.store.guard import is_valid_name
 
 
@@ -44,7 +45,17 @@ def plain_note(file: SourceFile, kind: str = "note") -> ImportedNote:
         status = status._replace(superseded_by=tuple(newer))
     if status.kind not in ("", ACCEPTED) and not described:
         note = replace(note, description=topic.description)
-    return with_status(note, status, said)
+    note = with_status(note, status, said)
+    if problem := next(filter(None, map(glob_problem, note.paths)), ""):
+        # As `paths` it would fail `memory check`, so it is kept where nothing reads it.
+        unusable = [glob for glob in note.paths if glob_problem(glob)]
+        return replace(
+            note,
+            paths=tuple(glob for glob in note.paths if glob not in unusable),
+            other_fields=note.other_fields + field_text("source_paths", unusable),
+            remark=f"The glob '{short(unusable[0], 60)}' is not used: it {problem}. {note.remark}".strip(),
+        )
+    return note
 
 
 class Topics(Source):

@@ -109,7 +109,7 @@ class Importer:
                 steps.append(ImportStep(path, "skip", note.kind, reason=_PRIVATE))
             else:
                 store = self._personal if note.personal else self._target
-                found.append(_Found(path, note, store, _origin(path, store), was_asked_for=path in read))
+                found.append(_Found(path, note, store, _origin(path, store, note), was_asked_for=path in read))
         for store in dict.fromkeys((self._target, self._personal)):
             if notes := [each for each in found if each.store is store]:
                 steps += _plan_for(store, notes, again=self._again)
@@ -137,10 +137,12 @@ def apply(steps: Sequence[ImportStep]) -> list[ImportStep]:
     return done
 
 
-def _origin(path: Path, store: Store) -> str:
+def _origin(path: Path, store: Store, note: ImportedNote) -> str:
     """Identifies a source. A path outside the project is hashed, because the topic will be committed."""
     if path.is_relative_to(store.root):
         return path.relative_to(store.root).as_posix()
+    if store.is_personal and note.kind == RuleFiles.kind:
+        return store.host.pretty(path)  # Hooks need it, to tell which editors load the file.
     return f"{path.name}@{digest(store.host.pretty(path.parent))}"
 
 

@@ -1,5 +1,7 @@
 """The one way in which a note leaves the memory unasked, at any moment. So this is where deliveries are recorded."""
 
+import os
+
 from ctxup.memory.recall.activity import Activity
 
 TYPE_CHECKING = False
@@ -38,7 +40,8 @@ class Delivery:
 
 def is_wanted(listener: "Listener", note: "Note") -> bool:
     """Whether this editor should get the note. A pause does not ask: it is useful even if the model has the text."""
-    return True
+    source = os.path.expanduser(note.summary.imported_from.partition("#")[0].replace("\0", ""))
+    return not (source and listener.loads_rule_file(os.path.normpath(os.path.join(note.store.root, source))))
 
 
 def deliver(listener: "Listener", moment: str, heading: str, lines: "Sequence[Line]") -> str:

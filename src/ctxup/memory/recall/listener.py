@@ -31,6 +31,9 @@ class Listener(Protocol):
     def tool(self, name: str) -> str:
         """Formats the name of one of the memory's tools as this editor shows it to the model."""
 
+    def loads_rule_file(self, path: str) -> bool:
+        """Whether the editor loads this file by itself."""
+
     def share_of_limit(self, text: str) -> float:
         """Returns 1 for the longest text that the editor passes on whole. Editors count in different units."""
 

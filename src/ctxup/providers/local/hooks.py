@@ -70,6 +70,12 @@ class _Listener:
     def tool(self, name: str) -> str:
         return self._turn.tool(name)
 
+    def loads_rule_file(self, path: str) -> bool:
+        from ctxup.hooks.rule_files import loads_rule_file
+
+        turn = self._turn
+        return any(loads_rule_file(turn.protocol, path, folder, turn.machine.home) for folder in turn.details.folders)
+
     def share_of_limit(self, text: str) -> float:
         return (self._turn.protocol.size_of(text) + self.used) / self._turn.protocol.context_limit
 
