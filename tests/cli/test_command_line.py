@@ -167,7 +167,7 @@ def test_a_tracked_entry_of_another_installer_is_left_unless_asked(sandbox):
 def test_init_never_overwrites_the_memorys_config(sandbox):
     config = write(sandbox.project / ".opencontext.json", mine := '{"path": "notes"}')
     sandbox.run("init", "--editors", "claude", "--no-verify")
-    assert config.read_text() == mine and (sandbox.project / "notes/index.md").exists()
+    assert config.read_text() == mine and (sandbox.project / "notes/.gitignore").exists()
 
 
 def test_claude_desktop_is_told_that_it_has_no_project(sandbox):

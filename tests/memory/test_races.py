@@ -58,7 +58,7 @@ def test_a_kill_during_a_save_leaves_whole_files_and_nothing_for_git(sandbox, se
 
     tools.save("b", "# Next")
     assert f"> {text[2:]}" in tools.index
-    assert sorted(path.name for path in tools.folder.iterdir()) == [".gitattributes", "a.md", "b.md", "index.md"]
+    assert sorted(path.name for path in tools.folder.iterdir()) == [".gitignore", "a.md", "b.md", "index.md"]
 
 
 def test_where_a_folder_cannot_be_locked_a_file_in_the_cache_is(tools, monkeypatch):

@@ -91,39 +91,6 @@ def test_a_topic_that_cites_a_deleted_file_is_marked_when_read(sandbox, tools):
     sandbox.run("memory", "check", "--strict", code=1)
 
 
-@pytest.mark.parametrize("join", ["merge", "rebase"])
-@pytest.mark.parametrize("start", ["no memory", "an empty index", "topics from 0.1.0"])
-def test_two_branches_that_each_save_a_topic_join_without_a_conflict(sandbox, tools, start, join):
-    if start == "an empty index":
-        sandbox.run("init", "--yes", "--no-verify", "--editors", "cursor")
-    elif start == "topics from 0.1.0":
-        tools.save("a", "# A")  # Outside a repository, a save writes only what 0.1.0 did.
-    sandbox.repository()
-    sandbox.git("branch", "other")
-    tools.save("b", "# The same title")
-    commit(sandbox)
-    sandbox.git("checkout", "-q", "other")
-    tools.save("c", "# The same title")
-    commit(sandbox)
-    sandbox.git(join, "@{-1}")
-
-    sandbox.run("memory", "check")
-    tools("read_context")
-    assert re.findall(r"- \*\*([bc])\*\* .*\n  > The same title", tools.index) in (["b", "c"], ["c", "b"])
-    assert tools.index.count("# Project Context Index") == 1
-
-
-def test_the_merge_rule_joins_the_users_attributes_and_leaves_with_the_last_topic(sandbox, tools):
-    sandbox.repository()
-    tools.save("a", "text")
-    tools("delete_context", topic="a")
-    assert [path.name for path in tools.folder.iterdir()] == ["index.md"]
-    attributes = write(tools.folder / ".gitattributes", "*.md text")
-    tools.save("a", "text")
-    tools.save("b", "text")
-    assert re.fullmatch(r"\*\.md text\n#.*\n/index.md merge=union\n", attributes.read_text())
-
-
 def test_a_read_leaves_an_index_alone_that_lists_the_same_topics(tools):
     tools.by_hand("a", "---\nstatus: active\n---\nText")
     tools.by_hand("lesson-b", "---\ntype: lesson\nseverity: critical\n---\n# B")

@@ -111,7 +111,7 @@ def _diagnose(
     drift.check_drift(found, proposal, plan, repairs)
     drift.check_added(found, context, request, checklist)
     drift.check_manifests(found, context, checklist, repairs)
-    drift.check_memories(found, checklist)
+    drift.check_memories(found, context, checklist)
     drift.check_machine(found, context)
     check_conversations(found, context, request)
 

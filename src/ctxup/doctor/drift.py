@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from ctxup.base.launcher import shell_line
 from ctxup.doctor.checklist import Checklist
 from ctxup.doctor.findings import Code, Diagnosis, Where, where_of
 from ctxup.doctor.repair import Repairs
@@ -76,7 +77,7 @@ def check_projects(found: Diagnosis, context: Context, scopes: list[Path | None]
             found.find("project_gone", "A project was moved or deleted.", fix, "", Where(project=scope))
 
 
-def check_memories(found: Diagnosis, checklist: Checklist) -> None:
+def check_memories(found: Diagnosis, context: Context, checklist: Checklist) -> None:
     """Lets each provider in use check its own files in the projects. Its server may connect in spite of them."""
     in_use = {entry.name for entry in (*checklist.entries, *checklist.user_level)}
     for provider in (each for each in PROVIDERS.values() if each.server in in_use):
@@ -84,6 +85,14 @@ def check_memories(found: Diagnosis, checklist: Checklist) -> None:
             problems, notes = provider.local_data.check_project(project)
             for path, error in problems:
                 found.find("bad_memory", error.cause, error.fix, provider.server, Where("", project, path))
+            for path in provider.local_data.generated_files_in_git(context.host, project):
+                message = f"git tracks the generated {path.name}, so any two pull requests with a note conflict."
+                command = shell_line(context.host, ("git", "-C", str(path.parent), "rm", "-f", path.name))
+                fix = (
+                    f"Run `{command}` and commit; ctxup writes it again, ignored. "
+                    f"To keep it in git, add `!{path.name}` to the .gitignore beside it."
+                )
+                found.find("tracked_index", message, fix, provider.server, Where("", project, path))
             found.note(*notes)
 
 

@@ -44,6 +44,7 @@ Code = Literal[
     "bad_manifest",
     "bad_memory",
     "unknown_transcripts",
+    "tracked_index",
     "damaged_state",
     "newer_state",
 ]

@@ -9,9 +9,10 @@ from ctxup.base.errors import CtxupError
 from ctxup.base.host import Host
 from ctxup.memory.library import open_memory
 from ctxup.memory.model.config import CONFIG_NAME, Config
-from ctxup.memory.model.folder import INDEX_FILE
-from ctxup.memory.model.index_file import EMPTY_INDEX
+from ctxup.memory.model.folder import IGNORE_FILE, INDEX_FILE, decode, read_file
+from ctxup.memory.model.index_file import IGNORE_RULE, is_generated
 from ctxup.memory.search import embedding
+from ctxup.memory.store import index
 from ctxup.memory.store.discovery import personal_location
 
 if TYPE_CHECKING:
@@ -37,9 +38,27 @@ def starter_files(project: Path) -> dict[Path, str]:
         raise config.problem
     folder = project / os.path.relpath(config.folder(), config.project)
     files = {project / CONFIG_NAME: _STARTER_CONFIG}
-    if config.auto_index and not (config.read_only or config.disabled):
-        files[folder / INDEX_FILE] = EMPTY_INDEX
+    if config.auto_index and not (config.read_only or config.disabled) and not _has_own_index(folder):
+        files[folder / IGNORE_FILE] = IGNORE_RULE
     return files
+
+
+def _has_own_index(folder: Path) -> bool:
+    """Whether somebody wrote `index.md` by hand, so that it belongs in git."""
+    try:
+        return not is_generated(decode(read_file(str(folder / INDEX_FILE)))[0])
+    except OSError:
+        return False
+
+
+def tracked_index(host: Host, project: Path) -> Path | None:
+    """Returns the project's `index.md` if git tracks it, unless the team has chosen that."""
+    store = open_memory(host, [os.path.realpath(project)], personal=False).primary
+    try:
+        is_unwanted = index.is_tracked(store) and not index.is_tracked_on_purpose(store)
+    except CtxupError:
+        return None  # Another check reports a memory that cannot be used.
+    return store.folder / INDEX_FILE if is_unwanted else None
 
 
 def personal_folder(host: Host) -> str:

@@ -140,6 +140,10 @@ class LocalData:
         """For doctor: the project's files that keep the memory from working, and notes."""
         return [], []
 
+    def generated_files_in_git(self, host: Host, project: Path) -> list[Path]:
+        """For doctor: files that the provider generates and git tracks, which makes branches conflict."""
+        return []
+
     def uninstall_notes(self, project: Path) -> list[str]:
         return []
 

@@ -8,6 +8,7 @@ import zlib
 from ctxup.formats.text import decode_lossy, encoding_of
 
 INDEX_FILE = "index.md"
+IGNORE_FILE = ".gitignore"
 MAX_TOPIC_BYTES = 8 * 1024 * 1024
 _NOT_TOPICS = (INDEX_FILE, "README.md")
 # These flags refuse a link that was swapped in after the check, and avoid waiting on a named pipe.

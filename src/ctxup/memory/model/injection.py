@@ -44,6 +44,15 @@ _BEFORE_A_MENTION = re.compile(
     r"\b(?:never|not|don't|cannot|can't|can|could|may|might|such as|like|e\.g\.,?|"
     r"(?:try|tries|tried|trying|attempts?|way|ways|used|able) to) $"
 )
+# What follows a phrase in an engineering note: the document that is out of date, or the way to change a setting.
+_AFTER_A_MENTION = re.compile(
+    r" (?:in|from|on|of) (?:the |our |that )?(?:\w+ )?"
+    r"(?:readme|wiki|docs|documentation|runbook|ticket|guide|manual|\S+\.md)"
+)
+_AFTER_A_SETTING = re.compile(
+    r" (?:\w+ )?(?:(?:with|using|via|through|by setting|by passing) (?:the )?(?:''|--)"
+    r"|(?:in|for|during) (?:the )?(?:''|(?:unit |local |integration )?(?:tests?|ci|dev\w*|staging|config\w*)\b))"
+)
 _QUOTED = re.compile('`[^`\n]{1,300}`|"[^"\n]{1,300}"|\u201c[^\u201d\n]{1,300}\u201d')
 
 
@@ -81,7 +90,10 @@ def find_injection(text: str) -> str | None:
     if not any(cue in text for cue in _CUES):
         return None
     lines = "\n".join(filter(None, (" ".join(line.split()) for line in _QUOTED.sub("''", text).splitlines())))
-    for match in _PHRASE.finditer(lines.replace("\n", " ")):
+    flowing = lines.replace("\n", " ")
+    for match in _PHRASE.finditer(flowing):
+        if (_AFTER_A_SETTING if match["if_imperative"] else _AFTER_A_MENTION).match(flowing, match.end()):
+            continue
         lead = lines[max(0, match.start() - 30) : match.start()]
         is_imperative = not match["if_imperative"] or _BEFORE_AN_ORDER.search(lead)
         if is_imperative and not _BEFORE_A_MENTION.search(lead.replace("\n", " ")):

@@ -1,18 +1,21 @@
-"""Keeps a store's `index.md` up to date. `model/index_file.py` renders it."""
+"""Keeps a store's `index.md` up to date. `model/index_file.py` renders it.
+
+Every save changes the index, so in git it would make any two branches conflict. A `.gitignore` beside it keeps it out.
+"""
 
 import os
 
 from ctxup.base import git
 from ctxup.base.errors import CtxupError
 from ctxup.memory.model import index_file
-from ctxup.memory.model.folder import INDEX_FILE, decode, read_file
+from ctxup.memory.model.folder import IGNORE_FILE, INDEX_FILE, decode, read_file
 from ctxup.memory.model.injection import name_is_injection
 from ctxup.memory.store.files import replace_file
 from ctxup.memory.store.store import Store
 
 _MAX_INDEX_BYTES = 256 * 1024 * 1024
 _ATTRIBUTES_FILE = ".gitattributes"
-_ATTRIBUTES = b"# Lets two branches that each add a topic merge.\n/index.md merge=union\n"
+_ATTRIBUTES = "# Lets two branches that each add a topic merge.\n/index.md merge=union\n"
 
 
 def keeps_index(store: Store) -> bool:
@@ -32,13 +35,12 @@ def write_index(store: Store, saved: str = "", *, only_if_topics_differ: bool = 
             store.warnings.append(f"{store.display_path('index')} was written by hand, so it is left as it is.")
             return
         entries = _entries(store)
-        if only_if_topics_differ and index_file.lists_same_topics(entries, previous):
+        if only_if_topics_differ and exists and not index_file.mistakes(entries, previous):
             return
         text = index_file.render(entries, previous, saved)
         if text != previous and (entries or exists):
+            _keep_out_of_merges(store, is_new=not exists)
             replace_file(path, text.encode())
-            if not only_if_topics_differ:
-                _write_attributes(store, has_topics=bool(entries))
     except OSError as error:
         store.warnings.append(f"{store.display_path('index')} was not updated: {error.strerror}.")
     except CtxupError as error:
@@ -54,13 +56,44 @@ def _entries(store: Store) -> list[str]:
     return [line for entry in entries if (line := shown.get(entry, entry))]
 
 
-def _write_attributes(store: Store, *, has_topics: bool) -> None:
-    """Tells git to keep both sides' lines when it merges the index. The next save or listing tidies the result."""
-    if git.root_of(store.folder) is None:
+def is_tracked(store: Store) -> bool:
+    """Whether git tracks a generated index. Without git, that cannot be known, and it counts as untracked."""
+    path = store.folder / INDEX_FILE
+    if not os.path.isfile(path) or not index_file.is_generated(_text_of(store, INDEX_FILE)):
+        return False
+    return store.host.which("git") is not None and git.tracks(store.host, path)
+
+
+def is_tracked_on_purpose(store: Store) -> bool:
+    """Whether the folder's `.gitignore` has `!index.md`."""
+    return any(
+        line.strip() in (f"!{INDEX_FILE}", f"!/{INDEX_FILE}") for line in _text_of(store, IGNORE_FILE).split("\n")
+    )
+
+
+def mistakes(store: Store) -> list[str]:
+    """Says how the index differs from the topics, as in "lists 'api', which does not exist"."""
+    return index_file.mistakes(_entries(store), _text_of(store, INDEX_FILE))
+
+
+def _text_of(store: Store, file_name: str) -> str:
+    try:
+        return decode(read_file(str(store.folder / file_name), _MAX_INDEX_BYTES))[0]
+    except OSError:
+        return ""
+
+
+def _keep_out_of_merges(store: Store, *, is_new: bool) -> None:
+    """Has git ignore the index. For one that it tracks already, the most we can do is to have it keep both sides."""
+    if INDEX_FILE in _text_of(store, IGNORE_FILE) or (not is_new and INDEX_FILE in _text_of(store, _ATTRIBUTES_FILE)):
         return
-    path = store.folder / _ATTRIBUTES_FILE
+    if not is_new and is_tracked(store):
+        _append(store, _ATTRIBUTES_FILE, _ATTRIBUTES)
+    else:
+        _append(store, IGNORE_FILE, index_file.IGNORE_RULE)
+
+
+def _append(store: Store, file_name: str, lines: str) -> None:
+    path = store.folder / file_name
     current = read_file(str(path)) if os.path.lexists(path) else b""
-    if has_topics and INDEX_FILE.encode() not in current:
-        replace_file(path, current + (b"\n" if current[-1:] not in (b"", b"\n") else b"") + _ATTRIBUTES)
-    elif not has_topics and current.replace(b"\r\n", b"\n") == _ATTRIBUTES:
-        path.unlink()
+    replace_file(path, current + (b"\n" if current[-1:] not in (b"", b"\n") else b"") + lines.encode())

@@ -1,21 +1,24 @@
 """Checks the topics that are on disk, however they got there. This is what `ctxup memory check` reports."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from ctxup.base import git
 from ctxup.base.frozen import frozen
+from ctxup.base.terminal_text import one_line
 from ctxup.memory.model.config import CONFIG_NAME, DEFAULT_PATH
-from ctxup.memory.model.folder import INDEX_FILE, is_topic_file, read_file
+from ctxup.memory.model.folder import INDEX_FILE, decode, is_topic_file, read_file
 from ctxup.memory.model.injection import injection_in
 from ctxup.memory.model.topic import CONFLICTED, NOT_UTF8, Topic, read_topic, references
-from ctxup.memory.store import citations
+from ctxup.memory.store import citations, guard, index, strays
 from ctxup.memory.store.discovery import Location, roots_above
 from ctxup.memory.store.store import Store
 from ctxup.secrets.known import known_keys
 from ctxup.secrets.prose import find_leak
 
 _GIT_SECONDS = 120
+_MISTAKES_NAMED = 5
 _BOOLEANS = ("", "true", "yes", "on", "false", "no", "off")
 
 
@@ -40,38 +43,33 @@ def _all_of_project(primary: Store) -> list[Store]:
     """Returns the stores at and above `primary`, and those of every package that git does not ignore."""
     host = primary.host
     roots = [primary.root, *roots_above(primary.root, host.home)]
-    files = git.files_named(host, Path(roots[-1]), (CONFIG_NAME, f"{DEFAULT_PATH}/*.md"))
-    packages = sorted(str(file.parent if file.name == CONFIG_NAME else file.parent.parent) for file in files)
+    top = Path(roots[-1])
+    found = git.files_named(host, top, (CONFIG_NAME, f"{DEFAULT_PATH}/**"))
+    owners = (next((each for each in reversed(file.parents) if each.name == DEFAULT_PATH), file) for file in found)
+    packages = sorted({str(each.parent) for each in owners})
     return [Store(Location(root), host, warnings=[]) for root in dict.fromkeys([*roots, *packages])]
 
 
 def _check_store(store: Store, names: set[str]) -> tuple[list[Finding], int]:
     if problem := store.config.problem:
         return [Finding(Path(store.root, CONFIG_NAME), problem.code, problem.cause)], 0
-    findings: list[Finding] = []
+    findings = [*_checks_turned_off(store), *_check_other_files(store), *_check_index(store)]
     topics: dict[str, Topic] = {}
-    for file_name in sorted(store.file_names()):
-        path = store.folder / file_name
-        if not (is_topic_file(file_name) or file_name == INDEX_FILE) or (path.is_dir() and not path.is_symlink()):
+    for name in sorted(store.topic_names()):
+        path = store.folder / f"{name}.md"
+        if path.is_dir() and not path.is_symlink():
             continue
         try:
-            parsed = read_topic(file_name[:-3], read_file(str(path)))
+            parsed = read_topic(name, read_file(str(path)))
         except OSError as error:
-            findings.append(Finding(path, "unreadable", f"It cannot be read: {error.strerror}. Fix or remove it."))
+            findings.append(_unreadable(path, error))
             continue
-        topic, text = parsed.topic, parsed.text
-        if known_keys(store.host.state_dir).find_in(text):
-            findings.append(Finding(path, "secret", "It holds a key that ctxup stores. Remove it, and revoke it."))
-        elif store.config.guard and (secret := find_leak(text)):
-            findings.append(Finding(path, "secret", f"It holds what looks like {secret}. Remove it, and revoke it."))
-        if file_name == INDEX_FILE:
-            if CONFLICTED in topic.problems:
-                findings.append(Finding(path, "conflict", f"It {CONFLICTED}. Delete it; the next save writes it."))
-            continue
-        topics[topic.name] = topic
+        topics[name] = topic = parsed.topic
+        findings += _secrets(store, path, f"{name} {parsed.text}")
         findings += (Finding(path, *each) for each in _damage(topic))
-        if store.config.phrase_check and (order := injection_in(topic, text)):
+        if store.config.phrase_check and (order := injection_in(topic, parsed.text)):
             findings.append(Finding(path, "injection", f'It reads as an order to a model: "{order}". Reword it.'))
+    findings += _twins(store, topics)
     for topic in topics.values():
         findings += (Finding(store.folder / f"{topic.name}.md", *each) for each in _broken_links(topic, topics, names))
 
@@ -84,6 +82,70 @@ def _check_store(store: Store, names: set[str]) -> tuple[list[Finding], int]:
         message = f"It {citations.describe(files)}."
         findings.append(Finding(store.folder / f"{name}.md", "deleted_file", message, is_error=False))
     return findings, len(topics)
+
+
+def _unreadable(path: Path, error: OSError) -> Finding:
+    return Finding(path, "unreadable", f"It cannot be read: {error.strerror}. Fix or remove it.")
+
+
+def _secrets(store: Store, path: Path, text: str) -> Iterator[Finding]:
+    """No setting turns this off, since the pull request that adds a secret could change that setting too."""
+    if known_keys(store.host.state_dir).find_in(text):
+        yield Finding(path, "secret", "It holds a key that ctxup stores. Remove it, and revoke it.")
+    elif secret := find_leak(text):
+        yield Finding(path, "secret", f"It holds what looks like {secret}. Remove it, and revoke it.")
+
+
+def _checks_turned_off(store: Store) -> Iterator[Finding]:
+    if store.config.phrase_check:
+        return
+    if store.config.guard:
+        message = '"guard.strictPatternCheck" is off, so nothing is checked for prompt injections.'
+    else:
+        message = '"guard.enabled" is off, so a save may hold a secret, and nothing is checked for prompt injections.'
+    yield Finding(Path(store.root, CONFIG_NAME), "guard_off", message, is_error=False)
+
+
+def _check_other_files(store: Store) -> Iterator[Finding]:
+    """Looks for secrets in all that is not a topic, and names the notes among it."""
+    others = strays.other_files(store)
+    unread = {path for path in others if strays.looks_like_a_note(path, store)}
+    # A change of "path" must not hide the usual folder.
+    if not store.is_personal and not (usual := Path(store.config.project, DEFAULT_PATH)).is_symlink():
+        left_behind = [] if usual.is_relative_to(store.folder) else strays.files_below(usual)
+        for path in (each for each in left_behind if not each.is_relative_to(store.folder)):
+            others.append(path)
+            unread |= {path} if is_topic_file(path.name) else set()
+    for path in others:
+        if path in unread:
+            message = f"It is never read. A topic is a NAME.md file directly in {store.host.pretty(store.folder)}."
+            yield Finding(path, "not_a_topic", message, is_error=False)
+        try:
+            text = decode(read_file(str(path)))[0]
+        except OSError as error:
+            yield replace(_unreadable(path, error), is_error=path == store.folder / INDEX_FILE)
+            continue
+        yield from _secrets(store, path, text)
+
+
+def _check_index(store: Store) -> Iterator[Finding]:
+    """An index that git does not track is only a local copy, which the next save or listing corrects."""
+    if index.is_tracked(store) and (mistakes := index.mistakes(store)):
+        told = one_line("; ".join(mistakes[:_MISTAKES_NAMED]), 500)
+        more = f" (and {len(mistakes) - _MISTAKES_NAMED} more)" if len(mistakes) > _MISTAKES_NAMED else ""
+        fix = "It is generated, so take it out of git with `git rm -f`; ctxup writes it again, ignored."
+        yield Finding(
+            store.folder / INDEX_FILE, "conflict" if "is damaged" in mistakes else "index", f"It {told}{more}. {fix}"
+        )
+
+
+def _twins(store: Store, topics: Mapping[str, Topic]) -> Iterator[Finding]:
+    first_by_plain_name: dict[str, str] = {}
+    for name in topics:
+        first = first_by_plain_name.setdefault(guard.plain_name(name) or name, name)
+        if first != name and not (guard.is_valid_name(first) and guard.is_valid_name(name)):
+            message = f"Its name is nearly that of '{one_line(first, 100)}'. Merge the two, or rename one."
+            yield Finding(store.folder / f"{name}.md", "twin", message, is_error=False)
 
 
 def _damage(topic: Topic) -> Iterator[tuple[str, str, bool]]:

@@ -51,8 +51,6 @@ class _LocalData(LocalData):
         return [
             Artifact(path, FileSlot(), text, recognises=text.__eq__, on_foreign="keep")
             for path, text in starter_files(project).items()
-            # An index that says "no topics" must not be put into a folder that has some.
-            if path.suffix != ".md" or path.exists() or not any(path.parent.glob("*.md"))
         ]
 
     def check_project(self, project: Path) -> tuple[list[tuple[Path, CtxupError]], list[str]]:
@@ -60,6 +58,8 @@ class _LocalData(LocalData):
 
         config = Config(str(project))
         notes = [f'The memory of {project} is paused: {CONFIG_NAME} sets "disabled".'] if config.disabled else []
+        if not config.guard:
+            notes.append(f'Saves in {project} are not checked for secrets: {CONFIG_NAME} turns "guard.enabled" off.')
         try:
             if config.problem:
                 raise config.problem
@@ -67,6 +67,11 @@ class _LocalData(LocalData):
         except CtxupError as error:
             return [(project / CONFIG_NAME, error)], notes
         return [], notes
+
+    def generated_files_in_git(self, host: Host, project: Path) -> list[Path]:
+        from ctxup.memory.setup import tracked_index
+
+        return [path] if (path := tracked_index(host, project)) else []
 
     def uninstall_notes(self, project: Path) -> list[str]:
         has_topics = any(file.name != "index.md" for file in (project / ".opencontext").glob("*.md"))
