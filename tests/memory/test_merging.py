@@ -71,7 +71,7 @@ def test_a_tracked_index_must_follow_a_status_but_not_a_size(sandbox, tools, tra
 @pytest.mark.parametrize("choice", ["untrack", "keep"])
 def test_doctor_offers_to_take_the_index_out_of_git(sandbox, tools, tracked, choice):
     sandbox.run("setup", "--yes", "--no-verify", "--provider", "local", "--scope", "global", "--editors", "cursor")
-    (finding,) = sandbox.run("doctor", "--json", code=1).json["problems"]
+    (finding,) = sandbox.run("doctor", "--json", code=1).json["findings"]
     assert finding["code"] == "tracked_index"
     if choice == "untrack":
         sandbox.git(*shlex.split(re.search("`git (.*?)`", finding["fix"])[1]))

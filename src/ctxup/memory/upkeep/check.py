@@ -13,12 +13,14 @@ from ctxup.memory.model.injection import injection_in
 from ctxup.memory.model.topic import CONFLICTED, NOT_UTF8, Topic, read_topic, references
 from ctxup.memory.store import citations, guard, index, strays
 from ctxup.memory.store.discovery import Location, roots_above
+from ctxup.memory.store.reading import load_or_empty
 from ctxup.memory.store.store import Store
 from ctxup.secrets.known import known_keys
 from ctxup.secrets.prose import find_leak
 
 _GIT_SECONDS = 120
 _MISTAKES_NAMED = 5
+_UNTRACK_INDEX = "It is generated, so take it out of git with `git rm -f`; ctxup writes it again, ignored."
 _BOOLEANS = ("", "true", "yes", "on", "false", "no", "off")
 
 
@@ -130,13 +132,13 @@ def _check_other_files(store: Store) -> Iterator[Finding]:
 
 def _check_index(store: Store) -> Iterator[Finding]:
     """An index that git does not track is only a local copy, which the next save or listing corrects."""
-    if index.is_tracked(store) and (mistakes := index.mistakes(store)):
+    path = store.folder / INDEX_FILE
+    if CONFLICTED in load_or_empty(store, "index").topic.problems:
+        yield Finding(path, "conflict", f"It {CONFLICTED}. {_UNTRACK_INDEX}")
+    elif index.is_tracked(store) and (mistakes := index.mistakes(store)):
         told = one_line("; ".join(mistakes[:_MISTAKES_NAMED]), 500)
         more = f" (and {len(mistakes) - _MISTAKES_NAMED} more)" if len(mistakes) > _MISTAKES_NAMED else ""
-        fix = "It is generated, so take it out of git with `git rm -f`; ctxup writes it again, ignored."
-        yield Finding(
-            store.folder / INDEX_FILE, "conflict" if "is damaged" in mistakes else "index", f"It {told}{more}. {fix}"
-        )
+        yield Finding(path, "index", f"It {told}{more}. {_UNTRACK_INDEX}")
 
 
 def _twins(store: Store, topics: Mapping[str, Topic]) -> Iterator[Finding]:
