@@ -17,7 +17,7 @@ def records(sandbox):
     folder = sandbox.project / "docs/adr"
     write(folder / "0001-use-mysql.md", nygard("1. Use MySQL", "Accepted"))
     write(folder / "0002-use-postgres.md", nygard("2. Use Postgres", "Accepted\n\nSupersedes [1](0001-use-mysql.md)"))
-    write(folder / "README.md", "# Records\n\n- [MySQL](0001-use-mysql.md)\n")
+    write(folder / "README.md", nygard("How we decide", "Accepted"))
     write(folder / "adr-template.md", nygard("Title", "{proposed | accepted}"))
     write(folder / "meeting.md", "# Not a record")
     return folder
@@ -79,6 +79,7 @@ def test_a_rerun_adds_no_duplicate_and_overwrites_no_edit(sandbox, tools, record
         "adr-0002-use-postgres": "update",
         "freeze": "unchanged",
         "meeting": "keep",
+        "adr": "unchanged",
         "user-role": "unchanged",
     }
     assert edited.read_text().endswith("My remark.")

@@ -40,7 +40,7 @@ def test_eight_servers_saving_at_once_lose_nothing(sandbox, serve, tools):
     expected = {f"t{number}-{turn}": f"Title {number}-{turn}" for number in range(8) for turn in range(8)}
     expected["shared"] = (tools.folder / "shared.md").read_text().removeprefix("# ")
     assert dict(re.findall(r"- \*\*(.+)\*\* .*\n  > (.+)", tools.index)) == expected
-    assert {path.name for path in tools.folder.iterdir()} == {f"{name}.md" for name in [*expected, "index"]}
+    assert {path.stem for path in tools.folder.iterdir()} == {*expected, "index", ".gitignore"}
 
 
 @pytest.mark.parametrize(("function", "call", "text"), [("fsync", 1, "# Old"), ("replace", 2, "# New")])

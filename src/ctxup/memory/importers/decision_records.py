@@ -41,6 +41,10 @@ class DecisionRecords(Source):
 
     def parse(self, file: SourceFile) -> ImportedNote | None:
         folder = file.path.parent
+        if file.stem == folder.name and (
+            _is_folder_of_records(folder) or (file.was_found and not number_of(file.stem))
+        ):
+            return None  # It is the folder's own README, which lists the records or explains them.
         among_records = file.was_found or any(map(_is_folder_of_records, (folder, folder.parent)))
         return parse(file.stem, file.text, among_records=among_records, folder=folder.name)
 

@@ -20,6 +20,9 @@ class Preview:
     def tool(self, name: str) -> str:
         return f"`{name}`"
 
+    def loads_rule_file(self, path: str) -> bool:
+        return False
+
     def share_of_limit(self, text: str) -> float:
         return 0
 
