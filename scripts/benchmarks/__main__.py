@@ -6,7 +6,20 @@ import sys
 from functools import partial
 from pathlib import Path
 
-from benchmarks import add, context, formats, hooks, indexing, launch, list_servers, memory, projects, recall, startup
+from benchmarks import (
+    add,
+    context,
+    conversations,
+    formats,
+    hooks,
+    indexing,
+    launch,
+    list_servers,
+    memory,
+    projects,
+    recall,
+    startup,
+)
 
 ctxup, peer, scratch = map(Path, sys.argv[1:4])
 SUITES = {
@@ -19,6 +32,7 @@ SUITES = {
     "memory": memory.measure,
     "indexing": indexing.measure,
     "recall": recall.measure,
+    "conversations": conversations.measure,
     "context": context.measure,
     "startup": startup.measure,
 }

@@ -14,6 +14,8 @@ from pathlib import Path
 
 from seeds import SEEDS, TOKENS
 
+MAX_LENGTHS = {"stdio": 800, "transcripts": 1500}
+
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
@@ -35,7 +37,7 @@ def main():
 def fuzz(target, seconds, folder):
     import atheris
 
-    packages = ("editors", "formats", "intent", "memory", "net", "secrets", "servers")
+    packages = ("conversations", "editors", "formats", "intent", "memory", "net", "secrets", "servers")
     with atheris.instrument_imports(include=[f"ctxup.{each}" for each in packages]):
         import ctxup.formats.blocks
         import ctxup.formats.jsonc
@@ -50,6 +52,8 @@ def fuzz(target, seconds, folder):
         if target == "stdio":
             import ctxup.memory.mcp.replies
             import ctxup.memory.mcp.stdio
+        if target == "transcripts":
+            from transcripts import check_transcripts
         if target == "yaml":
             import ctxup.formats.yaml  # noqa: F401
     from checks import check
@@ -66,6 +70,8 @@ def fuzz(target, seconds, folder):
         try:
             if target == "stdio":
                 check_stdio(data, folder.resolve() / "scratch")
+            elif target == "transcripts":
+                check_transcripts(data, folder.resolve() / "scratch")
             else:
                 check(target, data)
         except Exception as error:
@@ -76,7 +82,7 @@ def fuzz(target, seconds, folder):
 
     flags = [f"-max_total_time={seconds}", f"-dict={folder / 'tokens'}", f"-artifact_prefix={folder}/"]
     atheris.Setup(
-        [sys.argv[0], str(corpus), *flags, f"-max_len={800 if target == 'stdio' else 400}", "-timeout=30"], one_input
+        [sys.argv[0], str(corpus), *flags, f"-max_len={MAX_LENGTHS.get(target, 400)}", "-timeout=30"], one_input
     )
     atheris.Fuzz()
 

@@ -1,5 +1,7 @@
 """Where the fuzzer starts, and the words it may splice in."""
 
+from transcript_seeds import TRANSCRIPT_SEEDS
+
 MARKS = ["<!-- B -->", "<!-- E -->", "<v>", "</v>"]
 
 CALL = '{"jsonrpc":"2.0","id":%d,"method":"tools/call","params":{"name":"%s","arguments":{%s}%s}}'
@@ -10,6 +12,7 @@ STATELESS = (
 ROOTS = '{"roots":[{"uri":"file:///a%20b"}]}'
 
 SEEDS = {
+    "transcripts": TRANSCRIPT_SEEDS,
     "snippet": [
         '{"mcpServers": {"a": {"command": "npx", "args": ["-y", "/path/to/b"], "env": {"KEY": "YOUR_KEY_HERE"}}}}',
         '"a.b": {"type": "sse", "url": "https://${H:-x}/sse", "headers": {"A": "Bearer <token>"}, "timeout": 5}, // c',
@@ -67,6 +70,20 @@ SEEDS = {
 }
 
 TOKENS = {
+    "transcripts": [
+        "null",
+        "true",
+        "1e999",
+        "NaN",
+        "-1",
+        "9" * 30,
+        "[]",
+        "{}",
+        "\\ud800",
+        "\\u0000",
+        "\\u001b",
+        "</a>",
+    ],
     "snippet": ["\n```\n", "\n...\n", "null", "1e999", "[]", "{}", "\\ud800", "${A}", "${input:", '"url":', '"name":'],
     "adr": ["---\n", "status: ", "\n## Status\n", "superseded by ", "supersedes ", "](", ".md)", "ADR-", "~~", "```"],
     "auto-memory": ["---\n", "type: user\n", "description: ", "metadata:\n  ", "\n## ", "preferences", "- [a](b.md)"],

@@ -93,7 +93,7 @@ def test_doctor_says_when_an_editors_files_yield_no_prompts(sandbox):
 def test_a_newer_or_damaged_index_is_named_and_left_alone(sandbox, listed):
     Claude(sandbox).task()
     listed()
-    index = sandbox.state / "conversations/index.db"
+    index = sandbox.data / "conversations/index.db"
     with closing(sqlite3.connect(index)) as database:
         database.execute("PRAGMA user_version = 2")
     for content, code in ((index.read_bytes(), "newer_state"), (b"damaged" * 1000, "damaged_state")):

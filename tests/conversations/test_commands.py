@@ -22,7 +22,7 @@ def test_setup_leaves_it_off_unless_asked_and_then_indexes(sandbox, scope, liste
     sandbox.run(*SETUP, "--scope", scope)
     sandbox.run(*SETUP, "--scope", scope, "--conversations", "on", "--dry-run")
     assert "configure --conversations on" in sandbox.run("conversations", "list", code=1).err
-    assert not (sandbox.state / "conversations").exists()
+    assert not (sandbox.data / "conversations").exists()
     assert "1 past conversation" in sandbox.run(*SETUP, "--scope", scope, "--conversations", "on").out
     claude.path.unlink()
     sandbox.run(*SETUP, "--scope", scope)

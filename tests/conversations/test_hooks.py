@@ -123,7 +123,7 @@ def test_a_busy_or_damaged_index_does_not_cost_the_notes(sandbox, on, hook, list
     Claude(sandbox).task()
     listed()
     Codex(sandbox).user("Newer")
-    index = sandbox.state / "conversations/index.db"
+    index = sandbox.data / "conversations/index.db"
     with closing(sqlite3.connect(index)) as other:
         other.execute("BEGIN IMMEDIATE")
         assert "> Newer" in hook("prompt", "go on")
@@ -145,4 +145,4 @@ def test_with_the_setting_off_a_hook_imports_reads_and_stores_nothing(sandbox, e
     result = sandbox.spawn("hook", event, "--provider", "local", "--editor", "codex", stdin=payload, program=program)
     assert "ctxup.memory.library" in result.err
     assert "ctxup.conversations" not in result.err and REQUEST not in result.out
-    assert not (sandbox.state / "conversations").exists()
+    assert not (sandbox.data / "conversations").exists()

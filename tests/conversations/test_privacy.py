@@ -18,7 +18,7 @@ KEY_LINE = "MIIEvQIBADANBgkqhkiG9w0BAQEFAASCBKcwggSjAgEAAoIBAQC7"
 
 
 def stored(sandbox):
-    return b"".join(file.read_bytes() for file in (sandbox.state / "conversations").iterdir()).decode("latin-1").lower()
+    return b"".join(file.read_bytes() for file in (sandbox.data / "conversations").iterdir()).decode("latin-1").lower()
 
 
 def everything_shown(sandbox, hook, own_id):
@@ -46,7 +46,7 @@ def everything_shown(sandbox, hook, own_id):
 )
 def test_a_secret_is_neither_stored_nor_shown(sandbox, hook, text, secret):
     held = {"version": 2, "keys": {"x": {"key": "plainlookingvalue77", "fingerprint": "0"}}, "retired": []}
-    write(sandbox.state / "credentials.json", json.dumps(held))
+    write(sandbox.data / "credentials.json", json.dumps(held))
     claude = Claude(sandbox).user(f"Deploy {text}").run(f"deploy {text}", 1).answer(f"Deploy {text}")
     shown = everything_shown(sandbox, hook, claude.id)
     assert "Deploy" in shown and "deploy" in stored(sandbox)
@@ -84,11 +84,11 @@ def test_another_repositorys_conversation_is_never_given(sandbox, hook, listed, 
 def test_the_index_is_private_and_purge_deletes_it(sandbox, listed):
     Claude(sandbox).task()
     listed()
-    folder = sandbox.state / "conversations"
+    folder = sandbox.data / "conversations"
     assert [stat.S_IMODE(each.stat().st_mode) for each in (folder, folder / "index.db")] == [0o700, 0o600]
     assert (folder / ".gitignore").read_text() == "*\n"
     sandbox.run("uninstall", "--yes", "--purge")
-    assert not sandbox.state.exists()
+    assert not sandbox.data.exists()
 
 
 def test_the_list_of_tools_that_http_uses_never_has_it():

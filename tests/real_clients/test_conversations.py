@@ -126,7 +126,7 @@ def test_with_the_setting_off_nothing_reaches_them(sandbox, editors):
         (turn,) = client.converse("go on")
         assert PINNED in turn.text
         assert not any(text in turn.text for text in (REQUEST, FILE, COMMAND, TOKEN, "read_conversations"))
-    assert not (sandbox.state / "conversations").exists()
+    assert not (sandbox.data / "conversations").exists()
 
 
 def test_the_users_words_come_back_after_claude_code_compacts(editors):

@@ -29,7 +29,7 @@ def purge_warning(context: Context) -> str:
         *([f"the stored {'key' if len(keys) == 1 else 'keys'} for {', '.join(keys)}"] if keys else []),
         *([plural(len(secrets), "stored secret")] if (secrets := context.secrets.names()) else []),
         *([f"the saved copy of what ctxup replaced in {owed}"] if owed else []),
-        *(["the index of conversations"] if (context.host.state_dir / INDEX_FOLDER).exists() else []),
+        *(["the index of conversations"] if (context.host.data_dir / INDEX_FOLDER).exists() else []),
         "the backups of your files and of the memory",
     ]
     return f"--purge deletes {', '.join(doomed)}, and the history that `ctxup undo` needs."
@@ -110,7 +110,7 @@ def purge(context: Context, report: Report) -> str:
                 return "Nothing was purged."
             context.store.purge()
             context.secrets.purge()
-            for folder in (state / "journal", state / INDEX_FOLDER, *state.glob("memory-backups-*")):
+            for folder in (state / "journal", data / INDEX_FOLDER, *state.glob("memory-backups-*")):
                 shutil.rmtree(folder, ignore_errors=True)
             # Files go by name, because on macOS the user's own templates share this folder.
             for file in (

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ctxup.base.errors import CtxupError
+from ctxup.base.own_folders import data_folder
 from ctxup.conversations.model import ANSWER, COMMAND, EDIT, PLAN, PROMPT, SUMMARY, Conversation, Entry
 
 FORMAT = 1
@@ -75,7 +76,7 @@ class Progress(NamedTuple):
 
 
 def index_path(state_dir: str) -> str:
-    return os.path.join(state_dir, INDEX_FOLDER, "index.db")
+    return os.path.join(data_folder(state_dir), INDEX_FOLDER, "index.db")
 
 
 class Index:
