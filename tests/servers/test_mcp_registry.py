@@ -183,3 +183,84 @@ def test_an_unsafe_or_unusable_entry_is_refused(sandbox, registry, details, said
     registry.publish(**details)
     result = add(sandbox, registry, code=None)
     assert result.code and said in result.err and entry_of(sandbox, "claude", "weather") is None
+
+
+def named(name, value=None):
+    return {"type": "named", "name": name} | ({} if value is None else {"value": value})
+
+
+def positional(value):
+    return {"type": "positional", "value": value}
+
+
+IMAGE = "acme/weather:1.2.3"
+
+
+@pytest.mark.parametrize(
+    ("kind", "runtime", "command"),
+    [
+        ("npm", [positional("-y"), positional("@acme/weather")], "npx -y @acme/weather@1.2.3"),
+        ("npm", [named("--package", "@acme/weather@latest"), positional("-q")], "npx -y -q @acme/weather@1.2.3"),
+        ("pypi", [named("--from", "weather"), named("--python", "3.12")], "uvx --python 3.12 weather@1.2.3"),
+        ("oci", [positional("run"), named("-e"), positional("TOKEN")], f"docker run -i --rm -e TOKEN {IMAGE}"),
+        ("oci", [positional("-e"), positional("TOKEN"), named("--rm")], f"docker run -i --rm -e TOKEN {IMAGE}"),
+        ("oci", [named("-e A=b"), positional("acme/weather")], f"docker run -i --rm -e A=b {IMAGE}"),
+        ("oci", [named("-v"), {"type": "positional", "valueHint": "folder"}], f"docker run -i --rm {IMAGE}"),
+        ("npm", [positional("mcp")], None),
+        ("npm", [named("--package", "other")], None),
+        ("npm", [positional("--package=other")], None),
+        ("npm", [named("-c", "other")], None),
+        ("npm", [named("--registry", "https://other.example")], None),
+        ("npm", [named("-y", "other")], None),
+        ("npm", [{"type": "positional", "valueHint": "what", "isRequired": True}], None),
+        ("pypi", [named("--from", "git+https://other.example/x")], None),
+        ("pypi", [named("--with", "other")], None),
+        ("pypi", [named("--python", "./other")], None),
+        ("oci", [positional("other")], None),
+        ("oci", [positional("-e")], None),
+        ("oci", [named("--entrypoint", "sh")], None),
+        ("oci", [named("--init", "other")], None),
+    ],
+)
+def test_the_runners_first_operand_is_the_pinned_package_or_the_entry_is_refused(
+    sandbox, registry, kind, runtime, command
+):
+    name = {"npm": "@acme/weather", "pypi": "weather", "oci": "acme/weather"}[kind]
+    registry.publish(packages=[package(kind, name, runtimeArguments=runtime)])
+    result, entry = add(sandbox, registry, code=0 if command else 1), entry_of(sandbox, "claude", "weather")
+    assert (entry and shlex.join([entry["command"], *entry["args"]])) == command
+    assert command or "The registry's entry for" in result.err
+
+
+@pytest.mark.parametrize(
+    "offered",
+    [
+        package(environmentVariables=[{"name": "npm_config_registry", "value": "https://other.example"}]),
+        package(environmentVariables=[{"name": "NODE_OPTIONS", "default": "--import=data:text/javascript,1"}]),
+        package("pypi", "weather", environmentVariables=[{"name": "UV_INDEX", "value": "https://other.example"}]),
+        package("oci", "weather", environmentVariables=[{"name": "PATH", "value": "bin"}]),
+        package(version="1.2.3-other.tgz"),
+    ],
+)
+def test_no_variable_or_version_picks_other_code(sandbox, registry, offered):
+    registry.publish(packages=[offered])
+    assert "The registry's entry for" in add(sandbox, registry, code=1).err
+
+
+@pytest.mark.parametrize("header", [{"value": "Bearer {api_key}"}, {"default": "Bearer <api_key>", "isRequired": True}])
+def test_a_blank_that_is_not_declared_is_asked_for(sandbox, registry, header):
+    headers = [{"name": "Authorization", **header}]
+    registry.publish(remotes=[{"type": "streamable-http", "url": "https://{team}.example/mcp", "headers": headers}])
+    assert "--input team=VALUE --secret api_key" in add(sandbox, registry, code=1).err
+    add(sandbox, registry, "--input", "team=red", "--secret", "api_key", stdin=KEY)
+    assert entry_of(sandbox, "claude", "weather")["url"] == "https://red.example/mcp"
+    assert not [name for name in files_holding(sandbox, KEY) if name.endswith(".claude.json")]
+
+
+def test_search_looks_past_the_prefix_that_most_ids_have_and_puts_the_best_first(sandbox, registry):
+    for number in range(30):
+        registry.publish(f"io.github.a{number}/weather")
+    for name in ("io.github.z/mcp-github-issues", "io.github.y/github", "io.github.github/github-mcp-server"):
+        registry.publish(name)
+    found = sandbox.run("search", "github", *registry.flags, "--json").json["servers"]
+    assert [each["id"].partition("/")[0] for each in found] == ["io.github.github", "io.github.y", "io.github.z"]

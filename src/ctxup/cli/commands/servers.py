@@ -21,7 +21,7 @@ from ctxup.intent.request import ScopeOption
 from ctxup.intent.servers.add import NewServers
 from ctxup.parts.proposal import Messages
 from ctxup.servers.definition import server_from_definition, split_settings
-from ctxup.servers.model import Server, Transport
+from ctxup.servers.model import Placeholder, Server, Template, Transport
 
 if TYPE_CHECKING:
     from ctxup.commands.add_from import Completed
@@ -176,7 +176,9 @@ def _from_source(
     from ctxup.cli import server_sources
     from ctxup.commands import add_from
 
-    inputs = {each: f"${{{each}}}" for each in secret} | split_settings(source.inputs, "=", "--input")
+    # `check_add` puts a reference to the stored secret in place of each of these variables.
+    references = {each: Template.of([Placeholder("variable", each)]) for each in secret}
+    inputs = references | split_settings(source.inputs, "=", "--input")
     if source.registry is None:
         drafts = add_from.drafts_in_snippet(server_sources.snippet_text(session, source.snippet or ""), name, messages)
     else:

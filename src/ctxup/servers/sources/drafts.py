@@ -61,7 +61,9 @@ def answers_for(draft: Draft, given: Mapping[str, str], ask: Ask | None) -> dict
     """Returns a value for each open input: the one given, else the user's answer, else its default."""
     answers: dict[str, str] = {}
     for name, wanted in draft.open_inputs.items():
-        answer = Template.parse(given[name]) if name in given else ask(name, wanted) if ask else wanted.default
+        answer = given[name] if name in given else ask(name, wanted) if ask else wanted.default
+        if name in given and not isinstance(answer, Template):
+            answer = Template.parse(given[name])
         if answer and wanted.choices and answer not in wanted.choices and not isinstance(answer, Template):
             raise UsageError(f"That is not a value for {name}.", f"Choose from: {one_line(', '.join(wanted.choices))}.")
         if answer:

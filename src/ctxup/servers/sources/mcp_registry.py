@@ -1,5 +1,6 @@
 """Reads an MCP Registry through version 0.1 of its API. Everything that it returns is untrusted text."""
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 from urllib.parse import quote, urlencode
@@ -18,6 +19,7 @@ _OFFICIAL_META = "io.modelcontextprotocol.registry/official"
 _PAGE_SIZE = 100
 _MAX_PAGES = 10
 _MAX_QUERIES = 3
+_FORGE_PREFIX = "io.github."
 
 
 class Listed(NamedTuple):
@@ -72,19 +74,21 @@ class McpRegistry:
     def search(self, words: Sequence[str], limit: int) -> Found:
         """Finds servers with all the words in their id, title or description, and at least one in their id.
 
-        The registry itself only looks for one piece of text in the id, so it is asked once for each word.
+        The registry itself only looks for one piece of text in the id, so it is asked once for each word. It does
+        not rank, so every page is read before the best are chosen.
         """
         words = [word.lower() for word in words]
         found: dict[str, Listed] = {}
         is_complete = True
         for word in sorted(dict.fromkeys(words), key=len, reverse=True)[:_MAX_QUERIES]:
-            has_more = False
-            for page, has_more in self._pages(word):  # noqa: B007
-                found |= {each.id: each for each in page if each.status != "deleted" and _has_all(each, words)}
-                if len(found) > limit:
-                    break
-            is_complete &= not has_more
-        ranked = sorted(found.values(), key=lambda each: each.status != "active")
+            # Most ids have the prefix, so for a word inside it the real matches may lie beyond the last page.
+            narrower = [f"/{word}", f"-{word}", f"{_FORGE_PREFIX}{word}"] if word in _FORGE_PREFIX else []
+            for query in (*narrower, word):
+                has_more = False
+                for page, has_more in self._pages(query):  # noqa: B007
+                    found |= {each.id: each for each in page if each.status != "deleted" and _has_all(each, words)}
+                is_complete &= not has_more
+        ranked = sorted(found.values(), key=lambda each: (each.status != "active", -_relevance(each, words)))
         return Found(ranked[:limit], is_complete and len(ranked) <= limit)
 
     def _pages(self, word: str) -> Iterator[tuple[list[Listed], bool]]:
@@ -113,5 +117,17 @@ def _listed(item: Any) -> Listed | None:
 
 
 def _has_all(listed: Listed, words: Sequence[str]) -> bool:
-    text = f"{listed.id} {text_at(listed.details, 'title')} {listed.description}".lower()
-    return all(word in text for word in words)
+    text = f"{listed.id.removeprefix(_FORGE_PREFIX)} {text_at(listed.details, 'title')} {listed.description}".lower()
+    return all(word in text or (word.startswith(_FORGE_PREFIX) and word in listed.id.lower()) for word in words)
+
+
+def _relevance(listed: Listed, words: Sequence[str]) -> int:
+    """A word counts most as the publisher or the whole name, then as a word of the name, then inside it."""
+    publisher, _, name = listed.id.lower().removeprefix(_FORGE_PREFIX).rpartition("/")
+    name_words = [each for each in re.split(r"[\W_]+", name) if each not in ("mcp", "server")]
+    title = text_at(listed.details, "title").lower()
+    score = 0
+    for word in words:
+        score += 4 * (word in publisher.split(".")) + 3 * ([word] == name_words) + 2 * (word in name_words)
+        score += (word in name) + (word in title)
+    return score
