@@ -15,6 +15,7 @@ from benchmarks import (
     indexing,
     launch,
     list_servers,
+    many_servers,
     memory,
     projects,
     recall,
@@ -25,6 +26,7 @@ ctxup, peer, scratch = map(Path, sys.argv[1:4])
 SUITES = {
     "add": partial(add.measure, peer=peer),
     "list": partial(list_servers.measure, peer=peer),
+    "servers": many_servers.measure,
     "formats": formats.measure,
     "projects": projects.measure,
     "hooks": hooks.measure,

@@ -37,7 +37,10 @@ def recorder(sandbox):
 def started(client):
     client.trust_folder()
     client.env |= {"WHO": "ana", "UNNAMED": "inherited"}
-    client.converse("Hello") if client.id in ("pi", "copilot-cli") else client.status("plain")
+    if client.id in ("pi", "qwen"):  # pi has no listing, and Qwen Code's also starts the servers that are excluded.
+        client.converse("Hello")
+    else:
+        client.status("plain")
     return {path.name: path.read_text().splitlines() for path in (client.sandbox.root / "started").iterdir()}
 
 
@@ -78,7 +81,7 @@ def test_on_and_off_and_each_key_mean_to_the_editor_what_they_mean_to_ctxup(sand
     }
     assert seen == {
         "on": sorted(listed_as_on(sandbox, client.id)),
-        "uses cwd": bool(dialect.cwd_key) or not dialect.ignores_foreign_keys,
+        "uses cwd": bool(dialect.cwd_key) or "cwd" in dialect.may_honour,
         "passes its environment": dialect.passes_environment,
     }
     assert "paused" not in ran

@@ -27,8 +27,6 @@ def contents(snapshot):
 
 def uninstall_everything(sandbox):
     listed = {server["name"] for server in sandbox.run("list", "--json").json["servers"]}
-    if "paused" in listed:
-        sandbox.run("enable", "paused")
     sandbox.run("uninstall", "--all-projects")
     for server in ("crm", "db", *listed & {"paused"}):
         sandbox.run("remove", server)

@@ -148,3 +148,33 @@ def test_a_broken_file_that_may_have_the_server_is_a_failure(sandbox, cursor):
     assert "config.toml, line 2" in sandbox.run("disable", "a", code=1).err
     assert entry_of(sandbox, "cursor", "a") is None
     assert "Did you mean 'b'" in sandbox.run("disable", "bb", code=1).err
+
+
+COMMENTED = {
+    "cursor": '{"mcpServers": {\n  "u": {"command": "u"},\n  "v": {\n    // why\n    "command": "v" /* how */\n  }\n}}',
+    "gemini": '{\n  "mcpServers": {\n    "v": {\n      // why\n      "command": "v" /* how */\n    }\n  }\n}\n',
+    "continue": "name: mine\nmcpServers:\n  - name: v\n    # why\n    command: v # how\n",
+}
+
+
+@pytest.mark.parametrize("editor", COMMENTED)
+@pytest.mark.parametrize("reformat", [False, True])
+def test_an_entrys_comments_come_back_although_the_file_has_changed(sandbox, editor, reformat):
+    path = sandbox.home / ".continue/config.yaml" if editor == "continue" else config_of(sandbox, editor).path
+    write(path, COMMENTED[editor])
+    sandbox.run("disable", "v")
+    sandbox.run("add", "w", "--editors", editor, "--", "run")
+    if reformat and editor != "continue":
+        edit_json(path, lambda data: data.update(theme="dark"))
+    sandbox.run("enable", "v")
+    assert "why" in path.read_text() and "how" in path.read_text()
+    assert states(sandbox, "v") == states(sandbox, "w") == [True]
+
+
+def test_a_container_that_ctxup_made_goes_with_the_last_disabled_entry(sandbox):
+    path = write(sandbox.home / ".claude.json", '{\n  "theme": "dark"\n}\n')
+    sandbox.run("add", "x", "--editors", "claude", "--", "run")
+    sandbox.run("setup", "--provider", "local", "--editors", "claude", "--scope", "global", "--no-verify")
+    for command in (("disable", "x"), ("uninstall", "--yes"), ("remove", "x")):
+        sandbox.run(*command)
+    assert path.read_text() == '{\n  "theme": "dark"\n}\n'

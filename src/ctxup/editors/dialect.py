@@ -97,8 +97,8 @@ class Dialect:
     timeout: Timeout | None = None
     switch: Literal["", "enabled", "disabled"] = ""
     """The key that turns an entry on or off, if the editor has one."""
-    ignores_foreign_keys: bool = False
-    """Whether the editor is known to ignore `disabled`, `enabled` and `cwd` unless `switch` or `cwd_key` names them."""
+    may_honour: tuple[str, ...] = ("enabled", "disabled", "cwd")
+    """Which of these keys count where there is no `switch` or `cwd_key`. All do, until the real editor is checked."""
     passes_environment: bool = False
     """Whether the editor is known to hand its whole environment to a command. Many pass on only a few variables."""
     oauth: bool = False
@@ -146,8 +146,8 @@ class Dialect:
 
     @property
     def switch_keys(self) -> tuple[str, ...]:
-        """The keys that turn an entry off. Where nobody has checked, either may, which is the safer guess."""
-        return (self.switch,) if self.switch else () if self.ignores_foreign_keys else ("enabled", "disabled")
+        """The keys that turn an entry off."""
+        return (self.switch,) if self.switch else tuple(key for key in self.may_honour if key != "cwd")
 
     def is_switched_off(self, entry: Entry) -> bool:
         return any(entry.get(key) is (key == "disabled") for key in self.switch_keys)
@@ -252,7 +252,7 @@ class Dialect:
         # Some editors fill in variables only for a remote server.
         reader = self if self.takes_variables(Stdio("")) or not self.variable else replace(self, variable="")
         program, *arguments = (reader.read_text(_as_text(word)) for word in words)
-        folder = entry.get(self.cwd_key or ("" if self.ignores_foreign_keys else "cwd"))
+        folder = entry.get(self.cwd_key or "cwd") if self.cwd_key or "cwd" in self.may_honour else None
         cwd = reader.read_text(folder) if isinstance(folder, str) else ""
         return Stdio(program, tuple(arguments), reader.read_values(entry.get(self.env_key)), cwd, timeout, enabled)
 
@@ -301,7 +301,7 @@ class Dialect:
             *_URL_KEYS,
             *self.more_read_keys,
         }
-        understood -= {"cwd"} if self.ignores_foreign_keys and not self.cwd_key else set()
+        understood -= set() if self.cwd_key or "cwd" in self.may_honour else {"cwd"}
         return [
             str(key)
             for key, value in entry.items()

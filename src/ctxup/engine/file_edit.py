@@ -432,12 +432,12 @@ class FileEdit:
                 file.become(scaffold)
                 record.scaffold = scaffold
             return
-        if scaffold and not file.document(slot.syntax).data:
+        if scaffold and not file.document(slot.syntax).is_filled(()) and not file.document(slot.syntax).data:
             for key, value in scaffold.items():
                 file.become(file.document(slot.syntax).set((key,), value))
             record.scaffold = dict(scaffold)
         document = file.document(slot.syntax)
-        for keys in slot.containers:
+        for keys in (each for each in slot.containers if not document.is_filled(each)):
             found = document.get(keys)
             if found is MISSING:
                 record.containers[keys] = [None] if slot.syntax == "yaml" and _is_null(document.data, keys) else []
@@ -478,7 +478,7 @@ class FileEdit:
                 file.become("")
             return
         for keys in reversed(slot.containers):
-            if keys not in record.containers:
+            if keys not in record.containers or file.document(slot.syntax).is_filled(keys) or self._awaits_entry(keys):
                 continue
             document, replaced = file.document(slot.syntax), record.containers[keys]
             found = document.get(keys)
@@ -489,6 +489,11 @@ class FileEdit:
         if unused_scaffold and file.document(slot.syntax).data == unused_scaffold:
             for key in reversed(unused_scaffold):
                 file.become(file.document(slot.syntax).remove((key,)))
+
+    def _awaits_entry(self, container: KeyPath) -> bool:
+        """Whether an entry that `disable` took out will come back into this container."""
+        slots = (owned.slot for owned in self.record.owned_slots.values())
+        return any(isinstance(slot, SetAsideSlot) and slot.keys[: len(container)] == container for slot in slots)
 
     def _has_our_content(self) -> bool:
         """Whether any slot of ours is filled. The record may also list those of another version of the file."""

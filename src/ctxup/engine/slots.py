@@ -6,11 +6,12 @@ Throughout the engine, a value of None means that the slot is empty.
 
 import contextlib
 import copy
+import dataclasses
 import hashlib
 import json
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import asdict
 from typing import Any, ClassVar
 
@@ -129,13 +130,16 @@ class EntrySlot(DocumentSlot):
         return None if found is MISSING else found
 
     def write(self, file: FileText, value: Any) -> None:
-        document = file.document(self.syntax)
+        document = file.document(self.syntax).for_entries_of(self.keys[:-1])
         edited = document.remove(self.keys) if value is None else document.set(self.keys, value)
         # In TOML, the parent table may have existed only as part of our table's name. If so, remove it too.
         header = f"[{self.keys[0]}]"
         if self.syntax == "toml" and value is None and header in edited.text and header not in document.text:
             edited = edited.remove(self.keys[:1])
         file.become(edited)
+
+    def span(self, file: FileText) -> tuple[int, int] | None:
+        return file.document(self.syntax).span(self.keys)
 
     def merge(self, present: Any, wanted: Any, written: Collection[Leaf]) -> Any:
         return entry_values.merge(present, wanted, written)
@@ -189,6 +193,10 @@ class ListedEntrySlot(EntrySlot):
             file.become(document.set(path, item) if path else document.append(self.keys[:-1], item))
         elif path:
             file.become(document.remove(path))
+
+    def span(self, file: FileText) -> tuple[int, int] | None:
+        document = file.document(self.syntax)
+        return document.span(path) if (path := self._path_in(document)) else None
 
     def _path_in(self, document: Document) -> KeyPath | None:
         container, name = self.keys[:-1], self.keys[-1]
@@ -269,20 +277,23 @@ class SetAsideSlot(_AboutEntry):
 
     @classmethod
     def around(cls, entry: EntrySlot, file: FileText) -> "SetAsideSlot":
-        before, after = shared_ends(file.text, _text_without(entry, file))
+        before, after = _text_around(entry, file, _text_without(entry, file))
         return cls(entry.syntax, entry.keys, getattr(entry, "name_key", ""), before, after)
 
     def read(self, file: FileText) -> Any:
         if (fields := self.entry.read(file)) is None:
             return SET_ASIDE
         rest = _text_without(self.entry, file)
-        start, end = shared_ends(file.text, rest)
+        start, end = _text_around(self.entry, file, rest)
+        span = self.entry.span(file)
         following = re.match(r"\s*[^\n=:]{0,40}", rest[len(rest) - end :][:200])  # Usually the next entry's name.
         return {
             "entry": fields,
             "text": file.text[start : len(file.text) - end],
             "gap": rest[start : len(rest) - end],
             "following": following[0] if following else "",
+            # How much of the text lies before and after the entry's own, which can go anywhere that the entry does.
+            "margins": span and [span[0] - start, len(file.text) - end - span[1]],
         }
 
     def write(self, file: FileText, value: Any) -> None:
@@ -293,19 +304,41 @@ class SetAsideSlot(_AboutEntry):
         self.entry.write(file, value["entry"])
         # The text is missing if it had a key that may not come back. Then, or if it fits nowhere, the data is enough.
         if "text" in value and "gap" in value:
-            wanted = file.document(self.syntax).data
-            for position in self._places_in(rest, value["gap"], value.get("following", "")):
-                text = FileText(rest[:position] + value["text"] + rest[position + len(value["gap"]) :])
+            wanted, text, gap = file.document(self.syntax).data, value["text"], value["gap"]
+            places = self._places_in(rest, gap, value.get("following", ""))
+            attempts = [rest[:position] + text + rest[position + len(gap) :] for position in places]
+            if margins := value.get("margins"):
+                attempts += self._with_own_text(file, text[margins[0] : len(text) - margins[1]])
+            for attempt in map(FileText, attempts):
                 with contextlib.suppress(FormatError):
-                    if same_data(text.document(self.syntax).data, wanted):
-                        file.become(text.document(self.syntax))
+                    if same_data(attempt.document(self.syntax).data, wanted):
+                        file.become(attempt.document(self.syntax))
                         return
+
+    def _with_own_text(self, file: FileText, own_text: str) -> Iterator[str]:
+        """The file with the entry's original text in place of the plain one that it has now."""
+        versions, container = [file], self.keys[:-1]
+        if self.syntax == "yaml" and len(container) == 1:
+            # Taking out the only entry left `{}` or `[]`, so what came since is on one line, where no comment fits.
+            document = file.document(self.syntax)
+            if (span := document.span(container)) and not re.search("[#\n]", file.text[span[0] : span[1]]):
+                versions.append(FileText(document.set(container, None).set(container, document.get(container)).text))
+        for version in versions:
+            if span := self.entry.span(version):
+                yield version.text[: span[0]] + own_text + version.text[span[1] :]
 
     def _places_in(self, text: str, gap: str, following: str) -> list[int]:
         """Where the text belongs if the file has since changed only after it, only before it, or on both sides."""
         places = (self.text_before, len(text) - self.text_after - len(gap), text.find(gap + following))
         fitting = [each for each in dict.fromkeys(places) if 0 <= each <= len(text) and text.startswith(gap, each)]
         return sorted(fitting, key=lambda each: not text.startswith(gap + following, each))
+
+
+def _text_around(entry: EntrySlot, file: FileText, rest: str) -> tuple[int, int]:
+    """How many characters at the file's start and end are not the entry's, and stay when it is removed."""
+    start, end = shared_ends(file.text, rest)
+    first, last = entry.span(file) or (start, len(file.text) - end)
+    return min(start, first), min(end, len(file.text) - last)
 
 
 def _text_without(entry: EntrySlot, file: FileText) -> str:
@@ -519,7 +552,9 @@ class FileSlot(Slot):
 
 
 def slot_to_json(slot: Any) -> dict[str, Any]:
-    return {"kind": slot.kind, **asdict(slot)}
+    if isinstance(slot, BlockSlot):  # Only its fields are nested, and `asdict` is slow.
+        return {"kind": slot.kind, **asdict(slot)}
+    return {"kind": slot.kind, **{each.name: getattr(slot, each.name) for each in dataclasses.fields(slot)}}
 
 
 def slot_from_json(stored: dict[str, Any]) -> Slot:

@@ -68,6 +68,19 @@ class Document(ABC):
         """The value at `path`, or MISSING."""
         return self._value(path) if self._existing_steps(path) == len(path) else MISSING
 
+    def is_filled(self, path: KeyPath) -> bool:
+        """Whether `path` has a map with something in it. Unlike `get`, this need not copy a large one."""
+        found = self.get(path)
+        return isinstance(found, dict) and bool(found)
+
+    def span(self, path: KeyPath) -> tuple[int, int] | None:
+        """Where the text of the map at `path` starts and ends, if it is written in one place."""
+        return None
+
+    def for_entries_of(self, container: KeyPath) -> "Document":
+        """The same document, in the form in which editing many entries of this map takes linear time."""
+        return self
+
     def set(self, path: KeyPath, value: Any) -> "Document":
         """Puts `value` at `path`. It creates missing containers, and edits only the parts that differ."""
         value = plain_copy(value, len(path))

@@ -9,6 +9,8 @@ from __future__ import annotations
 
 import json
 import re
+from bisect import bisect_left
+from collections.abc import Sequence
 from functools import cached_property
 from json.decoder import scanstring  # type: ignore[attr-defined]
 from typing import Any, NamedTuple
@@ -49,6 +51,7 @@ _TRAILING_COMMAS = rf'(?s)(?:[^",\[{{]+|{_STRING}|[\[{{]{_SPACE},?|,(?!{_SPACE}[
 _LIST_OF_SCALARS = r"(?m)^(.*\[)\n((?:.*[^\[{\n]\n)+?)[ \t]*\](,?)$"
 _LINE_WIDTH = 80
 _CACHE_ENDS_FROM = 4096  # The end of a value at least this long is cached, so that it is scanned only once.
+_REUSE_FROM = 16  # A container with at least this many items is not scanned again after an edit.
 _CHUNK = 1 << 18
 
 
@@ -88,17 +91,28 @@ class JsonDocument(Document):
             index = self._index(container, path[: depth + 1])
             if index is None:
                 break
-            starts.append(container.value_starts[index])
+            starts.append(container.value_start(index))
         return starts
 
     def _index(self, container: Container, path: KeyPath) -> int | None:
         step = path[-1]
         if isinstance(step, int):
-            return step if 0 <= step < len(container.value_starts) else None
-        found = [index for index, key in enumerate(container.keys) if key == step]
-        if len(found) > 1:
-            raise duplicated(path, line_number(self.text, container.brackets.items[found[1]].start))
-        return found[0] if found else None
+            return step if 0 <= step < len(container.items) else None
+        count = container.keys.count(step)
+        first = container.keys.index(step) if count else None
+        if first is not None and count > 1:
+            second = container.keys.index(step, first + 1)
+            raise duplicated(path, line_number(self.text, container.items[second].start))
+        return first
+
+    def is_filled(self, path: KeyPath) -> bool:
+        starts = self._starts(path)
+        is_object = len(starts) > len(path) and self._scanner.strict.startswith("{", starts[-1])
+        return is_object and bool(self._scanner.container(starts[-1]).keys)
+
+    def span(self, path: KeyPath) -> tuple[int, int] | None:
+        starts = self._starts(path)
+        return (starts[-1], self._scanner.end_of(starts[-1])) if len(starts) > len(path) else None
 
     def _existing_steps(self, path: KeyPath) -> int:
         return len(self._starts(path)) - 1
@@ -109,12 +123,11 @@ class JsonDocument(Document):
     def _container(self, path: KeyPath) -> Container:
         """The container at `path`, including the trailing comma that the strict copy hides."""
         container = self._scanner.container(self._starts(path)[-1])
-        opener, closer, items = container.brackets
+        _, closer, items = container.brackets
         tail = re.compile(_COMMA_AFTER_COMMENTS).finditer(self.text, items[-1].end, closer) if items else ()
-        for token in tail:
-            if token[1]:
-                items = [*items[:-1], items[-1]._replace(comma=token.start())]
-        return container._replace(brackets=Brackets(opener, closer, items))
+        if comma := next((token.start() for token in tail if token[1]), None):
+            return container._replace(items=Items([*container.items.positions[:-1], comma], has_last_comma=True))
+        return container
 
     def _item(self, path: KeyPath) -> tuple[Container, int]:
         container = self._container(path[:-1])
@@ -144,9 +157,9 @@ class JsonDocument(Document):
         item = container.brackets.items[index]
         indent = indent_at(self.text, item.start) if self._is_multiline(path) else None
         splice = Splice(
-            container.value_starts[index],
+            container.value_start(index),
             item.end,
-            self._render(value, indent, container.value_starts[index] - item.start),
+            self._render(value, indent, container.value_start(index) - item.start),
         )
         changed = range(index, index + 1)
         return self._apply_and_verify(path[:-1], container.brackets, changed, [splice], [(path[-1], value)])
@@ -209,7 +222,9 @@ class JsonDocument(Document):
             for first, last in self._scanner.ends.items()
             if not start <= first < end
         }
-        return JsonDocument(text, Scanner(strict, ends))
+        scanner = Scanner(strict, ends)
+        scanner.reuse_containers(self._scanner, opener, changed, end, shift)
+        return JsonDocument(text, scanner)
 
     def _is_multiline(self, path: KeyPath) -> bool:
         """Whether a container written at `path` should take several lines."""
@@ -222,7 +237,7 @@ class JsonDocument(Document):
     def _top_level(self) -> Container:
         scanner = self._scanner
         is_container = scanner.strict.startswith(("{", "["), scanner.root)
-        return scanner.container(scanner.root) if is_container else Container(Brackets(0, 0, []), [], [])
+        return scanner.container(scanner.root) if is_container else Container(0, 0, Items([]), [])
 
     @cached_property
     def _indent_unit(self) -> str:
@@ -237,7 +252,7 @@ class JsonDocument(Document):
     def _space(self) -> str:
         """The spacing that this file uses after a colon or a comma."""
         top = self._top_level
-        return "" if top.keys and self.text[top.value_starts[0] - 1] == ":" else " "
+        return "" if top.keys and self.text[top.value_start(0) - 1] == ":" else " "
 
     @cached_property
     def _has_trailing_commas(self) -> bool:
@@ -293,7 +308,7 @@ def _reads_as(strict: str, expected: list[tuple[str | int, Any]], depth: int) ->
     container = scanner.container(0)
     if strict[0] == "{" and container.keys != [key for key, _ in expected]:
         return False
-    values = [_load(strict, start) for start in container.value_starts]
+    values = [_load(strict, container.value_start(index)) for index in range(len(container.items))]
     return same_data(values, [value for _, value in expected])
 
 
@@ -319,12 +334,45 @@ def _syntax_error(text: str, error: json.JSONDecodeError) -> FormatError:
 # Finding where things are in the text
 
 
+class Items(Sequence[Item]):
+    """A container's items as one ascending list of numbers, which is quick to shift after an edit.
+
+    Each item has four: its start, its value's start, its end, and its comma. Without a comma, the end is repeated.
+    """
+
+    def __init__(self, positions: list[int], *, has_last_comma: bool = False) -> None:
+        self.positions = positions
+        self._has_last_comma = has_last_comma
+
+    def __len__(self) -> int:
+        return len(self.positions) // 4
+
+    def __getitem__(self, index: Any) -> Any:
+        index = range(len(self))[index]
+        start, _, end, comma = self.positions[4 * index : 4 * index + 4]
+        return Item(start, end, comma if self._has_last_comma or index < len(self) - 1 else None)
+
+
 class Container(NamedTuple):
     """The positions inside one object or array. `keys` is empty for an array."""
 
-    brackets: Brackets
+    opener: int
+    closer: int
+    items: Items
     keys: list[str]
-    value_starts: list[int]
+
+    @property
+    def brackets(self) -> Brackets:
+        return Brackets(self.opener, self.closer, self.items)
+
+    def value_start(self, index: int) -> int:
+        return self.items.positions[4 * index + 1]
+
+
+def _shifted(positions: list[int], first: int, shift: int) -> list[int]:
+    """The ascending positions, with those from `first` on moved."""
+    index = bisect_left(positions, first)
+    return positions[:index] + [position + shift for position in positions[index:]]
 
 
 def _make_strict(text: str) -> tuple[str, frozenset[str]]:
@@ -409,14 +457,42 @@ class Scanner:
             self._containers[start] = self._read_container(start)
         return self._containers[start]
 
+    def reuse_containers(self, old: Scanner, edited: int, changed: range, end: int, shift: int) -> None:
+        """Takes over the large containers from before an edit, so that many edits do not scan them many times.
+
+        The edit replaced the `changed` items of the container at `edited`, and moved the text from `end` on.
+        """
+        for opener, closer, items, keys in old._containers.values():
+            if len(items) < _REUSE_FROM:
+                continue
+            if opener == edited:
+                # The item before the edit is read again too, since its comma may have changed.
+                kept, following = max(0, changed.start - 1), items.positions[4 * changed.stop :]
+                start = items[kept].start if changed.start else skip(_SPACE, self.strict, opener + 1)
+                read, read_keys, _ = self._read_items(opener, start, following[0] + shift if following else None)
+                positions = items.positions[: 4 * kept] + read + _shifted(following, 0, shift)
+                keys = keys[:kept] + read_keys + keys[changed.stop :]
+                self._containers[opener] = Container(opener, closer + shift, Items(positions), keys)
+            elif closer < edited:
+                self._containers[opener] = Container(opener, closer, items, keys)
+            elif opener < edited:
+                moved = Items(_shifted(items.positions, end, shift))
+                self._containers[opener] = Container(opener, closer + shift, moved, keys)
+
     def _read_container(self, opener: int) -> Container:
+        positions, keys, closer = self._read_items(opener, skip(_SPACE, self.strict, opener + 1), None)
+        return Container(opener, closer, Items(positions), keys)
+
+    def _read_items(self, opener: int, position: int, until: int | None) -> tuple[list[int], list[str], int]:
+        """Reads from the item at `position` to the one at `until`, or else to the closing bracket."""
         strict = self.strict
         space: Any = re.compile(_SPACE).match
         closing = "}" if strict[opener] == "{" else "]"
-        items, keys, value_starts = [], [], []
-        position = space(strict, opener + 1).end()
+        positions, keys = list[int](), list[str]()
         more = not strict.startswith(closing, position)
         while more:
+            if position == until:
+                return positions, keys, position
             start = position
             if closing == "}":
                 self._expect('"', position, "Expecting property name")
@@ -425,15 +501,14 @@ class Scanner:
                 self._expect(":", position, "Expecting ':' delimiter")
                 position = space(strict, position + 1).end()
                 keys.append(key)
-            value_starts.append(position)
-            end = self.end_of(position)
+            value_start, end = position, self.end_of(position)
             position = space(strict, end).end()
             more = strict.startswith(",", position)
-            items.append(Item(start, end, position if more else None))
+            positions += [start, value_start, end, position if more else end]
             if more:
                 position = space(strict, position + 1).end()
         self._expect(closing, position, "Expecting ',' delimiter")
-        return Container(Brackets(opener, position, items), keys, value_starts)
+        return positions, keys, position
 
     def _expect(self, character: str, position: int, message: str) -> None:
         if not self.strict.startswith(character, position):

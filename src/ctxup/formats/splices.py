@@ -1,7 +1,7 @@
 """The tools that every format uses to find positions in a text and replace parts of it."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import AnyStr, NamedTuple
 
 from ctxup.formats.text import newline_of
@@ -130,7 +130,7 @@ class Brackets(NamedTuple):
 
     opener: int
     closer: int
-    items: list[Item]
+    items: Sequence[Item]
 
 
 def own_line_indent(text: str, brackets: Brackets, unit: str) -> str | None:

@@ -9,6 +9,7 @@ from __future__ import annotations
 import re
 import tomllib
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from ctxup.formats.document import (
@@ -32,6 +33,7 @@ from ctxup.formats.splices import (
     indent_at,
     line_end,
     line_number,
+    line_start,
     own_line_indent,
     remove_item,
     skip,
@@ -39,6 +41,7 @@ from ctxup.formats.splices import (
     spliced,
 )
 from ctxup.formats.text import newline_of
+from ctxup.formats.windowed import Outline, windowed
 
 # Maps down to `[mcp_servers.NAME]` get a header; deeper ones are written inline.
 _DEEPEST_HEADER = 2
@@ -68,6 +71,33 @@ class TomlDocument(Document):
     @cached_property
     def _statements(self) -> list[Statement]:
         return _read_statements(self.text)
+
+    def is_filled(self, path: KeyPath) -> bool:
+        found = value_at(self._data, path) if self._existing_steps(path) == len(path) else None
+        return isinstance(found, dict) and bool(found)
+
+    def span(self, path: KeyPath) -> tuple[int, int] | None:
+        if written := self._enclosing_value(path):
+            return None if written[1] else (written[0], _value_end(self.text, written[0]))
+        runs = self._runs(path)
+        return (runs[0][0].start, line_end(self.text, runs[0][1].end)) if len(runs) == 1 else None
+
+    def for_entries_of(self, container: KeyPath) -> Document:
+        return windowed(self, "toml", TomlDocument._outline, self._data, container)
+
+    def _outline(self, key: str) -> Outline | None:
+        """Cuts at each header that starts another entry, or something that is no entry."""
+        starts: list[int] = []
+        names: list[str | None] = []
+        for header in (each for each in self._statements if each.is_header):
+            name = str(header.path[1]) if header.path[0] == key and len(header.path) > 1 else None
+            if not names or names[-1] != name:
+                starts.append(line_start(self.text, header.start))
+                names.append(name)
+        if not any(name is not None for name in names):
+            return None
+        pieces = [self.text[start:end] for start, end in pairwise((*starts, len(self.text)))]
+        return Outline(self.text[: starts[0]], "", names, pieces)
 
     def _existing_steps(self, path: KeyPath) -> int:
         value: Any = self._data

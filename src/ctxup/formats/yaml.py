@@ -10,6 +10,7 @@ import re
 import warnings
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from ruamel.yaml import YAML, events
@@ -46,6 +47,7 @@ from ctxup.formats.splices import (
     starts_line,
 )
 from ctxup.formats.text import newline_of
+from ctxup.formats.windowed import Outline, windowed
 
 _GAP = r"[ \t\r\n]*(?:#[^\r\n]*[ \t\r\n]*)*"
 _WORDS = {
@@ -66,6 +68,34 @@ class YamlDocument(Document):
     def get(self, path: KeyPath) -> Any:
         value = super().get(path)
         return MISSING if value is None else value
+
+    def span(self, path: KeyPath) -> tuple[int, int] | None:
+        nodes = self._nodes(path)
+        if len(nodes) <= len(path) or nodes[-1].style not in ("block", "flow"):
+            return None
+        *_, parent, node = nodes
+        if node.style == "flow":
+            return node.start, node.end
+        return self._after_indicator(parent, parent.values.index(node)), self._last_line_end(node)
+
+    def for_entries_of(self, container: KeyPath) -> Document:
+        return windowed(self, "yaml", YamlDocument._outline, self._data, container)
+
+    def _outline(self, key: str) -> Outline | None:
+        """Cuts a block map at each key. What follows the map is one more piece."""
+        text, root, (*_, node) = self.text, self._root, self._nodes((key,))
+        if node is root or (root.style, node.style) != ("block", "block") or not node.keys:
+            return None
+        names: list[str | None] = [each.data for each in node.keys if isinstance(each.data, str)]
+        if len(set(names)) != len(node.keys) or _has_alias(root):
+            return None
+        index = root.values.index(node)
+        keys = [*node.keys, *root.keys[index + 1 : index + 2]]
+        if not all(starts_line(text, each.start) for each in (root.keys[index], *keys)):
+            return None
+        top, starts = line_start(text, root.keys[index].start), [line_start(text, each.start) for each in keys]
+        pieces = [text[start:end] for start, end in pairwise((*starts, len(text)))]
+        return Outline(text[:top], text[top : starts[0]], names + [None] * (len(keys) - len(names)), pieces)
 
     def append(self, path: KeyPath, item: Any) -> Document:
         present = self.get(path)
@@ -334,6 +364,10 @@ class Node:
     @property
     def is_merge_key(self) -> bool:
         return self.data == "<<" and not self.style
+
+
+def _has_alias(node: Node) -> bool:
+    return node.style == "*" or any(map(_has_alias, (*node.keys, *node.values)))
 
 
 def _read_tree(text: str) -> Node | None:

@@ -58,7 +58,7 @@ class Claude(Editor):
         sse_type="sse",
         timeout=MILLISECONDS,
         expands=frozenset({"${NAME:-default}"}),
-        ignores_foreign_keys=True,
+        may_honour=(),
         passes_environment=True,
     )
     tool_name = "mcp__{server}__{tool}"

@@ -11,7 +11,7 @@ class ClaudeDesktop(Editor):
     id = "claude-desktop"
     name = "Claude Desktop"
     variables = ("XDG_CONFIG_HOME",)
-    dialect = Dialect(url_key="", rejects=STRICT_JSON, ignores_foreign_keys=True)
+    dialect = Dialect(url_key="", rejects=STRICT_JSON, may_honour=())
     has_projects = False
     reload_step = "quit it fully, from the tray or menu bar too, and open it again"
 

@@ -105,7 +105,7 @@ class Codex(Editor):
         cwd_key="cwd",
         timeout=Timeout("tool_timeout_sec", 1),
         switch="enabled",
-        ignores_foreign_keys=True,
+        may_honour=(),
     )
     tool_name = "mcp__{server}__{tool}"
     listing = ListCommand(("codex", "mcp", "list"))

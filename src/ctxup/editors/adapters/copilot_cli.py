@@ -13,7 +13,9 @@ from ctxup.editors.policies import lists_at, managed_folder, obstacle_in_rules
 from ctxup.engine.entry_values import Entry
 
 # Copilot CLI reads the entries in Claude Code's .mcp.json, but never runs their header helper.
-_SHARED_DIALECT = replace(Claude.dialect, helper_key="", remote_only=(Claude.dialect.helper_key,))
+_SHARED_DIALECT = replace(
+    Claude.dialect, helper_key="", remote_only=(Claude.dialect.helper_key,), may_honour=("disabled",)
+)
 _APPROVALS = ("locations", "{project}", "tool_approvals")
 
 
@@ -34,7 +36,7 @@ class CopilotCli(Editor):
         cwd_key="cwd",
         timeout=MILLISECONDS,
         expands=frozenset({"${NAME:-default}", "$NAME"}),
-        ignores_foreign_keys=True,
+        may_honour=("disabled",),
         passes_environment=True,
     )
     tool_name = "{server}-{tool}"

@@ -31,6 +31,7 @@ class Droid(Editor):
         timeout=MILLISECONDS,
         switch="disabled",
         oauth=True,
+        may_honour=(),
         passes_environment=True,
     )
     listing = ListCommand(("droid", "mcp", "list"), r"\bconnected\b")

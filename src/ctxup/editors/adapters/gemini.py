@@ -29,7 +29,7 @@ class Gemini(Editor):
         cwd_key="cwd",
         timeout=MILLISECONDS,
         expands=frozenset({"${NAME:-default}", "$NAME", ".env"}),
-        ignores_foreign_keys=True,
+        may_honour=(),
         passes_environment=True,
     )
     tool_name = "mcp_{server}_{tool}"

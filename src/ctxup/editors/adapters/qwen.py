@@ -32,7 +32,7 @@ class Qwen(Editor):
         cwd_key="cwd",
         timeout=MILLISECONDS,
         expands=frozenset({"$NAME", ".env"}),
-        ignores_foreign_keys=True,
+        may_honour=(),
         passes_environment=True,
     )
     tool_name = "mcp__{server}__{tool}"

@@ -45,7 +45,7 @@ class VSCode(Editor):
         sse_type="sse",
         cwd_key="cwd",
         expands=frozenset({"${workspaceFolder}", "${input:id}"}),
-        ignores_foreign_keys=True,
+        may_honour=(),
         passes_environment=True,
     )
     also_reads = ("AGENTS.md", "CLAUDE.md")

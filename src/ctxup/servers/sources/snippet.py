@@ -172,7 +172,7 @@ def _dialect_of(entry: Entry) -> Dialect:
     def lenient(dialect: Dialect) -> Dialect:
         has_own_key = dialect.timeout and dialect.timeout.key in entry and dialect.timeout.key != SECONDS.key
         unit = dialect.timeout if has_own_key else MILLISECONDS if is_long else SECONDS
-        literal = replace(dialect, variable="", expands=frozenset(), helper_key="", ignores_foreign_keys=False)
+        literal = replace(dialect, variable="", expands=frozenset(), helper_key="", may_honour=Dialect.may_honour)
         return replace(literal, plain_url="either", timeout=unit)
 
     tried = []
