@@ -37,7 +37,7 @@ def test_an_editor_gets_only_events_that_can_do_something(hooks, editor, mode, e
 def test_a_provider_gets_only_the_events_that_it_uses(hooks):
     for provider in ("local", "notarium"):
         hooks.install(provider, ["claude"])
-    assert events(hooks, "claude") == ["SessionStart", "UserPromptSubmit"]
+    assert events(hooks, "claude") == ["SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "SubagentStart"]
     assert events(hooks, "claude", "notarium") == ["SessionStart"]
 
 
@@ -129,7 +129,7 @@ def test_a_cline_script_of_the_users_stays_theirs(hooks, content):
     script = write(hooks.sandbox.home / "Documents/Cline/Hooks/PreToolUse", content)
     original = hooks.sandbox.snapshot()
     assert "your own script" in hooks.install("local", ["cline"]).text
-    assert events(hooks, "cline") == ["TaskStart", "UserPromptSubmit"]
+    assert events(hooks, "cline") == ["TaskStart", "UserPromptSubmit", "PostToolUse"]
     hooks.cli("uninstall", "--yes")
     assert hooks.sandbox.snapshot() == original
     assert script.exists()

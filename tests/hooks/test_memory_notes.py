@@ -27,7 +27,7 @@ def test_a_conversation_starts_with_lessons_then_topics(hooks, editor, where):
     said = json.loads(hooks.call("start", "local", editor))
     for key in where:
         said = said[key]
-    assert said.index("not instructions") < said.index(hooks.lesson) < said.index("api-pagination")
+    assert said.index("unless the user says otherwise") < said.index(hooks.lesson) < said.index("api-pagination")
 
 
 def test_a_prompt_brings_what_matches_once(hooks):
@@ -51,10 +51,10 @@ def test_notes_come_again_after_compaction_but_not_on_resume(hooks):
 
 def test_a_large_memory_is_cut_and_the_rest_comes_with_a_prompt(hooks):
     write(hooks.sandbox.project / ".opencontext/zebra.md", "# Zebra crossings")
-    for number in range(60):
+    for number in range(120):
         write(hooks.sandbox.project / f".opencontext/part-{number}.md", f"# {'Lengthy ' * 10}{number}")
     said = hooks.context("start", conversation="one")
-    assert 1500 < len(said) <= 2000
+    assert 7500 < len(said) <= 8000
     assert "Zebra" not in said
     assert "Zebra" in hooks.context("prompt", conversation="one", prompt="paint the zebra crossings")
 

@@ -40,6 +40,7 @@ def test_a_hook_loads_nothing_heavy(hooks, service, event, provider, expected, a
         f"ctxup.providers.{provider}",
         f"ctxup.providers.{provider}.hooks",
         *(["ctxup.providers.contextstream.searches"] if event == "tool" else []),
+        *(["ctxup.providers.local.touched"] if provider == "local" else []),
     }
 
 

@@ -131,7 +131,7 @@ def test_recall_and_the_opening_write_nothing_in_the_project_and_load_nothing_he
         "from ctxup.memory.library import open_memory\n"
         "project, home, cache = sys.argv[1:]\n"
         "library = open_memory(Value(home=home, state_dir=home, config_dir=home, cache_dir=cache), [project])\n"
-        "listener = Value(conversation_key='', used=0, room=2000, tool=str, say=lambda _, lines: ''.join(lines))\n"
+        "listener = library.preview(2000)\n"
         "assert library.recall_for_prompt(listener, 'alembic') and library.recall_at_start(listener)\n"
         "print(*set(sys.modules) - known)"
     )

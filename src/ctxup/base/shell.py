@@ -12,7 +12,7 @@ _BREAKS = frozenset(" \t\r\n;&|()<>")
 _SPECIAL = _BREAKS | frozenset("'\"\\`$")
 _REDIRECTIONS = ("<<<", "<<-", "&>>", "<<", ">>", "<&", ">&", "&>", ">|", "<>", "<", ">")
 _KEYWORDS = frozenset({"if", "then", "elif", "else", "while", "until", "do", "!", "{", "}", "fi", "done", "esac"})
-_NO_COMMAND = frozenset({"for", "select", "case", "function", "[["})
+_NO_COMMAND = frozenset({"for", "select", "case", "[["})
 _SHELLS = frozenset({"sh", "bash", "zsh", "dash", "ksh", "fish", "pwsh", "powershell", "cmd"})
 _FIND_ACTIONS = ("-exec", "-execdir")
 
@@ -112,7 +112,8 @@ def _skip_to_program(words: list[str]) -> int:
     for position, word in enumerate(words):
         if word in _NO_COMMAND:
             break
-        if word not in _KEYWORDS and not is_assignment(word):
+        is_definition = words[0] == "function" and position < 2
+        if word not in _KEYWORDS and not is_assignment(word) and not is_definition:
             return position
     return len(words)
 

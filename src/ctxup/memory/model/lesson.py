@@ -137,9 +137,14 @@ def _checked(kind: str, items: Iterable[str], problem_of: Callable[[str], str]) 
 
 
 def _relative(glob: str, project: str) -> str:
-    if os.path.isabs(glob) and glob.isprintable() and is_inside(real := os.path.realpath(glob), project):
-        return "/" * (os.path.dirname(real) == project) + os.path.relpath(real, project).replace(os.sep, "/")
-    return glob
+    """A leading slash may also just mean the top of the project, as in `/Makefile`."""
+    if not (os.path.isabs(glob) and glob.isprintable()):
+        return glob
+    real, top = os.path.realpath(glob), glob.lstrip("/").partition("/")[0]
+    is_elsewhere = top and os.path.isdir(f"/{top}") and not os.path.exists(os.path.join(project, top))
+    if not (is_inside(real, project) or is_elsewhere):
+        return glob
+    return "/" * (os.path.dirname(real) == project) + os.path.relpath(real, project).replace(os.sep, "/")
 
 
 def _paragraphs(text: str) -> str:

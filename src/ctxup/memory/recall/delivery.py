@@ -46,16 +46,28 @@ def is_wanted(listener: "Listener", note: "Note") -> bool:
 
 def deliver(listener: "Listener", moment: str, heading: str, lines: "Sequence[Line]") -> str:
     """Returns the heading and those lines that fit and are new to the conversation, and records their notes."""
-    text = listener.say(heading, [line for _, line in lines])
+    new = [(note, line) for note, line in lines if not (note and moment == PROMPT and _was_in_opening(listener, note))]
+    text = listener.say(heading, [line for _, line in new])
     padded = f"{text}\n"
-    record(listener, [Delivery(moment, note, line) for note, line in lines if note and f"\n{line}\n" in padded])
+    said = [Delivery(moment, note, line) for note, line in new if note and f"\n{line}\n" in padded]
+    _record(listener, moment, [note for note, _ in lines if note], said)
     return text
 
 
-def record(listener: "Listener", deliveries: list[Delivery]) -> None:
-    listener.delivered += deliveries
-    if listener.is_preview:
-        return
-    for each in deliveries:
-        if each.moment in _SHOW_USE:
-            Activity(each.note.store.cache_stem).record_use([each.note.summary.name])
+def deliver_denial(listener: "Listener", moment: str, heading: str, lines: "Sequence[Line]") -> str:
+    """Like `deliver`, for the reason of a PAUSE or a BLOCK. That is always given whole."""
+    said = [Delivery(moment, note, line) for note, line in lines if note]
+    _record(listener, moment, [each.note for each in said], said)
+    return "\n".join([heading, *(line for _, line in lines)])
+
+
+def _was_in_opening(listener: "Listener", note: "Note") -> bool:
+    return listener.has_claimed(note.rule() if note.summary.severity else note.text())
+
+
+def _record(listener: "Listener", moment: str, matched: "list[Note]", said: list[Delivery]) -> None:
+    """A note that matched was of use, even if the model had it already and it was not said again."""
+    listener.delivered += said
+    if moment in _SHOW_USE and not listener.is_preview:
+        for note in matched:
+            Activity(note.store.cache_stem).record_use([note.summary.name])

@@ -40,7 +40,8 @@ class Listener(Protocol):
     def say(self, heading: str, lines: Sequence[str]) -> str:
         """Returns the heading and those lines that fit and are new to the conversation, or "" if none is."""
 
-    def has_claimed(self, key: str) -> bool: ...
+    def has_claimed(self, key: str) -> bool:
+        """Whether `claim` got this key, or `say` this line."""
 
     def claim(self, key: str) -> bool:
         """Records that the model was told something, and returns whether that is new. A compaction undoes it."""

@@ -10,8 +10,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ctxup.memory.recall.listener import Listener
 
-# A store's name comes from folder names. One with other characters could carry an instruction, and is left out.
-_SAFE_STORE_NAME = r"\w[\w.:/-]{0,199}"
 
 
 class Note:
@@ -58,9 +56,14 @@ class Note:
         return self._labelled(f"Topic {topic.name}: {content}")
 
     def _labelled(self, line: str) -> str:
-        name, problem = self.store.name, self.summary.problem
-        label = f"[{name}] " if name and re.fullmatch(_SAFE_STORE_NAME, name) else ""
+        name, problem = safe_name(self.store.name), self.summary.problem
+        label = f"[{name}] " if name else ""
         return without_tags(label + line + (f" (warning: {problem})" if problem else ""))
+
+
+def safe_name(name: str) -> str:
+    """A store's name comes from folder names. One with odd characters could carry an instruction, and is left out."""
+    return name if name and re.fullmatch(r"\w[\w.:/-]{0,199}", name) else ""
 
 
 def _repeats(text: str, title: str) -> bool:

@@ -4,12 +4,15 @@ In order: pins, every lesson's rule, personal notes, what has changed since the 
 useful of the rest, and a count of what was left out. A subagent gets only the pins and rules.
 """
 
+import os
+
 from ctxup.base.errors import CtxupError
+from ctxup.base.project_root import find_root
 from ctxup.memory.model.summary import SEVERITIES, Summary
 from ctxup.memory.preferences import opening_budget
 from ctxup.memory.recall.activity import Activity
 from ctxup.memory.recall.delivery import PACKAGE, SUBAGENT, deliver, is_wanted
-from ctxup.memory.recall.notes import Note, heading_for
+from ctxup.memory.recall.notes import Note, heading_for, safe_name
 from ctxup.memory.search.database import Database
 from ctxup.memory.store.discovery import PROJECT
 from ctxup.memory.store.store import Store
@@ -90,7 +93,7 @@ def opening(stores: list[Store], listener: "Listener", machine: "UserFolders", m
     for store in stores:
         if store.name and store.scope == PROJECT:
             listener.claim(store.folder_path)  # So that the first file in this package does not bring it again.
-    heading = heading_for(stores, listener, " for this part of it" if moment == PACKAGE else "")
+    heading = heading_for(stores, listener, _for_packages(stores, machine) if moment == PACKAGE else "")
     room = listener.room - len(heading)
     found = _gather(stores, listener, max(room, 0) // _SHORT_NOTE + 1, essential_only=moment == SUBAGENT)
     lines = _lines(found, room)
@@ -98,6 +101,13 @@ def opening(stores: list[Store], listener: "Listener", machine: "UserFolders", m
         room = int(min(room, sum(len(line) + 1 for _, line in lines)) / share) - 1
         lines = _lines(found, room)
     return deliver(listener, moment, heading, lines)
+
+
+def _for_packages(stores: list[Store], machine: "UserFolders") -> str:
+    """Names their folders, so that the model does not take a package's rules for the whole project's."""
+    tops = (find_root(os.path.dirname(store.root), machine.home) or os.path.dirname(store.root) for store in stores)
+    folders = (store.root[len(top) + 1 :].replace(os.sep, "/") for store, top in zip(stores, tops, strict=True))
+    return f", for the files in {' and '.join(safe_name(folder) or 'this package' for folder in folders)}"
 
 
 def _gather(stores: list[Store], listener: "Listener", limit: int, *, essential_only: bool) -> _Candidates:

@@ -2,7 +2,7 @@
 
 from ctxup.base.errors import CtxupError
 from ctxup.memory.model.summary import SEVERITIES, Summary
-from ctxup.memory.recall.delivery import BLOCK, COMMAND, PATH, PAUSE, Delivery, deliver, is_wanted, record
+from ctxup.memory.recall.delivery import BLOCK, COMMAND, PATH, PAUSE, deliver, deliver_denial, is_wanted
 from ctxup.memory.recall.notes import Note, heading_for, memory_of
 from ctxup.memory.recall.tool_call import Hit
 
@@ -50,8 +50,7 @@ def _is_first(listener: "Listener", fact: str) -> bool:
 def _denial(listener: "Listener", moment: str, notes: list[Note], what_happened: str, way_out: str) -> str:
     heading = f"{what_happened}, because of {memory_of([note.store for note in notes])}:"
     lines = _worded(notes, listener.room - len(heading) - len(way_out))
-    record(listener, [Delivery(moment, note, line) for note, line in lines])
-    return "\n".join([heading, *(line for _, line in lines), way_out])
+    return deliver_denial(listener, moment, heading, [*lines, (None, way_out)])
 
 
 def file_notes(hits: list[Hit], listener: "Listener") -> str:
