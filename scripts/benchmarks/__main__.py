@@ -20,6 +20,7 @@ from benchmarks import (
     projects,
     recall,
     startup,
+    triggers,
 )
 
 ctxup, peer, scratch = map(Path, sys.argv[1:4])
@@ -35,6 +36,7 @@ SUITES = {
     "indexing": indexing.measure,
     "recall": recall.measure,
     "conversations": conversations.measure,
+    "triggers": triggers.measure,
     "context": context.measure,
     "startup": startup.measure,
 }

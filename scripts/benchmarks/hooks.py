@@ -12,6 +12,7 @@ from benchmarks.memory import write_topics
 from benchmarks.process import baseline_in
 
 TOPICS = 1_000
+TRIGGERS = 100
 _RUNS = 41
 
 
@@ -20,6 +21,7 @@ def measure(ctxup: Path, scratch: Path) -> list[tuple[str, str]]:
     home.mkdir(parents=True)
     (empty / ".git").mkdir(parents=True)
     write_topics(project / ".opencontext", TOPICS)
+    _add_triggers(project / ".opencontext")
     description = (project / ".opencontext" / "topic-7.md").read_text(encoding="utf-8").splitlines()[1]
     prompt = description.removeprefix("description: ")
     env = {"HOME": str(home), "USERPROFILE": str(home), "SYSTEMROOT": os.environ.get("SYSTEMROOT", "")}
@@ -29,11 +31,18 @@ def measure(ctxup: Path, scratch: Path) -> list[tuple[str, str]]:
     def hook(event: str, provider: str) -> list[str]:
         return [str(ctxup), "hook", event, "--provider", provider, "--editor", "claude"]
 
-    listing = {"tool_name": "Bash", "tool_input": {"command": "ls"}}
+    # It has the plain words of a trigger, so that the line has to be parsed.
+    push = "git add -A && git push origin fix"
+    large = f"{TOPICS:,} topics with {TRIGGERS} triggers"
     cases: dict[str, tuple[list[str], dict[str, object], str]] = {
         'python -c "import json"': ([python, "-c", "import json"], {}, ""),
         "prompt, no memory here": (hook("prompt", "local"), {"cwd": str(empty), "prompt": prompt}, "{}"),
-        "tool call that is no search": (hook("tool", "contextstream"), {"cwd": str(empty), **listing}, "{}"),
+        "tool call that is no search": (hook("tool", "contextstream"), _shell(empty, "ls"), "{}"),
+        "before a command, no memory here": (hook("tool", "local"), _shell(empty, push), "{}"),
+        "after a read, no memory here": (hook("after-tool", "local"), _read(empty), "{}"),
+        f"before a command that matches nothing, {large}": (hook("tool", "local"), _shell(project, push), "{}"),
+        f"after a read that matches nothing, {large}": (hook("after-tool", "local"), _read(project), "{}"),
+        f"a pause, {large}": (hook("tool", "local"), _shell(project, "git push --force"), "paused this command"),
         f"prompt, {TOPICS:,} topics": (
             hook("prompt", "local"),
             {"cwd": str(project), "prompt": prompt},
@@ -64,6 +73,23 @@ def measure(ctxup: Path, scratch: Path) -> list[tuple[str, str]]:
         (f"Hooks: {what}", f"{median:.1f} ms {clock} ({median / medians[0]:.2f} times)")
         for what, median in zip(cases, medians, strict=True)
     ]
+
+
+def _add_triggers(folder: Path) -> None:
+    """Gives half of TRIGGERS topics a command, and the others a glob."""
+    for number in range(TRIGGERS):
+        command = f"tool{number} run --force" if number else "git push --force"
+        field = f"paths: ['src/part{number}/**/*.{{ts,py}}']" if number % 2 else f"commands: [{command}]"
+        file = folder / f"topic-{number + 10}.md"
+        file.write_text(file.read_text(encoding="utf-8").replace("status:", f"{field}\nstatus:", 1), encoding="utf-8")
+
+
+def _shell(folder: Path, line: str) -> dict[str, object]:
+    return {"cwd": str(folder), "tool_name": "Bash", "tool_input": {"command": line}}
+
+
+def _read(folder: Path) -> dict[str, object]:
+    return {"cwd": str(folder), "tool_name": "Read", "tool_input": {"file_path": str(folder / "src/app/main.py")}}
 
 
 def _run(argv: list[str], payload: dict[str, object], env: dict[str, str]) -> tuple[float, str]:

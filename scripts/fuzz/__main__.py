@@ -37,13 +37,14 @@ def main():
 def fuzz(target, seconds, folder):
     import atheris
 
-    packages = ("conversations", "editors", "formats", "intent", "memory", "net", "secrets", "servers")
+    packages = ("base", "conversations", "editors", "formats", "intent", "memory", "net", "secrets", "servers")
     with atheris.instrument_imports(include=[f"ctxup.{each}" for each in packages]):
         import ctxup.formats.blocks
         import ctxup.formats.jsonc
         import ctxup.formats.toml
         import ctxup.memory.importers.auto_memory
         import ctxup.memory.importers.decision_records
+        import ctxup.memory.model.bans
         import ctxup.memory.model.topic
         import ctxup.secrets.recognition
 

@@ -6,18 +6,23 @@ Refusing valid JSON or TOML, or an edit to it, is a finding too.
 import copy
 import json
 import re
+import shlex
 import tomllib
 
 import yaml
 
 from ctxup.base.errors import CtxupError
+from ctxup.base.shell import commands_in
 from ctxup.editors.registry import EDITORS
 from ctxup.formats.blocks import Markers, OtherForm, read_block, remove_block, write_block
 from ctxup.formats.document import parse
 from ctxup.formats.errors import FormatError
 from ctxup.memory.importers import auto_memory, decision_records
 from ctxup.memory.importers.planner import is_unedited, render
+from ctxup.memory.model.bans import banned_commands
+from ctxup.memory.model.command_trigger import Commands, CommandTrigger
 from ctxup.memory.model.frontmatter import with_fields
+from ctxup.memory.model.path_trigger import glob_problem, matching_glob
 from ctxup.memory.model.topic import STATUSES, Topic
 from ctxup.memory.store.guard import is_valid_name
 from ctxup.secrets.prose import find_leak
@@ -42,6 +47,8 @@ def check(target, data):
     elif target == "topic":
         check_topic(text)
         check_pinning(text)
+    elif target == "triggers":
+        check_triggers(text)
     elif target == "snippet":
         check_snippet(text)
     elif target == "adr":
@@ -50,6 +57,22 @@ def check(target, data):
         check_notes(text, lambda source: [auto_memory.parse("MEMORY" if data[0] % 2 else "a", source)])
     else:
         check_document(target.replace("jsonc", "json"), text, data[:4])
+
+
+def check_triggers(text):
+    """The first line is tried as a trigger and as a glob, the rest as a command line, and all of it as a rule."""
+    first, _, line = text.partition("\n")
+    trigger = CommandTrigger(first)
+    matches = trigger.matches(Commands(commands_in(line)))
+    assert not (matches and trigger.problem)
+    assert not matches or trigger.matches(Commands(commands_in(f"true &&\n{line}"))), "a command before hid it"
+    assert [each.program for each in commands_in(f"echo {shlex.quote(line)}")] == ["echo"], "quoted text ran"
+    assert [each.program for each in commands_in(f"cat <<'\0'\n{line}\n\0")] == ["cat"], "a here-document ran"
+    if not glob_problem(first):
+        matching_glob([first], line)
+    derived = banned_commands(text)
+    saved = Topic("a", with_fields("# A", {"commands": derived}))
+    assert list(saved.commands) == derived and not saved.problems, "a derived trigger does not survive the file"
 
 
 def check_snippet(text):

@@ -43,6 +43,11 @@ SEEDS = {
         '{"jsonrpc":"2.0","method":"notifications/roots/list_changed"}\n'
         '{"jsonrpc":"2.0","id":null,"error":{"code":1,"message":""}}',
     ],
+    "triggers": [
+        "git push --force !-u\ncd a && sudo -u b sh -c 'git push -f' | cat <<E\nx\nE\necho \"$(ls `pwd`)\" 2>&1 # c",
+        "src/**/*.{ts,[jt]sx}\nsrc/a/b.ts",
+        "Never run `a b` or c -d without `--e`; use `a b --f` instead of g.\nNão use `h:i` nem j. `k` está prohibido",
+    ],
     "topic": [
         '---\ndescription: "One"\nstatus: Deprecated\nsupersedes: old\n---\n# Title\n\nBody\n',
         "---\ntype: lesson\nseverity: high\n---\n<<<<<<< a\n--token x\n=======\nkey: 'v'\n>>>>>>> b\n",
@@ -88,6 +93,21 @@ TOKENS = {
     "adr": ["---\n", "status: ", "\n## Status\n", "superseded by ", "supersedes ", "](", ".md)", "ADR-", "~~", "```"],
     "auto-memory": ["---\n", "type: user\n", "description: ", "metadata:\n  ", "\n## ", "preferences", "- [a](b.md)"],
     "stdio": ["null", "true", "NaN", "1e999", "[]", "{}", "\\ud800", "\\u0000", "\\n", '"scope":"personal",', "%00"],
+    "triggers": [
+        "$(",
+        "<<",
+        "&&",
+        "\\\n",
+        "$'",
+        "((",
+        "eval ",
+        "env ",
+        "never ",
+        " with ",
+        " such as ",
+        "(e.g. ",
+        "**/",
+    ],
     "topic": ["---\n", "description: ", "status: ", "# ", "token", "Bearer ", "://", "@", "${A}", "|\n  "],
     "jsonc": ["//", "/*", "*/", "/**/", "\r\n", "\n  ", "{}", "[]", '"k":1,', "null", "\\u0061"],
     "toml": ['"""', "'''", "\r\n", "\n[a]\n", "\n[[a]]\n", "\n[a.z]\n", "\na.y=1\n", "{}", "[]", " # c\n"],

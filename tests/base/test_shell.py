@@ -133,7 +133,7 @@ def random_line(chance, depth=0):
 @pytest.mark.skipif(not BASH, reason="needs bash")
 def test_it_finds_what_bash_runs():
     chance = random.Random(7)
-    lines = [random_line(chance) for _ in range(200)]
+    lines = [random_line(chance) for _ in range(400)]
     script = 'exec 3>&1; run() { echo "run $1" >&3; }\n' + "\n".join(lines)
     ran = subprocess.run([BASH], input=script, capture_output=True, text=True, check=True).stdout.splitlines()
     assert len(ran) > 200

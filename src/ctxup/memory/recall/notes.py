@@ -11,7 +11,6 @@ if TYPE_CHECKING:
     from ctxup.memory.recall.listener import Listener
 
 
-
 class Note:
     """A topic as a hook delivers it."""
 
