@@ -3,6 +3,7 @@ import subprocess
 
 import pytest
 
+from ctxup.memory.mcp.client import Client
 from ctxup.memory.mcp.replies import reply
 from ctxup.memory.mcp.tools import TOOLS
 from ctxup.memory.projects import Projects
@@ -18,14 +19,15 @@ class Tools:
         self.cache = sandbox.host().cache_dir
         self.projects = Projects(sandbox.host(), set_up=list)
         self.roots = []
+        self.client = Client()
 
     def __call__(self, name, **arguments):
-        text, failed = reply(TOOLS[name], arguments, self.projects, self.roots)
+        text, failed = reply(TOOLS[name], arguments, self.projects, self.roots, self.client)
         assert not failed, text
         return text
 
     def refused(self, name, **arguments):
-        text, failed = reply(TOOLS[name], arguments, self.projects, self.roots)
+        text, failed = reply(TOOLS[name], arguments, self.projects, self.roots, self.client)
         assert failed, text
         return text
 

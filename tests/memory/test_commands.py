@@ -164,10 +164,11 @@ def test_list_points_to_the_personal_topics(sandbox):
     assert "You also have 1 personal topic" in sandbox.run("memory", "list").out
 
 
-def test_remove_names_a_command_that_shows_the_text(sandbox):
+def test_remove_names_a_command_that_brings_it_back(sandbox):
     sandbox.run("memory", "add", "a", "--personal", stdin="# Mine")
     command = re.search(r"`ctxup (memory .*?)`", sandbox.run("memory", "remove", "a", "--personal").out)[1]
-    assert sandbox.run(*command.split()).out == "# Mine\n"
+    sandbox.run(*command.split())
+    assert sandbox.run("memory", "show", "a").out == "# Mine\n"
 
 
 def test_the_first_topic_outside_a_repository_comes_with_a_warning(sandbox):

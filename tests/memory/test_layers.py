@@ -114,7 +114,7 @@ def test_a_server_with_a_bare_environment_finds_a_moved_config_folder(sandbox, s
     entry = json.loads((sandbox.home / ".cursor/mcp.json").read_text())["mcpServers"]["opencontext"]
     wire = serve(*entry["args"][1:], env=entry["env"]).greet()
     wire.ask("read_context", topic="english")
-    assert wire.answer() == PREFERENCE
+    assert wire.answer() == f"[From the personal memory: ~/settings/ctxup/memory/english.md]\n\n{PREFERENCE}"
 
 
 @pytest.fixture
@@ -130,11 +130,12 @@ def package(sandbox, tools):
 def test_a_packages_memory_adds_to_the_roots(sandbox, tools, package):
     assert "- **commits**: Commit messages are imperative (in the root)" in tools("read_context")
     assert sorted(tools.found("imperative")) == ["commits", "styles"]
-    assert tools("read_context", topic="commits") == "# Commit messages are imperative"
+    assert tools("read_context", topic="commits").endswith("commits.md]\n\n# Commit messages are imperative")
     listed = sandbox.run("memory", "list", "--json", cwd=package).json["topics"]
     assert [topic["name"] for topic in listed] == ["styles", "commits"]
 
-    assert "has the same name" in tools.save("commits", "# Ours are different")
+    ours = tools("save_context", topic="commits", content="# Ours are different", scope="project")
+    assert "has the same name" in ours
     assert (package / ".opencontext/commits.md").exists()
     assert "imperative" in tools("read_context", topic="commits", project_path=str(sandbox.project))
 

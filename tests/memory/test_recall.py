@@ -100,7 +100,7 @@ def test_every_layer_is_recalled(sandbox, tools, recall):
     write(package / ".opencontext/kafka-client.md", "# Kafka client")
     write(sandbox.host().config_dir / "memory/kafka-taste.md", "# Kafka taste")
     assert sorted(recall("kafka", cwd=package)) == ["kafka", "kafka-client", "kafka-taste"]
-    assert sorted(recall("kafka")) == ["kafka", "kafka-taste"]
+    assert sorted(recall("kafka")) == ["kafka", "kafka-client", "kafka-taste"]
     assert recall("kafka", "--personal") == recall("kafka", cwd=sandbox.home) == ["kafka-taste"]
 
 

@@ -6,6 +6,7 @@ from ctxup.base.errors import CtxupError
 from ctxup.base.host import refuse_sudo
 from ctxup.base.terminal_text import plural
 from ctxup.commands.execute import Report, update_key_stores
+from ctxup.commands.memory_runs import take_back
 from ctxup.engine.apply import apply, check_can_record
 from ctxup.engine.changes import Plan
 from ctxup.engine.journal import Journal, Run, interrupted_run
@@ -20,6 +21,18 @@ def history(context: Context) -> list[Run]:
     state = context.host.state_dir
     journal = Journal(state)
     return [run for run in (interrupted_run(state), *map(journal.read, journal.numbers())) if run]
+
+
+def files_of(context: Context, runs: list[Run]) -> dict[int, list[str]]:
+    """Returns the files that each run changed, by its number."""
+    from ctxup.memory.setup import files_by_run
+
+    topics = files_by_run(context.host.state_dir, {run.memory_run for run in runs if run.memory_run})
+    return {
+        run.number: topics.get(run.memory_run)
+        or [each.path for each in run.files if each.hash_before != each.hash_after]
+        for run in runs
+    }
 
 
 def undo(context: Context, count: int = 1, *, dry_run: bool, drop_secrets: bool = False) -> Report:
@@ -37,13 +50,18 @@ def undo(context: Context, count: int = 1, *, dry_run: bool, drop_secrets: bool 
             "Nothing was changed. To go on without the secret, pass --drop-secrets.",
             code="secret_left_out",
         )
+    if planned.undoes:
+        check_can_record(context.host.state_dir)
+    memory_runs = [run for run in open_runs(context.host.state_dir) if run.memory_run and run.number in planned.undoes]
+    topics, problems = take_back(context.host, memory_runs, dry_run=dry_run) if memory_runs else ([], [])
     if not dry_run:
         planned = apply(planned, plan)
         update_key_stores(context, planned)
-    elif planned.undoes:
-        check_can_record(context.host.state_dir)
+    planned.changes += topics
     errors = {str(change.left_undone): change.left_undone for change in planned.changes if change.left_undone}
-    return Report(planned, dry_run, list(map(Problem, errors.values())), notes=_notes(context, planned, count))
+    return Report(
+        planned, dry_run, list(map(Problem, [*errors.values(), *problems])), notes=_notes(context, planned, count)
+    )
 
 
 def _notes(context: Context, plan: Plan, count: int) -> list[str]:

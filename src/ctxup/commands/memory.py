@@ -1,18 +1,24 @@
 """The `memory` commands: which stores they open, and how they get text from the user."""
 
 import os
+import re
 import shlex
 import sys
+import time
+from datetime import datetime, timedelta
 from pathlib import Path
 
 from ctxup.base.errors import CtxupError, UsageError
 from ctxup.base.host import Host, refuse_sudo
 from ctxup.base.project_root import find_root
 from ctxup.base.terminal_text import one_line
-from ctxup.memory.library import Library, open_memory
+from ctxup.commands.memory_runs import journaled_author
+from ctxup.memory.library import PROJECT, WORKSPACE, Library, open_memory
 from ctxup.memory.model.config import CONFIG_NAME, has_memory
 from ctxup.memory.model.folder import decode
 from ctxup.memory.projects import named_project, project_at, projects_in
+
+_UNITS = {"second": 1, "minute": 60, "hour": 3600, "day": 86400, "week": 604800, "month": 2592000, "year": 31536000}
 
 
 def find_project(host: Host, project_path: str | None) -> Path:
@@ -31,14 +37,34 @@ def find_project(host: Host, project_path: str | None) -> Path:
 
 
 def open_library(
-    host: Host, project_path: str | None, *, personal: bool, with_personal: bool = False, dry_run: bool = False
+    host: Host,
+    project_path: str | None,
+    *,
+    personal: bool,
+    workspace: bool = False,
+    with_personal: bool = False,
+    dry_run: bool = False,
+    command: str = "memory",
 ) -> Library:
-    """Opens the project's stores, with the personal one if `with_personal`. With `personal`, opens only that one."""
+    """Opens the project's stores, with the personal one if `with_personal`, or only the `personal` or `workspace` one.
+
+    The changes that are made through it are one run of `command`, which `undo` takes back.
+    """
     refuse_sudo(host)  # Even a read may write the index and the cache.
-    if personal and project_path:
-        raise UsageError("--personal and --project-path each choose the memory.", "Give only one.")
+    if personal and (project_path or workspace):
+        other = "--workspace" if workspace else "--project-path"
+        raise UsageError(f"--personal and {other} each choose the memory.", "Give only one.")
     folders = [] if personal else [find_project(host, project_path)]
-    library = open_memory(host, folders, personal=personal or with_personal, dry_run=dry_run)
+    # In the workspace's own folder, its store is that folder's project store.
+    is_in_workspace = workspace and has_memory(folders[0]) and not find_root(folders[0], host.home)
+    library = open_memory(
+        host,
+        folders,
+        scope=WORKSPACE if workspace and not is_in_workspace else "",
+        personal=personal or with_personal,
+        dry_run=dry_run,
+        author=journaled_author(host, command),
+    )
     if library.primary.config.disabled:
         library.warnings.append(f'Editors do not see this memory: {CONFIG_NAME} sets "disabled".')
     return library
@@ -54,7 +80,23 @@ def count_personal_topics(host: Host) -> int:
 def starts_outside_a_repository(library: Library) -> bool:
     """Whether a save would begin a new memory in a plain folder, which is often just the wrong folder."""
     store = library.primary
-    return not (store.is_personal or has_memory(store.root) or find_root(store.root, store.host.home))
+    return not (store.scope != PROJECT or has_memory(store.root) or find_root(store.root, store.host.home))
+
+
+def parse_since(text: str) -> float:
+    """Returns the time that `--since` names, in seconds since the epoch."""
+    words, midnight = text.strip().lower(), datetime.now().replace(hour=0, minute=0, second=0, microsecond=0)
+    if words in ("today", "yesterday"):
+        return (midnight - timedelta(days=words == "yesterday")).timestamp()
+    if span := re.fullmatch(r"(\d{1,6})[ .]*([a-z]+?)s?(?:[ .]+ago)?", words):
+        for unit, seconds in _UNITS.items():
+            if unit.startswith(span[2]):
+                return time.time() - int(span[1]) * seconds
+    try:
+        return datetime.fromisoformat(text.strip()).timestamp()
+    except (ValueError, OverflowError, OSError):
+        fix = "Give a date such as 2026-03-01, a span such as 3d or '2 weeks', 'today' or 'yesterday'."
+        raise UsageError(f"--since does not understand '{one_line(text, 40)}'.", fix) from None
 
 
 def read_text(data: bytes, source: str) -> str:

@@ -22,9 +22,12 @@ if TYPE_CHECKING:
 
 
 def open_project(host: Host, project: Path) -> "Library":
+    from ctxup.commands.memory_runs import journaled_author
     from ctxup.memory.library import open_memory
 
-    return open_memory(host, [os.path.realpath(project)], personal=False)
+    return open_memory(
+        host, [os.path.realpath(project)], personal=False, quick=True, author=journaled_author(host, "memory import")
+    )
 
 
 def plan_import(library: "Library", paths: Sequence[Path] = (), *, again: bool = False) -> "list[ImportStep]":

@@ -16,7 +16,7 @@ from ctxup.engine.apply import check_can_record, locked
 from ctxup.engine.journal import Journal
 from ctxup.engine.receipt import FileRecord, Receipt
 from ctxup.formats.text import decode_lossy
-from ctxup.memory.setup import personal_folder
+from ctxup.memory.setup import history_folders, personal_folder
 from ctxup.parts.proposal import Problem
 from ctxup.servers.inventory import take_full_inventory
 from ctxup.state.context import Context
@@ -110,7 +110,7 @@ def purge(context: Context, report: Report) -> str:
                 return "Nothing was purged."
             context.store.purge()
             context.secrets.purge()
-            for folder in (state / "journal", data / INDEX_FOLDER, *state.glob("memory-backups-*")):
+            for folder in (state / "journal", data / INDEX_FOLDER, *history_folders(context.host)):
                 shutil.rmtree(folder, ignore_errors=True)
             # Files go by name, because on macOS the user's own templates share this folder.
             for file in (

@@ -57,8 +57,18 @@ def setup(context: Context, request: Request) -> Report:
     if provider is BUILT_IN:
         # A user-level setup also serves the repository that it is run in.
         here = find_root(context.host.cwd.resolve(), context.host.home)
+        if report.ok and _turns_on_editor_memory(report):
+            report.notes.append(
+                "Your other editors get the notes that Claude Code keeps for itself. "
+                "`ctxup configure --editor-memory off` stops that."
+            )
         mention_notes_to_import(context.host, report, list(projects) or ([Path(here)] if here else []))
     return report
+
+
+def _turns_on_editor_memory(report: Report) -> bool:
+    newly_saved = (report.plan.choices.get(BUILT_IN.server) or {}).get("settings") or {}
+    return newly_saved.get("editor_memory") is True
 
 
 @dataclass

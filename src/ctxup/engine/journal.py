@@ -104,6 +104,8 @@ class Run:
     """The files that `undo` has taken back so far. None until it has tried."""
     waiting: tuple[str, ...] = ()
     """The files in which `undo` did not find what this run wrote."""
+    memory_run: str = ""
+    """For a `memory` command, which has no `files`: the id of its changes in the memory's history."""
 
     @property
     def can_be_undone(self) -> bool:
@@ -136,6 +138,7 @@ class Run:
                 undoes=tuple(stored["undoes"]),
                 undone=None if stored["undone"] is None else tuple(stored["undone"]),
                 waiting=tuple(stored["waiting"]),
+                memory_run=stored.get("memory_run", ""),
             )
 
         return _RUN.load(path, build)

@@ -68,7 +68,9 @@ def first_setup_settings(choices: Choices, provider: Provider, scopes: list[Path
     if any(choices.has_scope(provider.server, scope) for scope in scopes if scope is None or None not in scopes):
         return Settings()
     saved = choices.settings(provider.server)
-    return Settings(**{each.name: each.first_setup for each in settings_of(provider) if saved[each] is None})
+    first = Settings(**{each.name: each.first_setup for each in settings_of(provider) if saved[each] is None})
+    # A machine's setting would also reach the setups that it already has.
+    return first.without(*provider.machine_settings) if choices.scopes(provider.server) else first
 
 
 def for_user_level(provider: Provider, chosen: Settings, scopes: list[Path | None]) -> Settings:

@@ -7,7 +7,21 @@ import os
 import time
 
 from ctxup.base.errors import CtxupError
-from ctxup.memory.store.discovery import PERSONAL, PROJECT, SCOPES, Location, find_stores, personal_location
+from ctxup.base.project_root import can_be_project, find_root
+from ctxup.memory.store.author import Author, Seen
+from ctxup.memory.store.discovery import ALWAYS, FINDERS, Viewpoint, personal_location
+from ctxup.memory.store.location import (
+    CLAUDE_CODE,
+    EDITOR,
+    KINDS,
+    PACKAGE,
+    PERSONAL,
+    PROJECT,
+    SCOPES,
+    WORKSPACE,
+    WORKTREE,
+    Location,
+)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,22 +36,27 @@ if TYPE_CHECKING:
     from ctxup.memory.recall.listener import Listener
     from ctxup.memory.recall.prompt import Explanation, Match
     from ctxup.memory.search.semantic import SemanticSearch, Track
-    from ctxup.memory.store.discovery import AnyPath, UserFolders
+    from ctxup.memory.store.location import AnyPath, UserFolders
     from ctxup.memory.store.store import Store
     from ctxup.memory.store.writer import SavedLesson, Writer
     from ctxup.memory.upkeep.check import Finding
     from ctxup.memory.upkeep.log import Change
 
 __all__ = [
+    "EDITOR",
     "PERSONAL",
     "PROJECT",
     "SCOPES",
+    "WORKSPACE",
+    "WORKTREE",
+    "Author",
     "Delivery",
     "ImportStep",
     "Importer",
     "Library",
     "Match",
     "OtherSource",
+    "Seen",
     "Store",
     "open_memory",
 ]
@@ -52,69 +71,112 @@ def open_memory(
     machine: "UserFolders",
     folders: "Sequence[AnyPath]" = (),
     *,
+    scope: str = "",
     personal: bool = True,
+    shared: bool = False,
     existing_only: bool = False,
     in_hook: bool = False,
+    quick: bool = False,
     dry_run: bool = False,
+    author: Author | None = None,
 ) -> "Library":
-    """Opens the stores that apply in `folders`, and unless `personal` is False, the user's personal one.
+    """Opens the stores that apply in `folders`, or with a `scope` only those of that scope.
 
-    The first store is the primary one, which gets new topics: that of `folders[0]` itself, or with no folder the
-    personal one. It is included even if it is missing, disabled or broken. With `existing_only` there is no primary
-    store, and the library may be empty. `in_hook` limits the time spent indexing. With `dry_run`, a change is
-    checked as usual but not written.
+    The first store is the primary one, which gets new topics: that of `folders[0]` itself, the nearest workspace's
+    for that scope, or with no folder the personal one. It is included even if it is missing, disabled or broken.
+
+    - `personal=False` leaves out the personal store. `shared`, for a server that others reach, also the editors'.
+    - `existing_only`: there is no primary store, and the library may be empty.
+    - `in_hook` limits indexing, and opens packages and editors' stores only for the moments that use them.
+    - `quick` trusts the cached list of packages, as a hook does.
+    - `dry_run`: a change is checked as usual, but not written.
+    - `author` is who makes the changes. An editor does not get its own notes.
     """
-    locations = [each for each in find_stores(machine, folders) if personal or each.scope != PERSONAL]
-    primary = None
+    left_out = (PERSONAL, EDITOR) if shared else () if personal else (PERSONAL,)
+    kinds = [kind for kind in KINDS if kind not in left_out and scope in ("", Location("", kind).scope)]
+    view = Viewpoint(machine, folders, quick=quick or in_hook, dry_run=dry_run)
+    library = Library(view, kinds, time.monotonic() + HOOK_INDEXING_SECONDS if in_hook else None, author)
+    library.scope = scope
     if not existing_only:
-        wanted = Location(str(folders[0])) if folders else personal_location(machine.config_dir)
-        primary = next((each for each in locations if (each.root, each.scope) == (wanted.root, wanted.scope)), wanted)
-    deadline = time.monotonic() + HOOK_INDEXING_SECONDS if in_hook else None
-    return Library(machine, primary, [each for each in locations if each is not primary], deadline, dry_run=dry_run)
+        library.open_primary(_primary_location(view, scope))
+    library.open_kinds(ALWAYS if in_hook else KINDS, reader=author.name if author else "")
+    return library
+
+
+def _primary_location(view: Viewpoint, scope: str) -> Location:
+    if scope == PERSONAL or not view.folders:
+        return personal_location(view.machine.config_dir)
+    folder, top = next(iter(view.folders.items()))
+    if scope != WORKSPACE:
+        return next((each for each in FINDERS[PROJECT](view) if each.root == folder), Location(folder))
+    for location in FINDERS[WORKSPACE](view):
+        return location
+    raise CtxupError(
+        f"There is no workspace memory for {folder}.",
+        "Create a folder called .opencontext in one of your own folders above the repository and below your home"
+        + (
+            f", such as {os.path.dirname(top)}."
+            if top and can_be_project(os.path.dirname(top), view.machine.home)
+            else "."
+        ),
+        code="no_workspace",
+    )
 
 
 class Library:
     """An ordered list of named stores, nearest first. Reads cover them all, and the nearest wins a topic's name."""
 
-    def __init__(
-        self,
-        machine: "UserFolders",
-        primary: Location | None,
-        others: list[Location],
-        deadline: float | None,
-        *,
-        dry_run: bool,
-    ) -> None:
-        self.machine = machine
-        self.dry_run = dry_run
+    def __init__(self, view: Viewpoint, kinds: list[str], deadline: float | None, author: Author | None) -> None:
+        self.machine = view.machine
+        self.dry_run = view.dry_run
+        self._view = view
+        self._unopened_kinds = kinds
         self._deadline = deadline
+        self.author = author or Author()
         self.warnings: list[str] = []
         """Messages that the caller should pass on to the user or the model."""
         self.paused: list[CtxupError] = []
-        """For each store that was left out as disabled or misconfigured, the reason."""
-        self.stores = [self._open(primary)] if primary else []
-        for store in [self._open(location) for location in others]:
-            if self._is_readable(store) and all(store.folder_path != each.folder_path for each in self.stores):
-                self.stores.append(store)
+        """For each of the user's and the project's stores that is disabled or misconfigured, the reason."""
+        self.stores: list[Store] = []
+        self.scope = ""
+        """The scope that was asked for, if any."""
+
+    def open_primary(self, location: Location) -> None:
+        self.stores = [self._open(location)]
+
+    def open_kinds(self, kinds: "Sequence[str]", reader: str = "") -> None:
+        """Adds the stores of these kinds, unless that was done. `reader` is the editor that will get their notes."""
+        for kind in [each for each in self._unopened_kinds if each in kinds]:
+            self._unopened_kinds.remove(kind)
+            for location in () if kind == EDITOR and reader in CLAUDE_CODE else FINDERS[kind](self._view):
+                if any((each.root, each.kind) == (location.root, kind) for each in self.stores):
+                    continue
+                store = self._open(location)
+                if self._is_readable(store) and all(store.folder_path != each.folder_path for each in self.stores):
+                    self.stores.append(store)
+        self.stores.sort(key=lambda store: KINDS.index(store.kind))
+        for position, store in enumerate(self.stores):
+            store.nearer = self.stores[:position]
 
     def _open(self, location: Location) -> "Store":
         from ctxup.memory.store.store import Store
 
-        return Store(location, self.machine, self.warnings, self._deadline)
+        return Store(location, self.machine, self.warnings, self._deadline, self.author)
 
     def _is_readable(self, store: "Store") -> bool:
         """Records why a store cannot be read, instead of raising: the other stores must still work."""
         # A config that cannot be read might say "disabled", so it is treated as if it did.
         if store.config.problem or store.config.disabled:
             disabled = CtxupError(f'The memory of {store.root} is paused: its config sets "disabled".')
-            self.paused.append(store.config.problem or disabled)
+            if store.kind in (PROJECT, PERSONAL):
+                self.paused.append(store.config.problem or disabled)
             return False
         try:
             if not os.access(store.folder_path, os.R_OK):
                 store.file_names()  # Raises with the cause.
         except CtxupError as error:
             self.warnings.append(str(error))
-            if error.code != "unreadable":
+            if error.code != "unreadable" and store.kind in (PROJECT, PERSONAL):
                 self.paused.append(error)
             return False
         return os.path.isdir(store.folder_path)
@@ -130,17 +192,39 @@ class Library:
         """The personal store, whether or not it exists or is one of `stores`."""
         return self._open(personal_location(self.machine.config_dir))
 
+    def primary_of(self, scope: str, folders: "Sequence[AnyPath]") -> "Store":
+        """Returns the store that gets new topics of this scope in `folders`, even if it is not one of `stores`."""
+        location = _primary_location(Viewpoint(self.machine, folders, quick=True, dry_run=self.dry_run), scope)
+        return next((store for store in self.stores if store.root == location.root), None) or self._open(location)
+
     def label(self, store: "Store") -> str:
         """Says in a listing which store a topic is from. It is empty for a project's primary store."""
         from ctxup.base.terminal_text import one_line
 
-        if store.is_personal:
-            return store.name
+        if store.scope != PROJECT or store.kind == WORKTREE:
+            return {WORKTREE: "uncommitted in another worktree", EDITOR: store.title}.get(store.kind, store.name)
         return "" if store is self.primary else f"in {one_line(store.name) or 'the root'}"
 
     def display_path(self, store: "Store", name: str) -> str:
         """Returns a topic's path for a message: relative to the project if it is in the primary store."""
+        if store.kind == WORKTREE:
+            store = self._source(store, name)
         return store.display_path(name) if store is self.primary else store.host.pretty(store.folder / f"{name}.md")
+
+    def _source(self, store: "Store", name: str) -> "Store":
+        """For a copy of another worktree's note, returns that worktree's store, if it still exists."""
+        top = find_root(store.project, self.machine.home) if store.kind == WORKTREE else None
+        if top is None:
+            return store
+        from ctxup.memory.store.worktrees import Uncommitted
+
+        notes = Uncommitted(self.machine, top, store.project)
+        checkout = notes.sources().get(name.removesuffix(".md"))
+        return self._open(Location(notes.root_in(checkout))) if checkout else store
+
+    def is_orphan(self, store: "Store", name: str) -> bool:
+        """Whether a note was left uncommitted in a worktree that has been removed."""
+        return store.kind == WORKTREE and self._source(store, name) is store
 
     def stores_with(self, name: str) -> "list[Store]":
         return [store for store in self.stores if store.has(name)]
@@ -199,16 +283,47 @@ class Library:
 
         return load_with_warnings(store, name)
 
+    def share_of_words(self, store: "Store", name: str, text: str) -> float:
+        """Returns the share of a topic's words that `text` has too."""
+        from ctxup.memory.store.lessons import share_in
+        from ctxup.memory.store.reading import load_or_empty
+
+        return share_in(load_or_empty(store, name).topic.body, text)
+
     def has_history(self, store: "Store", name: str) -> bool:
+        return bool(self._versions(store, name, 1))
+
+    def store_with_history(self, name: str) -> "Store":
+        """Like `store_of`, but a deleted topic is found in the store that it was last in."""
         from ctxup.memory.store.history import History
 
-        return bool(History(store).versions(name))
+        if stores := self.stores_with(name):
+            return stores[0]
+        times = {store: records[-1].time for store in self.stores if (records := History(store).records(name))}
+        return max(times, key=times.__getitem__) if times else self.primary
 
     def read_previous(self, store: "Store", name: str, steps: int) -> "TopicFile":
-        """Returns a topic as it was `steps` saves or deletes ago on this machine."""
-        from ctxup.memory.store.history import History
+        """Returns a topic as it was `steps` versions ago."""
+        from ctxup.memory.model.topic import read_topic
 
-        return History(store).read(name, steps)
+        return read_topic(name, self._version(store, name, steps))
+
+    def _versions(self, store: "Store", name: str, wanted: int) -> list[bytes]:
+        """Returns the versions in history, and if those are fewer than `wanted`, then the others that git has."""
+        from ctxup.memory.store.history import History
+        from ctxup.memory.upkeep.log import committed_versions
+
+        kept = History(store).versions(name)
+        if len(kept) < wanted:
+            kept += [each for each in committed_versions(store, name, wanted + len(kept)) if each not in kept]
+        return kept
+
+    def _version(self, store: "Store", name: str, steps: int) -> bytes:
+        kept = self._versions(store, name, steps)
+        if steps > len(kept):
+            cause = f"Earlier versions of '{name}' kept on this machine: {len(kept)}."
+            raise CtxupError(cause, "`ctxup memory log` lists the changes.", code="no_backup")
+        return kept[steps - 1]
 
     def update_vectors(self) -> None:
         """If semantic search is on, starts to index what has changed, in the background."""
@@ -225,48 +340,90 @@ class Library:
 
     # Writing
 
-    def _writer(self, store: "Store") -> "Writer":
+    def _writer(self, store: "Store", name: str = "") -> "Writer":
+        """A change to another worktree's note goes to that worktree's file."""
         from ctxup.memory.store.writer import Writer
 
-        return Writer(store, dry_run=self.dry_run)
+        return Writer(self._source(store, name), dry_run=self.dry_run)
 
-    def check_writable(self, store: "Store") -> None:
-        self._writer(store).check_writable()
+    def check_writable(self, store: "Store", name: str = "") -> None:
+        self._writer(store, name).check_writable()
+
+    def check_editable(self, store: "Store", topic: "Topic") -> None:
+        self._writer(store, topic.name).check_editable(topic)
 
     def check_name(self, name: str, *, replace: bool) -> None:
         """Raises if `save` would refuse this name, whatever the text."""
         self._writer(self.primary).check_name(name, replace=replace)
 
-    def save(self, name: str, content: str, *, replace: bool = True) -> list[str]:
-        """Saves a topic in the primary store, and returns the names of the topics that this retired."""
-        is_new = len(self.stores) > 1 and not self.primary.has(name)
-        topic = self._writer(self.primary).save(name, content, replace=replace)
-        retired = self._retire_superseded(self.primary, topic)
-        for other in self.stores_with(name)[1:] if is_new else []:
+    def save(
+        self, name: str, content: str, *, store: "Store | None" = None, replace: bool = True, seen: Seen | None = None
+    ) -> list[str]:
+        """Saves a topic, by default in the primary store. Returns the names of the topics that this retired.
+
+        If the topic is no longer as it was `seen`, the error's code is "changed".
+        """
+        store = store or self.primary
+        others = [] if len(self.stores) == 1 or store.has(name) else self.stores_with(name)
+        topic = self._writer(store, name).save(name, content, replace=replace, seen=seen)
+        for other in others:
             self.warnings.append(f"{self.display_path(other, name)} has the same name. It was not changed.")
-        return retired
+        return self._retire_superseded(store, topic)
 
     def rewrite(self, store: "Store", before: "TopicFile", content: str) -> list[str]:
-        """Like `save`, for a topic that was loaded earlier. Raises if somebody else has changed it since."""
-        return self._retire_superseded(store, self._writer(store).rewrite(before, content))
+        """Like `save`, for a topic that was loaded earlier. It keeps the file's encoding."""
+        return self._retire_superseded(store, self._writer(store, before.topic.name).rewrite(before, content))
 
     def save_lesson(self, lesson: "Lesson") -> "SavedLesson":
-        return self._writer(self.primary).save_lesson(lesson)
+        """Updates the nearest lesson with this title, or else saves a new one in the primary store."""
+        from ctxup.memory.store.lessons import candidates, has_title, resembles
+
+        near = [(store, each) for store in self.stores if store.kind != EDITOR for each in candidates(store, lesson)]
+        for store, topic in near:
+            if has_title(topic, lesson):
+                return self._writer(store, topic.name).save_lesson(lesson)
+        saved = self._writer(self.primary).save_lesson(lesson)
+        for store, topic in [each for each in near if resembles(each[1], lesson)][:2]:
+            self.warnings.append(
+                f"The lesson '{topic.name}' in {store.title} is much like this one. If they say the same, "
+                "delete one. To update a lesson, give its exact title."
+            )
+        return saved
 
     def pin(self, store: "Store", name: str, *, pinned: bool) -> bool:
         """Pins or unpins a topic, and returns whether that changed it."""
-        return self._writer(store).pin(name, pinned=pinned)
+        return self._writer(store, name).pin(name, pinned=pinned)
 
-    def delete(self, name: str) -> "tuple[Store, str]":
-        """Deletes a topic from the nearest store that has it. Returns that store and the topic's exact name."""
+    def deprecate(self, store: "Store", name: str) -> bool:
+        """Retires a topic, and returns whether that changed it."""
+        return self._writer(store, name).deprecate(name)
+
+    def delete(self, store: "Store", name: str, *, seen: Seen | None = None) -> str:
+        """Deletes a topic, and returns its exact name. `seen` is as in `save`."""
         from ctxup.memory.model.topic import references
 
-        store = self.store_of(name)
-        name = self._writer(store).delete(name)
+        name = self._writer(store, name).delete(name, seen=seen)
         for _, other in self.page()[0]:
             if name in references(f"{other.supersedes}, {other.superseded_by}") and not other.has_injection:
                 self.warnings.append(f"'{other.name}' still refers to it. Remove that line from its frontmatter.")
-        return store, name
+        return name
+
+    def restore(self, store: "Store", name: str, steps: int) -> None:
+        """Makes an earlier version the topic's text. The one that it replaces stays in history."""
+        self._writer(store, name).put(name, self._version(store, name, steps), is_from_elsewhere=False)
+
+    def move(self, store: "Store", name: str, target: "Store") -> None:
+        """Writes the topic to `target` first, so that an interruption leaves two copies rather than none."""
+        from ctxup.memory.model.topic import read_topic
+        from ctxup.memory.store.reading import read_bytes
+
+        source = self._writer(store, name)
+        source.check_writable()
+        data = read_bytes(source.store, name)
+        self._writer(target).put(name, data, is_from_elsewhere=True)
+        # A removed worktree's note is now a copy of the file that was just written.
+        if not (source.store.kind == WORKTREE and target.root == store.project):
+            source.delete(name, seen=Seen(read_topic(name, data).text))
 
     def refresh_indexes(self) -> None:
         """Updates each store's `index.md` if topics were added or removed by other means."""
@@ -287,7 +444,7 @@ class Library:
             self.warnings.append(f"Nothing was retired: the {newer_store.scope} memory has no topic '{older}'.")
         else:
             try:
-                return self._writer(newer_store if newer_store in stores else stores[0]).retire(older, newer)
+                return self._writer(newer_store if newer_store in stores else stores[0], older).retire(older, newer)
             except CtxupError as error:
                 self.warnings.append(f"'{older}' was not retired. {error}")
         return False
@@ -295,12 +452,14 @@ class Library:
     # Recall: what a hook adds to the model's context
 
     def recall_at_start(self, listener: "Listener", *, for_subagent: bool = False) -> str:
-        if not self.stores:
+        """A package's notes wait until a prompt matches them or the conversation works there."""
+        self.open_kinds([] if for_subagent else [EDITOR], reader=listener.editor)
+        if not (stores := [store for store in self.stores if store.kind != PACKAGE]):
             return ""
         from ctxup.memory.recall.delivery import START, SUBAGENT
         from ctxup.memory.recall.opening import opening
 
-        return opening(self.stores, listener, self.machine, SUBAGENT if for_subagent else START)
+        return opening(stores, listener, self.machine, SUBAGENT if for_subagent else START)
 
     def recall_for_commands(self, listener: "Listener", lines: "Sequence[str]") -> tuple[str, str]:
         """Returns the context to add before a shell runs these lines, and the reason for denying that, if any."""
@@ -308,7 +467,7 @@ class Library:
             return "", ""
         from ctxup.memory.recall.tool_call import before_commands
 
-        return before_commands(self.stores, listener, lines)
+        return before_commands(self._stores_of_tool_hooks(), listener, lines)
 
     def recall_for_files(self, listener: "Listener", files: "Sequence[str]", folders: "Sequence[str]") -> str:
         """Returns the notes about files that were just read or edited, in a conversation that works in `folders`."""
@@ -316,13 +475,18 @@ class Library:
             return ""
         from ctxup.memory.recall.tool_call import after_files
 
-        return after_files(self.stores, listener, files, folders, self.machine)
+        return after_files(self._stores_of_tool_hooks(), listener, files, folders, self.machine)
+
+    def _stores_of_tool_hooks(self) -> "list[Store]":
+        """A package counts only if the tool call is in it, and it is then one of the folders' own stores."""
+        return [store for store in self.stores if store.kind in ALWAYS]
 
     def recall_for_prompt(self, listener: "Listener", prompt: str) -> str:
         """Returns the notes that match a prompt, and a reminder to save if the prompt calls for one."""
         from ctxup.memory.recall.reminder import reminder_to_save
 
         reminder = "" if self.paused else reminder_to_save(listener, prompt)
+        self.open_kinds(KINDS, reader=listener.editor)
         if not self.stores:  # Without a memory, the hook does not load SQLite.
             return reminder
         from ctxup.memory.recall.prompt import notes_for
@@ -356,11 +520,14 @@ class Library:
 
         return check(self.primary)
 
-    def log(self, name: str, limit: int) -> "list[tuple[Store, Change]]":
+    def log(self, name: str, limit: int, since: float = 0) -> "list[tuple[Store, Change]]":
         """Returns the changes to one topic, or with no `name` to all, newest first."""
         from ctxup.memory.upkeep.log import log
 
-        return log(self.stores, name, limit)
+        return log(self.stores, name, limit, since)
+
+    def was_committed(self, store: "Store", name: str) -> bool:
+        return any(change.commit for each, change in self.log(name, 1000) if each is store)
 
     def last_changes(self, store: "Store") -> "dict[str, Change]":
         from ctxup.memory.upkeep.log import last_changes

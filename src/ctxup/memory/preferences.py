@@ -20,3 +20,7 @@ def is_hybrid(state_dir: str) -> bool:
 def model_dir(state_dir: str) -> str:
     """Returns the user's own folder with the embedding model, or "" if ctxup is to download it."""
     return str(user_setting(state_dir, BUILT_IN_PROVIDER.server, "model_dir") or "")
+
+
+def shares_editor_memory(state_dir: str) -> bool:
+    return user_setting(state_dir, BUILT_IN_PROVIDER.server, "editor_memory") is True

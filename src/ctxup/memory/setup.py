@@ -1,12 +1,13 @@
 """What setup, doctor and uninstall need from the memory: a new store's files, its config, and the semantic model."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ctxup.base.errors import CtxupError
 from ctxup.base.host import Host
+from ctxup.base.project_root import find_root
 from ctxup.memory.library import open_memory
 from ctxup.memory.model.config import CONFIG_NAME, Config
 from ctxup.memory.model.folder import IGNORE_FILE, INDEX_FILE, decode, read_file
@@ -17,6 +18,7 @@ from ctxup.memory.store.discovery import personal_location
 
 if TYPE_CHECKING:
     from ctxup.memory.search.semantic import Track
+    from ctxup.memory.store.undo import Reversal
 
 _STARTER_CONFIG = """{
   "path": ".opencontext",
@@ -108,3 +110,34 @@ def check_semantic_search(host: Host, model_dir: str | None) -> list[str]:
 
 def _model_folder(host: Host, model_dir: str | None) -> str:
     return model_dir or embedding.download_folder(str(host.cache_dir))
+
+
+def files_by_run(state_dir: Path, runs: Collection[str]) -> dict[str, list[str]]:
+    """Returns the topics' files that each of these `memory` commands changed, by the id of its run."""
+    from ctxup.memory.store import undo
+
+    return undo.files_by_run(state_dir, runs)
+
+
+def take_back_runs(host: Host, runs: Collection[str], *, dry_run: bool) -> "list[Reversal]":
+    from ctxup.memory.store import undo
+
+    return undo.take_back(host, runs, dry_run=dry_run)
+
+
+def claude_memory_folder(host: Host, project: Path) -> Path | None:
+    """Returns where Claude Code keeps its notes on a project, or None if they may be another project's."""
+    from ctxup.memory.store.claude_memory import memory_folder
+
+    folder = memory_folder(host, find_root(project, host.home) or str(project))
+    return Path(folder) if folder else None
+
+
+def history_folders(host: Host) -> list[Path]:
+    """Returns the folders that a purge deletes. It keeps any with a note that exists nowhere else: that is memory."""
+    from ctxup.memory.store.worktrees import has_orphans
+
+    copies = host.state_dir / "memory-uncommitted-v1"
+    kept = [folder for folder in copies.glob("*/*") if has_orphans(str(folder))]
+    spare = [folder for folder in copies.glob("*/*") if folder not in kept] if kept else [copies]
+    return [*host.state_dir.glob("memory-backups-*"), *host.state_dir.glob("memory-history-*"), *spare]

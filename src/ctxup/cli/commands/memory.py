@@ -26,15 +26,26 @@ TopicName = Annotated[str, Argument(help="The topic's name.")]
 class MemoryFlags:
     project_path: ProjectPath = None
     personal: Annotated[bool, Option("--personal", help="Use your own memory, which every project sees.")] = False
+    workspace: Annotated[bool, Option("--workspace", help="Use the memory in a folder above the repository.")] = False
 
     def as_arguments(self) -> list[str]:
-        return ["--personal"] if self.personal else ["--project-path", self.project_path] if self.project_path else []
+        scope = ["--personal"] if self.personal else ["--workspace"] if self.workspace else []
+        return scope + (["--project-path", self.project_path] if self.project_path else [])
 
-    def open(self, session: Session, *, with_personal: bool = False, dry_run: bool = False) -> "Library":
+    def open(
+        self, session: Session, *, with_personal: bool = False, dry_run: bool = False, command: str = "memory"
+    ) -> "Library":
+        """`command` names the run in `ctxup history`, if it changes anything."""
         from ctxup.commands.memory import open_library
 
         return open_library(
-            session.host, self.project_path, personal=self.personal, with_personal=with_personal, dry_run=dry_run
+            session.host,
+            self.project_path,
+            personal=self.personal,
+            workspace=self.workspace,
+            with_personal=with_personal,
+            dry_run=dry_run,
+            command=command,
         )
 
 
@@ -67,9 +78,7 @@ def show(
     session: Session,
     topic: TopicName,
     where: MemoryFlags,
-    previous: Annotated[
-        int, Option(min=0, metavar="N", help="Show it as it was N saves or deletes ago on this machine.")
-    ] = 0,
+    previous: Annotated[int, Option(min=0, metavar="N", help="Show it as it was N versions ago.")] = 0,
 ) -> int:
     """Print one topic.
 
@@ -78,11 +87,12 @@ def show(
       ctxup memory show api-contracts
       ctxup memory show api-contracts --previous 1
     """
-    library, name = where.open(session, with_personal=not previous), topic.strip()
-    store = library.store_of(name)
-    if previous and not store.has(name):
-        store = next((each for each in library.stores if library.has_history(each, name)), store)
+    library, name = where.open(session, with_personal=True), topic.strip()
+    name = name.removesuffix(".md") if previous else name
+    store = library.store_with_history(name) if previous else library.store_of(name)
     loaded = library.read_previous(store, name, previous) if previous else library.read(store, name)
+    if store is not library.primary and not session.wants_json:
+        session.warn((f"From {store.title}: {library.display_path(store, loaded.topic.name)}", "dim"))
     session.say(loaded.text.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\n"))
     described = _fields(library, store, loaded.topic, "; ".join(loaded.topic.problems))
     return finish(session, library, topic={**described, "content": loaded.text})
@@ -94,7 +104,7 @@ def search(
     where: MemoryFlags,
     limit: Annotated[int, Option(min=1, max=10_000, help="How many matches at most.")] = 10,
 ) -> int:
-    """Search the project's topics and lessons, and your personal ones.
+    """Search the topics and lessons of every store.
 
     \b
     Example:
@@ -120,25 +130,30 @@ def log(
     where: MemoryFlags,
     topic: Annotated[str, Argument(help="Only this topic.", show_default=False)] = "",
     limit: Annotated[int, Option(min=1, help="How many changes at most.")] = 50,
+    since: Annotated[str, Option(metavar="WHEN", help="A date, or a span such as 3d.", show_default=False)] = "",
 ) -> int:
-    """Show what was added, changed, retired or removed, when, and by whom.
+    """Show what was added, changed, retired or removed, when, by whom and in which editor.
 
     \b
     Examples:
       ctxup memory log
-      ctxup memory log api-contracts
+      ctxup memory log api-contracts --since 2w
     """
+    from ctxup.commands.memory import parse_since
+
+    start = parse_since(since) if since else 0
     library, name = where.open(session), topic.strip().removesuffix(".md")
-    found = library.log(name, limit)
+    found = library.log(name, limit, start)
     for store, change in found:
         who = f"{one_line(change.author or '')} in {change.commit[:7]}" if change.commit else "not committed"
+        who += f", from {one_line(change.editor)}" if change.editor else ""
         named = (one_line(change.name, 260), "bold")
         session.say(f"{change.date}  {change.action:<7}  ", named, _label(library, store), (f"  {who}", "dim"))
     if not found:
         session.say("No change is recorded.")
     described = [
         {"name": each.name, "path": library.display_path(store, each.name), "action": each.action, "date": each.date}
-        | {"author": each.author, "commit": each.commit}
+        | {"author": each.author, "commit": each.commit, "editor": each.editor, "scope": store.scope}
         for store, each in found
     ]
     return finish(session, library, changes=described)
@@ -215,6 +230,7 @@ def _fields(library: "Library", store: "Store", topic: "Summary | Topic", proble
         "name": topic.name,
         "path": library.display_path(store, topic.name),
         "scope": store.scope,
+        "store": store.kind,
         "description": topic.description,
         "status": topic.status,
         "pinned": topic.pinned,

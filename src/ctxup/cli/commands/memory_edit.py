@@ -1,12 +1,12 @@
-"""The `memory` commands that change one topic: add, edit, remove, pin and unpin."""
+"""The `memory` commands that change topics."""
 
 import contextlib
 import shlex
 import sys
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
-from typer import Option
+from typer import Argument, Option
 
 from ctxup.base.errors import CtxupError, UsageError
 from ctxup.cli.commands.memory import MemoryFlags, TopicName, finish
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
     from ctxup.memory.library import Library, Store
 
+TopicNames = Annotated[list[str], Argument(metavar="NAME...", help="The topics' names.")]
 DryRun = Annotated[bool, Option("--dry-run", help="Check that it would work, and write nothing.")]
 
 
@@ -41,12 +42,15 @@ def add(
     """
     from ctxup.memory.model.topic import amended
 
-    library, name = where.open(session, dry_run=dry_run), topic.strip().removesuffix(".md")
+    library, name = where.open(session, dry_run=dry_run, command="memory add"), topic.strip().removesuffix(".md")
     library.check_name(name, replace=replace)
     warn_outside_a_repository(session, library, where)
     with _text_to_add(session, name, file) as text:
         retired = library.save(name, amended(text, pin=pin, supersedes=supersedes), replace=replace)
-    return _report(session, library, library.primary, name, "Would save" if dry_run else "Saved", retired)
+    replaced = any(changed == name and before is not None for _, changed, before, _ in library.author.changes)
+    verb = ("Would save" if dry_run else "Saved") + (" over the earlier text of" if replaced else "")
+    changed = bool(library.author.changes)
+    return _report(session, library, library.primary, name, verb, retired, changed=changed, replaced=replaced)
 
 
 def warn_outside_a_repository(session: Session, library: "Library", where: MemoryFlags) -> None:
@@ -105,9 +109,9 @@ def edit(session: Session, topic: TopicName, where: MemoryFlags, dry_run: DryRun
     Example:
       ctxup memory edit api-contracts
     """
-    library, store = _open_for_change(session, where, topic, dry_run=dry_run)
-    library.check_writable(store)
+    library, store = _open_for_change(session, where, topic, "memory edit", dry_run=dry_run)
     before = library.load(store, topic.strip())
+    library.check_editable(store, before.topic)
     name = before.topic.name
     with _edited(session, name, before.text) as text:
         if text == before.text:
@@ -116,21 +120,97 @@ def edit(session: Session, topic: TopicName, where: MemoryFlags, dry_run: DryRun
     return _report(session, library, store, name, "Would save" if dry_run else "Saved", retired)
 
 
-def remove(session: Session, topic: TopicName, where: MemoryFlags, dry_run: DryRun = False) -> int:
-    """Delete a topic. `memory show NAME --previous 1` still shows its text from the backup.
+def remove(session: Session, topics: TopicNames, where: MemoryFlags, dry_run: DryRun = False) -> int:
+    """Delete topics. `ctxup undo` or `memory restore` brings them back.
 
     \b
     Example:
-      ctxup memory remove old-deploy-steps
+      ctxup memory remove old-deploy-steps old-api
     """
-    library, _ = _open_for_change(session, where, topic, dry_run=dry_run)
-    store, name = library.delete(topic.strip())
-    code = _report(session, library, store, name, "Would remove" if dry_run else "Removed")
-    # `ctxup undo` is what people would try, and it would take back their setup instead.
-    if not dry_run and library.has_history(store, name):
-        command = shlex.join(["ctxup", "memory", "show", name, "--previous", "1", *where.as_arguments()])
-        session.say((f"`ctxup undo` does not bring it back, but `{command}` shows its text.", "dim"))
-    return code
+    library, found = _open_for_several(session, where, topics, "memory remove", dry_run=dry_run)
+    removed = []
+    for store, name in found:
+        removed.append(_described(library, store, name))
+        library.delete(store, name)
+        session.say(f"{'Would remove' if dry_run else 'Removed'} {removed[-1]['path']}.")
+    if not dry_run and all(store.config.history for store, _ in found):
+        command = shlex.join(["ctxup", "memory", "restore", found[0][1], *where.as_arguments()])
+        session.say((f"`ctxup undo` takes this back, and so does `{command}` at any later time.", "dim"))
+    return finish(session, library, dry_run=dry_run, changed=True, topic=removed[0], topics=removed, retired=[])
+
+
+def retire(session: Session, topics: TopicNames, where: MemoryFlags, dry_run: DryRun = False) -> int:
+    """Mark topics as deprecated. They stay in the memory, but hooks no longer bring them.
+
+    \b
+    Example:
+      ctxup memory retire old-deploy-steps old-api
+    """
+    library, found = _open_for_several(session, where, topics, "memory retire", dry_run=dry_run)
+    described, retired = [_described(library, store, name) for store, name in found], []
+    for (store, name), topic in zip(found, described, strict=True):
+        changed = library.deprecate(store, name)
+        retired += [name] if changed else []
+        session.say(f"{('Would retire' if dry_run else 'Retired') if changed else 'Already retired:'} {topic['path']}.")
+    result = {"topic": described[0], "topics": described, "retired": retired}
+    return finish(session, library, ok=True, dry_run=dry_run, changed=bool(retired), **result)
+
+
+def restore(
+    session: Session,
+    topic: TopicName,
+    where: MemoryFlags,
+    previous: Annotated[int, Option(min=1, metavar="N", help="The version, as `memory show --previous` counts.")] = 1,
+    dry_run: DryRun = False,
+) -> int:
+    """Bring back a deleted topic, or an earlier version. The text that it replaces is kept too.
+
+    \b
+    Examples:
+      ctxup memory restore old-deploy-steps
+      ctxup memory restore api-contracts --previous 2
+    """
+    library, name = where.open(session, dry_run=dry_run, command="memory restore"), topic.strip().removesuffix(".md")
+    store = library.store_with_history(name)
+    if not library.has_history(store, name) and library.has_history(library.personal_store, name):
+        raise CtxupError(f"'{name}' is a personal topic.", "Pass --personal.", code="no_such_topic")
+    _check_scope(library, store, name)
+    library.restore(store, name, previous)
+    changed = bool(library.author.changes)
+    verb = ("Would restore" if dry_run else "Restored") if changed else "Nothing changed in"
+    return _report(session, library, store, name, verb, changed=changed)
+
+
+def move(
+    session: Session,
+    topic: TopicName,
+    where: MemoryFlags,
+    to: Annotated[Literal["project", "workspace", "personal"], Option(help="The store to move it to.")],
+    dry_run: DryRun = False,
+) -> int:
+    """Move a topic to another store, which changes who sees it.
+
+    \b
+    Examples:
+      ctxup memory move lesson-no-force-push --to workspace
+      ctxup memory move spelling --to personal
+    """
+    from ctxup.commands.memory import find_project
+
+    library = where.open(session, with_personal=True, dry_run=dry_run, command="memory move")
+    folders = [] if to == "personal" else [find_project(session.host, where.project_path)]
+    target = library.primary_of(to, folders)
+    stores = library.stores_with(topic.strip()) or [library.primary]
+    store = next((each for each in stores if each.folder_path != target.folder_path), stores[0])
+    name = library.load(store, topic.strip()).topic.name
+    if store.folder_path == target.folder_path:
+        return _report(session, library, store, name, "Already there:", changed=False)
+    source = _described(library, store, name)
+    library.move(store, name, target)
+    if target.is_private and library.was_committed(store, name):
+        library.warnings.append("Its earlier versions are still in git's history.")
+    verb = f"{'Would move' if dry_run else 'Moved'} {source['path']} to"
+    return _report(session, library, target, name, verb, moved_from=source)
 
 
 def pin(session: Session, topic: TopicName, where: MemoryFlags, dry_run: DryRun = False) -> int:
@@ -140,7 +220,7 @@ def pin(session: Session, topic: TopicName, where: MemoryFlags, dry_run: DryRun 
     Example:
       ctxup memory pin api-contracts
     """
-    library, store = _open_for_change(session, where, topic, dry_run=dry_run)
+    library, store = _open_for_change(session, where, topic, "memory pin", dry_run=dry_run)
     changed = library.pin(store, topic.strip(), pinned=True)
     pinned = library.load(store, topic.strip()).topic
     if pinned.is_retired:
@@ -156,17 +236,42 @@ def unpin(session: Session, topic: TopicName, where: MemoryFlags, dry_run: DryRu
     Example:
       ctxup memory unpin api-contracts
     """
-    library, store = _open_for_change(session, where, topic, dry_run=dry_run)
+    library, store = _open_for_change(session, where, topic, "memory unpin", dry_run=dry_run)
     changed = library.pin(store, topic.strip(), pinned=False)
     verb = ("Would unpin" if dry_run else "Unpinned") if changed else "Not pinned:"
     return _report(session, library, store, library.load(store, topic.strip()).topic.name, verb, changed=changed)
 
 
-def _open_for_change(session: Session, where: MemoryFlags, topic: str, *, dry_run: bool) -> "tuple[Library, Store]":
-    library, name = where.open(session, dry_run=dry_run), topic.strip()
-    if not library.stores_with(name) and library.personal_store.has(name):
-        raise CtxupError(f"'{name}' is a personal topic.", "Pass --personal.", code="no_such_topic")
-    return library, library.store_of(name)
+def _open_for_change(
+    session: Session, where: MemoryFlags, topic: str, command: str, *, dry_run: bool
+) -> "tuple[Library, Store]":
+    library, ((store, _),) = _open_for_several(session, where, [topic], command, dry_run=dry_run)
+    return library, store
+
+
+def _open_for_several(
+    session: Session, where: MemoryFlags, topics: list[str], command: str, *, dry_run: bool
+) -> "tuple[Library, list[tuple[Store, str]]]":
+    """Finds every topic's store and exact name first, so that one wrong name changes nothing."""
+    library, found = where.open(session, dry_run=dry_run, command=command), []
+    for name in map(str.strip, topics):
+        if not library.stores_with(name) and library.personal_store.has(name):
+            raise CtxupError(f"'{name}' is a personal topic.", "Pass --personal.", code="no_such_topic")
+        store = library.store_of(name)
+        library.check_writable(store, name)
+        _check_scope(library, store, name)
+        found.append((store, library.load(store, name).topic.name))
+    return library, list(dict.fromkeys(found))
+
+
+def _check_scope(library: "Library", store: "Store", name: str) -> None:
+    """A change that reaches other repositories must be asked for."""
+    if store.scope == "workspace" != library.primary.scope:
+        raise CtxupError(f"'{name}' is a workspace topic.", "Pass --workspace.", code="no_such_topic")
+
+
+def _described(library: "Library", store: "Store", name: str) -> dict[str, str]:
+    return {"name": name, "path": library.display_path(store, name), "scope": store.scope, "store": store.kind}
 
 
 def _report(
@@ -178,10 +283,11 @@ def _report(
     retired: "Sequence[str]" = (),
     *,
     changed: bool = True,
+    **more: object,
 ) -> int:
-    path = library.display_path(store, name)
-    session.say(f"{verb} {path}.")
+    topic = _described(library, store, name)
+    session.say(f"{verb} {topic['path']}.")
     for older in retired:
         session.say(f"{'Would retire' if library.dry_run else 'Retired'} {older}.")
-    topic = {"name": name, "path": path, "scope": store.scope}
-    return finish(session, library, dry_run=library.dry_run, changed=changed, topic=topic, retired=list(retired))
+    result = {"dry_run": library.dry_run, "changed": changed, "topic": topic, "retired": list(retired), **more}
+    return finish(session, library, ok=True, **result)

@@ -43,7 +43,7 @@ def import_notes(
 
     if where.personal and not paths:
         raise UsageError("--personal needs the files or folders to import.", "Name them, or leave out --personal.")
-    library, host = where.open(session), session.host
+    library, host = where.open(session, command="memory import"), session.host
     steps = plan_import(library, [host.path(path) for path in paths or ()], again=again)
     preview = dry_run or check
     asks = not preview and session.can_prompt and any(step.writes for step in steps)

@@ -51,7 +51,8 @@ def recall(
     lines = [] if command is None else [command]
     files = [] if path is None else [os.path.normpath(os.path.join(folders[0], path))]
     touched = [*folders_of_commands(lines, folders, home), *folders_of_files(files, folders, home)]
-    library = open_memory(host, [] if where.personal else [*folders, *touched], existing_only=True)
+    scope = "workspace" if where.workspace else ""
+    library = open_memory(host, [] if where.personal else [*folders, *touched], scope=scope, existing_only=True)
     if prompt:
         return _show_prompt(session, library, " ".join(prompt))
     listener = library.preview(MAX_CONTEXT_CHARACTERS)

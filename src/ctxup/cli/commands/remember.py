@@ -52,13 +52,13 @@ def remember(
         raise UsageError("The rule is empty.", "For example: ctxup remember 'Never run terraform destroy'")
     if level and level not in SEVERITIES:
         raise UsageError(f"--severity cannot be '{severity}'.", suggest(level, SEVERITIES))
-    library = where.open(session, dry_run=dry_run)
+    library = where.open(session, dry_run=dry_run, command="remember")
     warn_outside_a_repository(session, library, where)
     globs = tuple(_from_project(session, library, each) for each in path) if path else None
     commands = tuple(command) if command else None
     saved = library.save_lesson(Lesson(title.strip() or rule, level, "", "", "", rule, (), commands, globs))
 
-    store, triggers = library.primary, saved.triggers
+    store, triggers = saved.store, saved.triggers
     file = library.display_path(store, saved.name)
     verb = ("Would update" if dry_run else "Updated") if saved.updated else ("Would save" if dry_run else "Saved")
     session.say(f"{verb} {file}.")

@@ -89,8 +89,11 @@ def history(session: Session, _read_only: flags.ReadOnly) -> int:
       ctxup history -v
     """
     listed = []
-    for run in runs.history(open_context(session)):
-        files = [written.path for written in run.files if written.hash_before != written.hash_after]
+    context = open_context(session)
+    found = runs.history(context)
+    files_of = runs.files_of(context, found)
+    for run in found:
+        files = files_of[run.number]
         undone = not run.undoes and not run.can_be_undone
         described = {"run": run.number, "time": run.time, "command": run.command, "files": files, "undone": undone}
         listed.append({**described, "waiting_for": run.waiting})

@@ -5,11 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ctxup.base import git
 from ctxup.base.disk import PRIVATE, read_bytes
 from ctxup.base.errors import CtxupError
 from ctxup.base.host import Host
-from ctxup.base.project_root import find_root, worktrees
 from ctxup.editors.base import (
     ANY_SERVER,
     ConfigFile,
@@ -166,17 +164,9 @@ class Claude(Editor):
         )
 
     def memory_folders(self, host: Host, project: Path) -> list[Path]:
-        # Only this user's setting for this project counts. A repository's could name any folder, and a
-        # user-level one holds other projects' notes too.
-        settings = project / ".claude" / "settings.local.json"
-        named = peek(settings, "json").get("autoMemoryDirectory")
-        if isinstance(named, str) and named.strip() and not git.tracks(host, settings):
-            return [host.path(named)]
-        # All worktrees of a repository share the folder of its main checkout.
-        top = find_root(project, host.home)
-        main = next(iter(worktrees(top)), top) if top else str(project)
-        name = re.sub("[^A-Za-z0-9]", lambda match: "-" * (1 + (ord(match[0]) > 0xFFFF)), main)
-        return [self.folder(host) / "projects" / name / "memory"]
+        from ctxup.memory.setup import claude_memory_folder
+
+        return list(filter(None, [claude_memory_folder(host, project)]))
 
     def hook_path(self, host: Host, project: Path | None) -> Path | None:
         return (project / ".claude" if project else self.folder(host)) / "settings.json"

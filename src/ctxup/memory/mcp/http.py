@@ -5,6 +5,7 @@ import os
 import socket
 from collections.abc import Callable
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 import anyio
@@ -20,6 +21,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from ctxup import __version__
 from ctxup.base.errors import CtxupError, UsageError
+from ctxup.memory.mcp.client import Client
 from ctxup.memory.mcp.server import SERVER_INFO, SERVER_NAME, call_tool, tool_list, tool_named
 from ctxup.memory.mcp.tools import INSTRUCTIONS
 from ctxup.memory.model.folder import MAX_TOPIC_BYTES
@@ -28,6 +30,7 @@ from ctxup.net.jsonrpc import RpcError
 from ctxup.secrets.origins import is_loopback_name
 
 ENDPOINT = "/mcp"
+_MAX_CLIENTS = 256
 
 
 def _host_name(authority: str) -> str:
@@ -75,6 +78,13 @@ async def _info(request: Request) -> Response:
 def _build_server(projects: Projects) -> Server[Any]:
     one_at_a_time = anyio.Lock()
 
+    @lru_cache(maxsize=_MAX_CLIENTS)
+    def client_at(address: str, user_agent: str) -> Client:
+        """Stateless HTTP has no conversations, so a client is told apart by these."""
+        client = Client()
+        client.introduce({"name": f"{user_agent.partition('/')[0] or 'a client'} over HTTP"})
+        return client
+
     async def on_list_tools(context: ServerRequestContext, params: object) -> types.ListToolsResult:
         return types.ListToolsResult.model_validate(tool_list())
 
@@ -83,8 +93,11 @@ def _build_server(projects: Projects) -> Server[Any]:
             tool = tool_named(params.name)
         except RpcError as error:
             raise MCPError(error.code, str(error)) from None
+        request = context.request
+        assert isinstance(request, Request)
+        client = client_at(request.client.host if request.client else "", request.headers.get("user-agent", ""))
         async with one_at_a_time:
-            result = await anyio.to_thread.run_sync(call_tool, tool, params.arguments or {}, projects, ())
+            result = await anyio.to_thread.run_sync(call_tool, tool, params.arguments or {}, projects, (), client)
         return types.CallToolResult.model_validate(result)
 
     return Server(

@@ -3,13 +3,15 @@
 Every reply has a bounded length and has its tags escaped, except for the text of a topic that was asked for by name.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+import contextlib
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ctxup.base.errors import CtxupError
 from ctxup.base.terminal_text import one_line, without_tags
-from ctxup.memory.library import PERSONAL, PROJECT, Library, open_memory
+from ctxup.memory.library import EDITOR, PERSONAL, PROJECT, WORKTREE, Author, Library, open_memory
+from ctxup.memory.mcp.client import Client
 from ctxup.memory.mcp.tools import Tool
 from ctxup.memory.model.config import CONFIG_NAME
 from ctxup.memory.model.index_file import badge, succession_note
@@ -29,67 +31,89 @@ _PAGE_CHARACTERS = 12_000
 _HOW_TO_READ = "Call read_context with a topic's name to read it."
 
 
-def reply(tool: Tool, arguments: Mapping[str, Any], projects: Projects, roots: Sequence[Path]) -> tuple[str, bool]:
+def reply(
+    tool: Tool, arguments: Mapping[str, Any], projects: Projects, roots: Sequence[Path], client: Client
+) -> tuple[str, bool]:
     """Runs a tool. Returns the text of its reply, and whether that is an error."""
     try:
         given = tool.checked(arguments)
         scope, project_path = given.pop("scope", ""), given.pop("project_path", "").strip()
-        library, no_project = _open(tool, scope, project_path, projects, roots)
+        library, no_project = _open(tool, scope, project_path, projects, roots, client)
         if library.primary.config.disabled:
             return PAUSED, False
-        if no_project and _names_unknown_topic(library, given.get("topic", "").strip()):
+        if no_project and _needs_project(tool, library, client, given.get("topic", "").strip()):
             raise no_project
-        text = _RUN[tool.name](library, **given)
+        text = _RUN[tool.name](library, client, **given)
+        client.follow(library)
         library.update_vectors()
+    except _Refusal as refusal:
+        return str(refusal), True
     except CtxupError as error:
         return without_tags(f"Error: {error}"), True
-    warnings = "\n".join(without_tags(f"[Warning: {warning}]") for warning in dict.fromkeys(library.warnings))
+    warnings = _warnings(library)
     return "\n\n".join(filter(None, (text, warnings) if tool.writes else (warnings, text))), False
 
 
-def _open(
-    tool: Tool, scope: str, project_path: str, projects: Projects, roots: Sequence[Path]
-) -> tuple[Library, CtxupError | None]:
-    """Opens the stores for a call. With no scope, a write goes to the project and a read also covers the personal one.
+class _Refusal(Exception):
+    """An error whose text is ready to send, because it holds a topic's text unescaped."""
 
-    If a read gets only the personal store because no project could be chosen, that error is returned too.
-    """
-    host = projects.host
+
+def _warnings(library: Library) -> str:
+    return "\n".join(without_tags(f"[Warning: {warning}]") for warning in dict.fromkeys(library.warnings))
+
+
+def _open(
+    tool: Tool, scope: str, project_path: str, projects: Projects, roots: Sequence[Path], client: Client
+) -> tuple[Library, CtxupError | None]:
+    """Opens the stores for a call. If only the personal one opens since no project could be chosen, also says why."""
+    host, author, shared = projects.host, Author(client.name), not projects.serves_personal
     if scope == PERSONAL:
-        if not projects.serves_personal:
+        if shared:
             fix = "The user can save it with `ctxup memory add --personal`."
             raise CtxupError("This server is shared, so it has no personal memory.", fix, code="no_personal_memory")
-        return open_memory(host), None
-    personal = projects.serves_personal and scope != PROJECT and not tool.writes
+        return open_memory(host, author=author), None
     try:
-        return open_memory(host, [projects.choose(project_path, roots)], personal=personal), None
+        project = projects.choose(project_path, roots)
     except CtxupError as error:
-        if error.code != "project_needed" or not projects.serves_personal:
+        if error.code != "project_needed" or shared:
             raise
-        library = open_memory(host)
-        if not (personal and library.page(0, 0)[1]):
-            cause = f"{error.cause} For the user's own preferences, pass scope personal."
-            raise CtxupError(cause, error.fix, code=error.code) from None
-        library.warnings.append(f"Only the personal memory was read. {error}")
-        return library, error
+        library = open_memory(host, author=author)
+        cause = f"{error.cause} For the user's own preferences, pass scope personal."
+        refusal = CtxupError(cause, error.fix, code=error.code)
+        if scope or not library.page(0, 0)[1]:
+            raise refusal from None
+        if not tool.writes:
+            library.warnings.append(f"Only the personal memory was read. {error}")
+        return library, refusal if tool.writes else error
+    return open_memory(host, [project], scope=scope, shared=shared, quick=tool.writes, author=author), None
 
 
-def _names_unknown_topic(library: Library, name: str) -> bool:
+def _needs_project(tool: Tool, library: Library, client: Client, name: str) -> bool:
+    """Whether a call cannot be answered from the personal store alone."""
+    if tool.writes:
+        return client.origin(library, name) is None
     return name not in _LISTING_NAMES and not library.stores_with(name)
 
 
-def read_context(library: Library, topic: str = "", offset: int = 0) -> str:
+def read_context(library: Library, client: Client, topic: str = "", offset: int = 0) -> str:
     name = topic.strip()
     if name in _LISTING_NAMES:
         return without_tags(_listing(library, offset))
-    stores = library.stores_with(name)
-    for other in stores[1:]:
-        way = "scope personal" if other.is_personal else f"project_path {one_line(other.root, 1000)}"
-        library.warnings.append(f"Another topic has this name. Read it with {way}.")
-    store = stores[0] if stores else library.primary
+    store, *others = library.stores_with(name) or [library.primary]
+    for other in others:
+        way = f"scope {other.scope}" if other.scope != PROJECT else f"project_path {one_line(other.root, 1000)}"
+        how = "" if other.kind in (EDITOR, WORKTREE) else f" Read it with {way}."
+        library.warnings.append(f"Another topic has this name, in {other.title}.{how}")
     loaded = library.read(store, name)
-    library.record_use(store, loaded.topic.name)
-    return loaded.text
+    name = loaded.topic.name
+    library.record_use(store, name)
+    client.saw_name(store, name)
+    client.saw_text(store, name, loaded.text)
+    if store is library.primary and store.scope == PROJECT:
+        return loaded.text
+    if library.is_orphan(store, name):
+        library.warnings.append(f"Its worktree is gone. To commit it, run `ctxup memory move {name} --to project`.")
+    return without_tags(f"[From {store.title}: {library.display_path(store, name)}]") + f"\n\n{loaded.text}"
 
 
 def _listing(library: Library, offset: int) -> str:
@@ -116,23 +140,72 @@ def _listing(library: Library, offset: int) -> str:
     return f"# Project Context Index\n\n{listing}\n\n{ending}"
 
 
-def save_context(library: Library, topic: str, content: str, supersedes: str = "") -> str:
+def save_context(library: Library, client: Client, topic: str, content: str, supersedes: str = "") -> str:
     name = topic.strip()
     content = amended(content, supersedes=supersedes)
-    retired = "".join(f" Retired '{older}'." for older in library.save(name, content))
-    return without_tags(f"Saved context '{name}' to {library.primary.display_path(name)}.{retired}")
+    store = client.store_for_save(library, name, content)
+    path, seen = library.display_path(store, name), client.seen(store, name)
+    with _over_seen_text(library, client, store, name):
+        retired = library.save(name, content, store=store, seen=seen)
+    change = next(((before, after) for _, each, before, after in library.author.changes if each == name), None)
+    before, after = change or (None, None)
+    if after is not None:
+        client.wrote_text(store, name, after)
+    client.saw_name(store, name)
+    text = f"Saved context '{name}' to {path}{_in_store(library, store)}."
+    if before is not None:
+        text += " It replaced the earlier text" + ("." if seen and seen.text == before else ", which you had not read.")
+        text += _how_to_restore(store, name)
+    return without_tags(text + "".join(f" Retired '{older}'." for older in retired))
 
 
-def delete_context(library: Library, topic: str) -> str:
-    store, name = library.delete(topic.strip())
-    return without_tags(f"Deleted context '{name}' ({library.display_path(store, name)}).")
+def delete_context(library: Library, client: Client, topic: str) -> str:
+    name = library.store_of(topic.strip()).find(topic.strip()) or topic.strip()
+    store = client.origin(library, name) or library.store_of(name)
+    if store.scope != library.primary.scope and store.kind != EDITOR and client.seen(store, name) is None:
+        raise CtxupError(f"'{name}' is in {store.title}.", f"To delete it there, pass scope {store.scope}.")
+    path = library.display_path(store, name)
+    with _over_seen_text(library, client, store, name):
+        name = library.delete(store, name, seen=client.seen(store, name))
+    client.saw_text(store, name, None)
+    return without_tags(f"Deleted context '{name}' ({path}){_in_store(library, store)}.")
 
 
-def search_context(library: Library, query: str, limit: int = 10) -> str:
+@contextlib.contextmanager
+def _over_seen_text(library: Library, client: Client, store: "Store", name: str) -> Iterator[None]:
+    """Answers a write over text that the client has not seen with that text. Its next try then goes through."""
+    try:
+        yield
+    except CtxupError as error:
+        if error.code != "changed":
+            raise
+        library.warnings.clear()
+        if not store.has(name):
+            client.saw_text(store, name, None)
+            fix = "Nothing was written. If it should exist, call this again."
+            raise CtxupError(f"'{name}' was deleted since you read it.", fix, code=error.code) from None
+        text = library.read(store, name).text
+        client.saw_text(store, name, text)
+        cause = f"Error: '{name}' has changed since you read it, so nothing was written."
+        heading = without_tags(f"{cause} Start from its current text, which follows, and call this again.")
+        raise _Refusal("\n\n".join(filter(None, (heading, _warnings(library), text)))) from None
+
+
+def _in_store(library: Library, store: "Store") -> str:
+    return "" if store.root == library.primary.root and store.scope == PROJECT else f", in {store.title}"
+
+
+def _how_to_restore(store: "Store", name: str) -> str:
+    flag = "" if store.scope == PROJECT else f" --{store.scope}"
+    return f" `ctxup memory restore {name}{flag}` brings that back." if store.config.history else ""
+
+
+def search_context(library: Library, client: Client, query: str, limit: int = 10) -> str:
     if not query.strip():
         raise CtxupError("The query is empty.", "Call read_context to list the topics.", code="invalid_argument")
     lines = []
     for store, summary, snippet in library.search(query, limit):
+        client.saw_name(store, summary.name, in_list=True)
         lines.append(_line(library, store, summary))
         if snippet and not store.withholds(summary, snippet):
             lines.append(f"  > {snippet}")
@@ -143,6 +216,7 @@ def search_context(library: Library, query: str, limit: int = 10) -> str:
 
 def capture_lesson(
     library: Library,
+    client: Client,
     title: str,
     prevention: str,
     severity: str = "",
@@ -158,9 +232,10 @@ def capture_lesson(
     saved = library.save_lesson(
         Lesson(title, severity, category, trigger.strip(), impact.strip(), prevention, keywords, commands, paths)
     )
-    text = f"Saved {saved.severity} lesson '{saved.name}' to {library.primary.display_path(saved.name)}."
+    path = library.display_path(saved.store, saved.name)
+    text = f"Saved {saved.severity} lesson '{saved.name}' to {path}{_in_store(library, saved.store)}."
     if saved.updated:
-        text += " It had this title already: the fields that you gave replace the old ones."
+        text += " It had this title already: the fields that you gave replace the old ones, and the rest stays."
     return without_tags(f"{text} {_about_triggers(saved.triggers)}")
 
 
@@ -170,9 +245,12 @@ def _about_triggers(triggers: Triggers) -> str:
     return triggers.effect() or "If it is about a command or some files, call again with `commands` or `paths`."
 
 
-def get_lessons(library: Library, query: str = "", severity: str = "", category: str = "", limit: int = 10) -> str:
+def get_lessons(
+    library: Library, client: Client, query: str = "", severity: str = "", category: str = "", limit: int = 10
+) -> str:
     lines = []
     for store, summary, topic in library.lessons(query, severity, category, limit):
+        client.saw_name(store, summary.name, in_list=True)
         lines += [_line(library, store, summary), f"  Category: {summary.category}"]
         for label, triggers in (("Commands", summary.commands), ("Paths", summary.paths)):
             if triggers and not store.withholds(summary):

@@ -11,6 +11,7 @@ from ctxup.net.jsonrpc import INVALID_PARAMS, Message, RpcError
 if TYPE_CHECKING:
     from pathlib import Path
 
+    from ctxup.memory.mcp.client import Client
     from ctxup.memory.projects import Projects
 
 SERVER_NAME = "opencontext-mcp"
@@ -36,7 +37,8 @@ def _describe(tool: Tool) -> Message:
             "title": tool.title,
             "readOnlyHint": not tool.writes,
             "destructiveHint": tool.destroys,
-            "idempotentHint": True,
+            # A second delete would remove a further store's topic of that name.
+            "idempotentHint": tool.name != "delete_context",
             "openWorldHint": False,
         },
         # Claude Code only names the other tools. `alwaysLoad` in the entry would put all six into every request.
@@ -51,13 +53,15 @@ def tool_named(name: object, *, with_conversations: bool = False) -> Tool:
     return tools[name]
 
 
-def call_tool(tool: Tool, arguments: Message, projects: "Projects", roots: "Sequence[Path]") -> Message:
+def call_tool(
+    tool: Tool, arguments: Message, projects: "Projects", roots: "Sequence[Path]", client: "Client"
+) -> Message:
     """The result of `tools/call`. Calls share catalogs and must keep their order, so make one at a time."""
     from ctxup.memory.mcp.replies import reply
 
     if tool is READ_CONVERSATIONS:
         text, failed = conversations_reply(arguments, projects, roots)
     else:
-        text, failed = reply(tool, arguments, projects, roots)
+        text, failed = reply(tool, arguments, projects, roots, client)
     # A path that is not UTF-8 would otherwise stop the client.
     return {"content": [{"type": "text", "text": text.encode(errors="backslashreplace").decode()}], "isError": failed}

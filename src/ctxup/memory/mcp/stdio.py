@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any
 
 from ctxup.base.known_projects import keeps_conversations
 from ctxup.base.own_folders import default_folders
+from ctxup.memory.mcp.client import CLIENT_INFO_KEY, Client
 from ctxup.memory.mcp.roots import ClientRoots, folders_in
 from ctxup.memory.mcp.server import SERVER_INFO, call_tool, tool_list, tool_named
 from ctxup.memory.mcp.tools import INSTRUCTIONS, Tool
@@ -63,6 +64,7 @@ class ClientSession:
         """Asked for each request, so that turning the setting off also stops a server that is running."""
         self._write = write
         self._write_lock = threading.Lock()
+        self._client = Client()
         self._roots = ClientRoots(self._send)
         self._capabilities: Message | None = None
         """What the client declared in `initialize`, if it has sent that."""
@@ -152,6 +154,7 @@ class ClientSession:
         if not isinstance(asked, str):
             raise RpcError(jsonrpc.INVALID_PARAMS, "initialize needs a protocolVersion.")
         self._capabilities = object_at(params, "capabilities")
+        self._client.introduce(object_at(params, "clientInfo"))
         return {"protocolVersion": asked if asked in known else known[-1], "serverInfo": SERVER_INFO, **_ABOUT}
 
     def _answer_call(
@@ -169,6 +172,7 @@ class ClientSession:
     def _call(self, tool: Tool, params: Message, cancelled: threading.Event) -> Message:
         projects, is_stateless = self._projects(), _is_stateless(params)
         capabilities = object_at(params, "_meta", jsonrpc.CAPABILITIES_KEY) if is_stateless else self._capabilities
+        self._client.introduce(object_at(params, "_meta", CLIENT_INFO_KEY))
         roots = (capabilities or {}).get(_ROOTS)
         if projects.root or not isinstance(roots, dict) or cancelled.is_set():
             folders = []
@@ -180,7 +184,11 @@ class ClientSession:
             # In these revisions a server cannot send requests. It answers with a question, and the client calls again.
             question = {_ROOTS: {"method": "roots/list"}}
             return {"resultType": "input_required", "inputRequests": question, "requestState": _ROOTS}
-        return {} if cancelled.is_set() else call_tool(tool, object_at(params, "arguments"), projects, folders)
+        return (
+            {}
+            if cancelled.is_set()
+            else call_tool(tool, object_at(params, "arguments"), projects, folders, self._client)
+        )
 
 
 def _is_stateless(params: Message) -> bool:

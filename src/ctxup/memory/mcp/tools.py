@@ -157,6 +157,7 @@ _TOOLS = (
         },
         required=("title", "prevention"),
         writes=True,
+        destroys=True,
         on_demand=True,
     ),
     Tool(

@@ -48,8 +48,8 @@ class Config:
         self.phrase_check = self._setting(guard, "guard.strictPatternCheck", True) and self.guard
         history = self._section(top, "history")
         self.history = self._setting(history, "history.enabled", True)
-        self.backups_per_topic = self._setting(history, "history.maxBackupsPerTopic", 5.0)
-        self.backup_days = self._setting(history, "history.retentionDays", 7.0)
+        self.backups_per_topic = self._setting(history, "history.maxBackupsPerTopic", float("inf"))
+        self.backup_days = self._setting(history, "history.retentionDays", float("inf"))
 
     def folder(self) -> str:
         """Returns the memory folder's real path, whether or not it exists. Raises if it is outside the project."""

@@ -40,6 +40,8 @@ class Delivery:
 
 def is_wanted(listener: "Listener", note: "Note") -> bool:
     """Whether this editor should get the note. A pause does not ask: it is useful even if the model has the text."""
+    if note.store.is_shadowed(note.summary.name):
+        return False
     source = os.path.expanduser(note.summary.imported_from.partition("#")[0].replace("\0", ""))
     return not (source and listener.loads_rule_file(os.path.normpath(os.path.join(note.store.root, source))))
 

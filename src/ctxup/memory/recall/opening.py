@@ -14,14 +14,14 @@ from ctxup.memory.recall.activity import Activity
 from ctxup.memory.recall.delivery import PACKAGE, SUBAGENT, deliver, is_wanted
 from ctxup.memory.recall.notes import Note, heading_for, safe_name
 from ctxup.memory.search.database import Database
-from ctxup.memory.store.discovery import PROJECT
+from ctxup.memory.store.location import PROJECT
 from ctxup.memory.store.store import Store
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ctxup.memory.recall.delivery import Line
     from ctxup.memory.recall.listener import Listener
-    from ctxup.memory.store.discovery import UserFolders
+    from ctxup.memory.store.location import UserFolders
 
 # Notes are longer than this on average, so the budget tells how many are worth fetching.
 _SHORT_NOTE = 18

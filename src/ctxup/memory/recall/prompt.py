@@ -20,7 +20,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ctxup.memory.recall.listener import Listener
     from ctxup.memory.search.semantic import SemanticSearch, Track
-    from ctxup.memory.store.discovery import UserFolders
+    from ctxup.memory.store.location import UserFolders
 
 _NEAR_MISSES = 3
 MAX_NOTES = 3

@@ -7,14 +7,15 @@ import os
 
 from ctxup.base.project_root import find_root, is_inside
 from ctxup.memory.recall.trigger_cache import COMMANDS, PATHS, triggers_of
-from ctxup.memory.store.discovery import PROJECT, roots_above
+from ctxup.memory.store.discovery import roots_above
+from ctxup.memory.store.location import PROJECT
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
     from ctxup.memory.recall.listener import Listener
-    from ctxup.memory.store.discovery import UserFolders
+    from ctxup.memory.store.location import UserFolders
     from ctxup.memory.store.store import Store
 
 
@@ -52,7 +53,7 @@ def after_files(
         texts.append(file_notes(hits, listener))
         listener.used += len(texts[0]) + 1
     projects = [roots[-1] for folder in folders if (roots := roots_above(folder, home))]
-    packages = [store for store in stores if store.scope == PROJECT and store.root not in projects]
+    packages = [store for store in stores if store.kind == PROJECT and store.root not in projects]
     if new := [store for store in packages if listener.claim(store.folder_path)]:
         from ctxup.memory.recall.delivery import PACKAGE
         from ctxup.memory.recall.opening import opening
@@ -69,7 +70,7 @@ def _hits_for_commands(stores: "Sequence[Store]", lines: "Sequence[str]") -> lis
         for store in stores
         for name, triggers in triggers_of(store, COMMANDS).items()
         for trigger in triggers
-        if _may_be_in(trigger, text)
+        if _may_be_in(trigger, text) and not store.is_shadowed(name)
     ]
     if not candidates:
         return []
@@ -107,7 +108,7 @@ def _relative_paths(store: "Store", file: str, home: str) -> list[str]:
     """Returns a file's path from the store's project. A store that serves many also uses the file's repository."""
     folder, name = os.path.split(file)
     folder = os.path.realpath(folder)
-    roots = [] if store.is_personal else [store.root]
+    roots = [] if store.is_personal else [store.project]
     if store.scope != PROJECT:
         roots.append(find_root(folder, home) or folder)
     inside = (os.path.join(folder, name)[len(root) + 1 :] for root in roots if is_inside(folder, root))

@@ -28,6 +28,8 @@ def triggers_of(store: "Store", kind: str) -> dict[str, list[str]]:
         stamps = scan(store.folder_path)
     except OSError:
         return {}
+    for name in store.hidden:
+        stamps.pop(name, None)
     if not stamps:
         return {}
     state = f"{hash(tuple(stamps.values()))} {checksum('/'.join(stamps).encode())} {store.config.phrase_check}"

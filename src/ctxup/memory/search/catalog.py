@@ -30,12 +30,21 @@ class Catalog:
     """The cache of one store's folder. It is not thread-safe.
 
     With a `deadline` on the monotonic clock, indexing stops then, except for pins, lessons and triggers. Queries
-    see the topics indexed so far, and `pending` counts the others.
+    see the topics indexed so far, and `pending` counts the others. The topics in `hidden` are left out, and each
+    `view` of one folder has a cache of its own.
     """
 
-    def __init__(self, folder: str, cache_dir: str, deadline: float | None = None) -> None:
+    def __init__(
+        self,
+        folder: str,
+        cache_dir: str,
+        deadline: float | None = None,
+        hidden: frozenset[str] = frozenset(),
+        view: str = "",
+    ) -> None:
         self.folder = folder
-        self.stem = cache_stem(folder, cache_dir)
+        self._hidden, self._view = hidden, view
+        self.stem = cache_stem(folder + view, cache_dir)
         self.path = f"{self.stem}-v{CATALOG_FORMAT}.sqlite"
         self.pending = 0
         self._cache_dir = cache_dir
@@ -44,7 +53,7 @@ class Catalog:
 
     def copy(self) -> "Catalog":
         """Returns a catalog of the same folder, for another thread."""
-        return Catalog(self.folder, self._cache_dir)
+        return Catalog(self.folder, self._cache_dir, None, self._hidden, self._view)
 
     def ask(self, query: "Callable[[Database], Result]") -> "Result":
         """Brings the catalog up to date and runs `query` on it. If the cache file is unusable, works in memory."""
@@ -53,6 +62,8 @@ class Catalog:
         except OSError as error:
             cause = f"{self.folder} cannot be read: {error.strerror}."
             raise CtxupError(cause, "Check its permissions.", code="unreadable") from error
+        for name in self._hidden:
+            stamps.pop(name, None)
         # A project with no memory gets no cache file.
         for _attempt in range(2 if stamps else 0):
             try:

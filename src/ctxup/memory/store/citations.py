@@ -22,8 +22,8 @@ def deleted_files(store: Store, bodies: Mapping[str, str], timeout: float) -> di
 
     A cited path may be relative to the project, to the top of its repository, or to the store's folder.
     """
-    host, project = store.host, Path(store.root)
-    top = None if store.is_personal else git.root_of(project)
+    host, project = store.host, Path(store.project)
+    top = None if store.is_private else git.root_of(project)
     if top is None:
         return {}
     cited = {name: _absent_paths(body, top, project, store.folder) for name, body in bodies.items()}

@@ -1,47 +1,33 @@
-"""Finds the stores that apply in some folders. To add a kind of store, write a finder and list it in `_FINDERS`."""
+"""Finds the stores that apply in some folders. To add a kind of store, write a finder and list it in `FINDERS`.
+
+Every hook runs the finders of `ALWAYS`, so those only stat files, and import more only once they have found something.
+"""
 
 import os
 
-from ctxup.base.project_root import find_root, is_repository
+from ctxup.base.project_root import can_be_project, common_git_dir, find_root, is_inside, is_repository
 from ctxup.memory.model.config import DEFAULT_PATH, has_memory
+from ctxup.memory.store.location import EDITOR, PACKAGE, PERSONAL, PROJECT, WORKSPACE, WORKTREE, Location
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator, Sequence
-    from typing import Protocol
+    from collections.abc import Callable, Iterable, Iterator, Sequence
 
-    AnyPath = str | os.PathLike[str]
+    from ctxup.memory.store.location import AnyPath, UserFolders
 
-    class UserFolders(Protocol):
-        """The user's home and ctxup's own folders. Commands pass a `Host`, and hooks their lighter `Machine`."""
-
-        @property
-        def home(self) -> AnyPath: ...
-        @property
-        def state_dir(self) -> AnyPath: ...
-        @property
-        def cache_dir(self) -> AnyPath: ...
-        @property
-        def config_dir(self) -> AnyPath: ...
-
-
-PROJECT = "project"
-PERSONAL = "personal"
-SCOPES = (PROJECT, PERSONAL)
 _MAX_PROJECTS = 4
 
 
-class Location:
-    """Where one store is, whether or not it exists."""
+class Viewpoint:
+    """Who is looking for stores, and from where."""
 
-    def __init__(self, root: str, scope: str = PROJECT, name: str = "", default_path: str = DEFAULT_PATH) -> None:
-        self.root = root
-        """The folder for its config file: a project, a package, or the personal store's own folder."""
-        self.scope = scope
-        self.name = name
-        """Tells a library's stores apart: "personal", a package's path in its project, or "" for the project."""
-        self.default_path = default_path
-        """The folder of its topics below `root`, unless the config sets "path"."""
+    def __init__(self, machine: "UserFolders", folders: "Sequence[AnyPath]", *, quick: bool, dry_run: bool) -> None:
+        self.machine = machine
+        self.quick = quick
+        """Whether a cached list of packages will do."""
+        self.dry_run = dry_run
+        self.folders = {os.path.realpath(folder): find_root(folder, machine.home) for folder in folders}
+        """Each folder, with the top of its repository if it is in one."""
 
 
 def personal_location(config_dir: "AnyPath") -> Location:
@@ -59,9 +45,27 @@ def roots_above(folder: "AnyPath", home: "AnyPath") -> list[str]:
     return roots
 
 
-def _project_stores(machine: "UserFolders", folders: "Sequence[AnyPath]") -> "Iterator[Location]":
+def repository_key(top: str) -> str:
+    """Names a repository's folder of records. It is the same in all worktrees, and after the repository is renamed.
+
+    `git init` and `git clone` write `description` once, so its time tells apart repositories that reuse an inode.
+    """
+    common = common_git_dir(top)
+    try:
+        return f"{os.stat(common).st_ino:x}-{os.stat(os.path.join(common, 'description')).st_mtime_ns:x}"
+    except OSError:
+        from ctxup.memory.model.folder import folder_key
+
+        return folder_key(common)
+
+
+def uncommitted_folder(state_dir: "AnyPath", top: str) -> str:
+    return os.path.join(state_dir, "memory-uncommitted-v1", repository_key(top))
+
+
+def _project_stores(view: Viewpoint) -> "Iterator[Location]":
     """Yields each folder's package and project stores. With several projects, names start with the project's."""
-    chains = [roots for folder in folders if (roots := roots_above(folder, machine.home))]
+    chains = [roots for folder in view.folders if (roots := roots_above(folder, view.machine.home))]
     projects = list(dict.fromkeys(roots[-1] for roots in chains))[:_MAX_PROJECTS]
     project_of = {root: roots[-1] for roots in chains if roots[-1] in projects for root in roots}
     for root, project in project_of.items():
@@ -70,15 +74,82 @@ def _project_stores(machine: "UserFolders", folders: "Sequence[AnyPath]") -> "It
         yield Location(root, PROJECT, "/".join(filter(None, (prefix, package))))
 
 
-def _personal_store(machine: "UserFolders", folders: "Sequence[AnyPath]") -> "Iterator[Location]":
-    location = personal_location(machine.config_dir)
+def has_other_worktrees(state_dir: "AnyPath", top: str) -> bool:
+    """Whether the repository has linked worktrees, or notes that a removed one left."""
+    return os.path.isdir(os.path.join(common_git_dir(top), "worktrees")) or os.path.isdir(
+        uncommitted_folder(state_dir, top)
+    )
+
+
+def _worktree_stores(view: Viewpoint) -> "Iterator[Location]":
+    for folder, top in view.folders.items():
+        if top and has_other_worktrees(view.machine.state_dir, top):
+            from ctxup.memory.store.worktrees import stores_of_other_worktrees
+
+            yield from stores_of_other_worktrees(view.machine, folder, top, update=not view.dry_run)
+
+
+def _package_stores(view: Viewpoint) -> "Iterator[Location]":
+    for folder, top in view.folders.items():
+        if top and roots_above(folder, view.machine.home) in ([], [top]):
+            from ctxup.memory.store.packages import packages_of
+
+            for package in packages_of(view, top):
+                yield Location(os.path.join(top, *package.split("/")), PACKAGE, package)
+
+
+def _workspace_stores(view: Viewpoint) -> "Iterator[Location]":
+    """Yields the stores above each repository. A worktree also gets those above its main checkout."""
+    home = view.machine.home
+    for top in filter(None, view.folders.values()):
+        for checkout in dict.fromkeys((top, os.path.dirname(common_git_dir(top)))):
+            folder = os.path.dirname(checkout)
+            while can_be_project(folder, home):
+                # The store of an enclosing repository is that repository's own.
+                if has_memory(folder) and not find_root(folder, home) and (found := _workspace_in(folder)):
+                    yield found
+                folder = os.path.dirname(folder)
+
+
+def _workspace_in(folder: str) -> Location | None:
+    """Returns the folder's store unless another user could have put it there. It may be a link to a clone."""
+    entry = os.path.join(folder, DEFAULT_PATH)
+    target = os.path.realpath(entry)
+    if not all(map(_is_own, (folder, entry, target))):
+        return None
+    if is_inside(target, folder) and not os.path.islink(entry):
+        return Location(folder, WORKSPACE, WORKSPACE)
+    return Location(target, WORKSPACE, WORKSPACE, DEFAULT_PATH if has_memory(target) else ".", project=folder)
+
+
+def _is_own(path: str) -> bool:
+    user = getattr(os, "geteuid", None)  # Windows reports no owners.
+    return user is None or not os.path.lexists(path) or os.lstat(path).st_uid == user()
+
+
+def _personal_store(view: Viewpoint) -> "Iterator[Location]":
+    location = personal_location(view.machine.config_dir)
     if os.path.isdir(location.root):
         yield location
 
 
-_FINDERS = (_project_stores, _personal_store)
+def _editor_stores(view: Viewpoint) -> "Iterator[Location]":
+    from ctxup.memory.preferences import shares_editor_memory
+
+    if view.folders and shares_editor_memory(str(view.machine.state_dir)):
+        from ctxup.memory.store.claude_memory import store_for
+
+        for folder, top in view.folders.items():
+            yield from filter(None, [store_for(view.machine, top or folder, may_cache=not view.dry_run)])
 
 
-def find_stores(machine: "UserFolders", folders: "Sequence[AnyPath]") -> list[Location]:
-    """Returns the stores that exist for these folders, nearest first."""
-    return [location for finder in _FINDERS for location in finder(machine, folders)]
+FINDERS: "dict[str, Callable[[Viewpoint], Iterable[Location]]]" = {
+    PROJECT: _project_stores,
+    WORKTREE: _worktree_stores,
+    PACKAGE: _package_stores,
+    WORKSPACE: _workspace_stores,
+    PERSONAL: _personal_store,
+    EDITOR: _editor_stores,
+}
+ALWAYS = (PROJECT, WORKTREE, WORKSPACE, PERSONAL)
+"""The kinds that a hook opens at once. It adds the others at the moments that need them."""

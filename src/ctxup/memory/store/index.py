@@ -19,8 +19,8 @@ _ATTRIBUTES = "# Lets two branches that each add a topic merge.\n/index.md merge
 
 
 def keeps_index(store: Store) -> bool:
-    # No other tool reads the personal store, and an index would only conflict between machines.
-    return store.config.auto_index and not store.is_personal
+    # OpenContext reads only `.opencontext` folders. Elsewhere an index would just conflict between machines.
+    return store.config.auto_index and store.default_path != "."
 
 
 def write_index(store: Store, saved: str = "", *, only_if_topics_differ: bool = False) -> None:

@@ -6,7 +6,8 @@ from functools import cached_property
 from ctxup.base.errors import CtxupError
 from ctxup.memory.model.config import CONFIG_NAME, Config
 from ctxup.memory.model.folder import cache_stem, is_topic_file
-from ctxup.memory.store.discovery import PERSONAL, Location
+from ctxup.memory.store.author import Author
+from ctxup.memory.store.location import EDITOR, PERSONAL, PROJECT, WORKSPACE, WORKTREE, Location
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
     from ctxup.base.host import Host
     from ctxup.memory.model.summary import Summary
     from ctxup.memory.search.catalog import Catalog
-    from ctxup.memory.store.discovery import UserFolders
+    from ctxup.memory.store.location import UserFolders
 
 
 class Store:
@@ -25,10 +26,22 @@ class Store:
     """
 
     def __init__(
-        self, location: Location, machine: "UserFolders", warnings: list[str], deadline: float | None = None
+        self,
+        location: Location,
+        machine: "UserFolders",
+        warnings: list[str],
+        deadline: float | None = None,
+        author: Author | None = None,
     ) -> None:
         self.root, self.scope, self.name = location.root, location.scope, location.name
-        self.is_personal = location.scope == PERSONAL
+        self.kind, self.project, self.default_path = location.kind, location.project, location.default_path
+        self.is_personal = location.kind == PERSONAL
+        self.is_private = location.kind in (PERSONAL, EDITOR)
+        self.author = author or Author()
+        self.nearer: list[Store] = []
+        """The stores of its library that come before it."""
+        self.hidden = location.hidden
+        self._view = location.project if location.kind == WORKTREE else ""
         self.config = Config(location.root, location.default_path)
         self.warnings = warnings
         self._machine = machine
@@ -39,12 +52,19 @@ class Store:
         if os.path.lexists(f"{config_file}c") and not os.path.lexists(config_file):
             warnings.append(f"{CONFIG_NAME}c is not read. Save its settings as strict JSON in {CONFIG_NAME}.")
 
-    @property
+    @cached_property
     def host(self) -> "Host":
-        from ctxup.base.host import Host
+        from ctxup.memory.store.facts import host_of
 
-        assert isinstance(self._machine, Host), "Only recall works without a Host."
-        return self._machine
+        return host_of(self._machine)
+
+    @property
+    def title(self) -> str:
+        """Names the store in a sentence."""
+        titles = {WORKTREE: "another worktree's uncommitted notes", EDITOR: "Claude Code's own memory"}
+        if self.kind in titles or self.scope != PROJECT:
+            return titles.get(self.kind, f"the {self.scope} memory")
+        return f"the memory of {self.name}" if self.name else "the project's memory"
 
     @cached_property
     def folder_path(self) -> str:
@@ -63,20 +83,20 @@ class Store:
 
     @property
     def cache_stem(self) -> str:
-        return cache_stem(self.folder_path, str(self._machine.cache_dir))
+        return cache_stem(self.folder_path + self._view, str(self._machine.cache_dir))
 
     @cached_property
     def catalog(self) -> "Catalog":
         from ctxup.memory.search.catalog import shared_catalog
 
-        return shared_catalog(self.folder_path, str(self._machine.cache_dir), self._deadline)
+        return shared_catalog(self.folder_path, str(self._machine.cache_dir), self._deadline, self.hidden, self._view)
 
     def file_of(self, name: str) -> str:
         return os.path.join(self.folder_path, f"{name}.md")
 
     def display_path(self, name: str) -> str:
         """Returns a topic's path for a message, relative to the store's project if it has one."""
-        if self.is_personal:
+        if self.scope != PROJECT or self.kind == WORKTREE:
             return self.host.pretty(self.folder / f"{name}.md")
         return f"{self._relative_folder}/{name}.md".removeprefix("./")
 
@@ -86,12 +106,13 @@ class Store:
 
     def file_names(self) -> list[str]:
         try:
-            return os.listdir(self.folder_path)
+            names = os.listdir(self.folder_path)
         except (FileNotFoundError, NotADirectoryError):
             return []
         except OSError as error:
             cause = f"{self.folder_path} cannot be read: {error.strerror}."
             raise CtxupError(cause, "Check its permissions.", code="unreadable") from error
+        return [name for name in names if name[:-3] not in self.hidden] if self.hidden else names
 
     def topic_names(self) -> list[str]:
         return [file[:-3] for file in self.file_names() if is_topic_file(file)]
@@ -108,6 +129,13 @@ class Store:
 
     def has(self, name: str) -> bool:
         return self.find(name) is not None
+
+    def is_shadowed(self, name: str) -> bool:
+        """Whether a nearer store's topic of this name replaces a workspace's or an editor's.
+
+        A package adds to its project, and no repository can silence a personal note.
+        """
+        return self.kind in (WORKSPACE, EDITOR) and any(os.path.lexists(each.file_of(name)) for each in self.nearer)
 
     def withholds(self, summary: "Summary", excerpt: str = "") -> bool:
         """Whether a listing must leave out a topic's text, or this excerpt of it, as a likely prompt injection.

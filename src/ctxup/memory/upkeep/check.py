@@ -12,7 +12,8 @@ from ctxup.memory.model.folder import INDEX_FILE, decode, is_topic_file, read_fi
 from ctxup.memory.model.injection import injection_in
 from ctxup.memory.model.topic import CONFLICTED, NOT_UTF8, Topic, read_topic, references
 from ctxup.memory.store import citations, guard, index, strays
-from ctxup.memory.store.discovery import Location, roots_above
+from ctxup.memory.store.discovery import roots_above
+from ctxup.memory.store.location import PROJECT, Location
 from ctxup.memory.store.reading import load_or_empty
 from ctxup.memory.store.store import Store
 from ctxup.secrets.known import known_keys
@@ -34,7 +35,7 @@ class Finding:
 
 def check(primary: Store) -> tuple[list[Finding], int]:
     """Checks the personal store, or else all of a project's. Returns the findings and the number of topics."""
-    stores = [primary] if primary.is_personal else _all_of_project(primary)
+    stores = [primary] if primary.scope != PROJECT else _all_of_project(primary)
     # Topics may refer to those of another store.
     names = {name for store in stores for name in store.topic_names()}
     results = [_check_store(store, names) for store in stores]

@@ -13,7 +13,7 @@ from ctxup.engine.slots import FileSlot
 from ctxup.formats.blocks import Markers
 from ctxup.providers.base import EntryContext, Findings, Lookup, Provider, Welcome
 from ctxup.providers.capabilities import Accounts, LocalData, Tools, Track
-from ctxup.providers.local.settings import CONVERSATIONS, MODEL_DIR, OPENING_BUDGET, SEARCH
+from ctxup.providers.local.settings import CONVERSATIONS, EDITOR_MEMORY, MODEL_DIR, OPENING_BUDGET, SEARCH
 from ctxup.servers.model import Remote, Server, Stdio
 
 
@@ -112,7 +112,7 @@ class Local(Provider):
     title = "Built-in memory"
     pitch = "Markdown in each repository; no account"
     markers = Markers("<!-- OPENCONTEXT:START -->", "<!-- OPENCONTEXT:END -->")
-    settings = (TRANSPORT, SEARCH, MODEL_DIR, OPENING_BUDGET, CONVERSATIONS)
+    settings = (TRANSPORT, SEARCH, MODEL_DIR, OPENING_BUDGET, CONVERSATIONS, EDITOR_MEMORY)
     needs_account = False
     accounts = _Accounts()
     tools = _Tools()

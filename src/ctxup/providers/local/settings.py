@@ -25,6 +25,21 @@ MODEL_DIR = Setting[str](
     "DIR",
     saved_for="machine",
 )
+EDITOR_MEMORY = Setting[bool](
+    "editor_memory",
+    ON_OFF,
+    "Give the other editors Claude Code's auto-memory: on or off. On for a first setup.",
+    ("setup", "configure"),
+    "on|off",
+    saved_for="machine",
+    first_setup=True,
+    menu=Menu(
+        "Editor memory",
+        "Should the other editors get the notes that Claude Code keeps for itself?",
+        {True: "read where they are; never copied or committed", False: "only Claude Code sees them"},
+        when_unset=lambda settings: False,
+    ),
+)
 OPENING_BUDGET = Setting[int](
     "opening_budget",
     whole_number(0, MAX_OPENING_BUDGET),

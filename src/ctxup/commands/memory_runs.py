@@ -1,0 +1,68 @@
+"""Puts `memory` commands into the journal, so that `history` lists them and `undo` takes them back.
+
+A run in the journal holds only an id. The texts stay in the memory's history, whose records name that id.
+"""
+
+import os
+import time
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from ctxup.base.errors import CtxupError
+from ctxup.base.host import Host
+from ctxup.memory.library import Author
+
+if TYPE_CHECKING:
+    from ctxup.engine.changes import FileChange
+    from ctxup.engine.journal import Run
+
+
+def journaled_author(host: Host, command: str) -> Author:
+    """Returns the author of a command's changes, who adds the run to the journal just before the first of them."""
+    memory_run = os.urandom(8).hex()
+
+    def add_to_journal() -> None:
+        from ctxup.engine.apply import locked
+        from ctxup.engine.journal import Journal, Run, recover
+
+        with locked(host.state_dir):
+            recover(host.state_dir)
+            journal = Journal(host.state_dir)
+            journal.folder.mkdir(mode=0o700, exist_ok=True)
+            now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+            run = Run(journal.next_number(), now, command, [], {}, {}, memory_run=memory_run)
+            run.save(journal.path_of(run.number))
+            journal.trim()
+
+    return Author(f"ctxup {command}", memory_run, add_to_journal)
+
+
+def take_back(host: Host, runs: "Sequence[Run]", *, dry_run: bool) -> "tuple[list[FileChange], list[CtxupError]]":
+    """Takes back these runs' changes to topics. Returns them for the report, and what could not be done."""
+    from ctxup.engine.changes import FileChange
+    from ctxup.engine.reading import Snapshot
+    from ctxup.memory.setup import files_by_run, take_back_runs
+
+    ids = [run.memory_run for run in runs]
+    recorded = files_by_run(host.state_dir, ids)
+    problems = [
+        CtxupError(
+            f"Run {run.number} ({run.command}) left nothing in the memory's history, so it was not taken back.",
+            'The project may set "history" limits. Committed versions are in `git log`.',
+            code="no_backup",
+        )
+        for run in runs
+        if run.memory_run not in recorded
+    ]
+    changes = []
+    for each in take_back_runs(host, ids, dry_run=dry_run):
+        after = each.current if each.problem else each.restored
+        change = FileChange(each.path, Snapshot(each.path, each.current, None), after, None, None, _never_planned_again)
+        change.notes += each.notes
+        changes.append(change)
+        problems += filter(None, [each.problem])
+    return changes, problems
+
+
+def _never_planned_again() -> "FileChange":
+    raise AssertionError("The engine only reports a topic's change, and never applies it.")

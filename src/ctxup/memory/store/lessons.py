@@ -1,0 +1,84 @@
+"""Finds the lesson that a new one repeats or resembles, and updates a lesson's file in place."""
+
+import os
+import re
+from collections.abc import Sequence
+
+from ctxup.memory.language.words import base_forms, terms
+from ctxup.memory.model.frontmatter import Frontmatter, with_fields
+from ctxup.memory.model.lesson import Lesson, Triggers
+from ctxup.memory.model.topic import Topic
+from ctxup.memory.search.finding import find_lessons
+from ctxup.memory.store.reading import load_or_empty
+from ctxup.memory.store.store import Store
+
+_SECTIONS = ("trigger", "impact", "prevention")
+_FIELDS = ("severity", "category", "keywords")
+_HEADING = re.compile(r"(?m)^(?:(#{1,6})[ \t]+(.*?):?[ \t]*$|(```|~~~)(?s:.*?)(?:^\3|\Z))")
+_CANDIDATES = 5
+_ALIKE = 0.6
+
+
+def candidates(store: Store, lesson: Lesson) -> list[Topic]:
+    """Returns the store's lessons that are closest to this one, starting with any under its own names."""
+    names = [name for name in reversed(lesson.names()) if os.path.lexists(store.file_of(name))]
+    query = f"{lesson.heading} {lesson.prevention[:300]}"
+    names += (each.name for each in find_lessons(store.catalog, query, "", "", _CANDIDATES, None))
+    return [topic for name in dict.fromkeys(names) if (topic := load_or_empty(store, name).topic).severity]
+
+
+def has_title(topic: Topic, lesson: Lesson) -> bool:
+    return topic.title.casefold() == lesson.heading.casefold()
+
+
+def resembles(topic: Topic, lesson: Lesson) -> bool:
+    """Whether the titles, the preventions, or both together have most of their words in common."""
+    pairs = [(topic.title, lesson.heading), (topic.prevention, lesson.prevention)]
+    pairs.append((f"{topic.title} {topic.prevention}", f"{lesson.heading} {lesson.prevention}"))
+    return not topic.is_retired and any(min(share_in(old, new), share_in(new, old)) >= _ALIKE for old, new in pairs)
+
+
+def share_in(text: str, other: str) -> float:
+    """Returns the share of the words of `text` that `other` has too. Fewer than two shared words count as none."""
+    words, forms = terms(text[:5000]), {form for word in terms(other[:50_000]) for form in base_forms(word)}
+    shared = sum(not forms.isdisjoint(base_forms(word)) for word in words)
+    return shared / len(words) if shared > 1 else 0
+
+
+def updated_text(text: str, lesson: Lesson, triggers: Triggers) -> str:
+    """Returns a lesson's text with the fields and sections that `lesson` gives. Everything else stays as it is."""
+    newline = "\r\n" if "\r\n" in text else "\n"
+    given, old = Topic("", lesson.text()), Topic("", text)
+    parts = Frontmatter(text)
+    body = parts.body.replace("\r\n", "\n")
+    for name in _SECTIONS:
+        if given.section(name) not in ("", old.section(name)):
+            body = _with_section(body, name, given.section(name))
+    text = parts.opening + parts.block + parts.closing + body.replace("\n", newline)
+    changes: dict[str, str | Sequence[str]] = {
+        key: given.fields[key] for key in _FIELDS if given.fields.get(key, "") not in ("", old.fields.get(key))
+    }
+    if triggers.commands != old.commands:
+        changes["commands"] = triggers.commands
+    if triggers.paths != old.paths:
+        changes["paths"] = triggers.paths
+    parts = Frontmatter(with_fields(text, changes))
+    # An empty list records that no command is to be derived.
+    forbids_deriving = lesson.commands is not None and "commands" not in parts.fields()
+    return parts.opening + parts.block + f"commands: []{newline}" * forbids_deriving + parts.closing + parts.body
+
+
+def _with_section(body: str, name: str, content: str) -> str:
+    """Replaces the text under a heading, up to the next heading that is not below it, or adds the section."""
+    headings = [match for match in _HEADING.finditer(body) if match[1]]
+    if own := next((each for each in reversed(headings) if each[2].lower() == name), None):
+        later = (each for each in headings if each.start() > own.start())
+        end = next(
+            (each.start() for each in later if len(each[1]) <= len(own[1]) or each[2].lower() in _SECTIONS), None
+        )
+        return f"{body[: own.end()]}\n\n{content}\n" + ("" if end is None else f"\n{body[end:]}")
+    section = f"## {name.capitalize()}\n\n{content}\n"
+    following = _SECTIONS[_SECTIONS.index(name) + 1 :]
+    if next_one := next((each for each in headings if each[2].lower() in following), None):
+        return f"{body[: next_one.start()]}{section}\n{body[next_one.start() :]}"
+    return f"{body.rstrip()}\n\n{section}"
