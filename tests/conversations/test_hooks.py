@@ -58,6 +58,19 @@ def test_the_opening_has_one_line_about_a_recent_conversation(sandbox, on, hook)
     assert hook("subagent", agent_id="a") == ""
 
 
+def test_the_line_about_a_conversation_that_went_on_has_the_original_request(sandbox, on, hook):
+    Claude(sandbox).task()
+    codex = Codex(sandbox).user("go on")
+    assert f'(conversation {codex.id}), the user asked: "{REQUEST}"' in hook("start")
+
+
+def test_a_time_in_the_future_does_not_make_a_conversation_the_latest_for_ever(sandbox, on, hook, listed):
+    Claude(sandbox).user("Wrong clock", timestamp="2999-01-01T00:00:00Z")
+    listed()
+    Codex(sandbox).user("Newer")
+    assert "Newer" in hook("start")
+
+
 def test_go_on_brings_the_handoff_only_as_the_first_prompt(sandbox, on, hook):
     Claude(sandbox).task()
     codex = Codex(sandbox, age=0).user("go on")

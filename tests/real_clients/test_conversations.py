@@ -100,11 +100,19 @@ def assert_handed_over(turn):
     assert TOKEN[4:] not in turn.text
 
 
-def test_a_task_begun_in_claude_code_reaches_three_editors_on_go_on(editors):
-    claude, *others = editors("claude", "codex", "gemini", "opencode")
+def titles(sandbox):
+    return [each["title"] for each in sandbox.run("conversations", "list", "--json").json["conversations"]]
+
+
+# Without a terminal, Cline and Droid run no prompt hook.
+@pytest.mark.parametrize("others", [("codex", "gemini", "opencode"), ("qwen", "copilot-cli", "pi")], ids="-".join)
+def test_a_task_begun_in_claude_code_reaches_other_editors_on_go_on(sandbox, editors, others):
+    claude, *clients = editors("claude", *others)
     begin_task(claude)
-    for client in others:
+    for client in clients:
         assert_handed_over(client.converse("go on")[0])
+    # The handoff itself was not taken for the user's words.
+    assert titles(sandbox)[:3] == ["go on"] * 3
 
 
 def test_a_task_begun_in_codex_reaches_claude_code_on_go_on_and_through_the_tool(editors):
@@ -136,3 +144,14 @@ def test_the_users_words_come_back_after_claude_code_compacts(editors):
     (turn,) = with_flags(claude, ["--continue"]).converse("What next?")
     after = turn.text.partition("This conversation was compacted.")[2]
     assert f"> {REQUEST}, with the token ********" in after and f"> {FILE}" in after
+
+
+@pytest.mark.parametrize("editor", ["claude", "gemini", "pi"])
+def test_the_resume_command_opens_the_conversation_and_the_reader_follows(sandbox, editors, editor):
+    (client,) = editors(editor)
+    client.converse(REQUEST)
+    (listed,) = sandbox.run("conversations", "list", "--json").json["conversations"]
+    (turn,) = with_flags(client, listed["resume"].split()[1:]).converse("Use cents")
+    assert REQUEST in turn.text
+    assert f"> {REQUEST}\n\nThe user's later instructions, oldest first:\n> Use cents\n" in sandbox.run("handoff").out
+    assert titles(sandbox) == [REQUEST]

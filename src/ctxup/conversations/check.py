@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from ctxup.base.errors import CtxupError
 from ctxup.conversations.history import Machine, open_history
 from ctxup.conversations.model import Source, Transcript
-from ctxup.conversations.sources import Deadline, Sources
+from ctxup.conversations.sources import Sources
 from ctxup.editors.transcripts import TRANSCRIPTS
 
 _NEWEST = 10
@@ -25,7 +25,7 @@ def unknown_formats(machine: Machine, editors: Sequence[str] | None) -> Iterator
     """Yields the id, name and folder of each editor whose latest transcripts have no prompt that can be read."""
     with open_history(machine, None, editors=editors) as history:
         sources = history.sources
-    listed = sources.newest_first(Deadline())
+    listed = sources.newest_first()
     for editor, folder in sources.folders.items():
         error = sources.unreadable.get(editor)
         cannot_list = error is not None and not isinstance(error, BlockingIOError | PermissionError)

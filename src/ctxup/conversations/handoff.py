@@ -38,7 +38,7 @@ class Handoff:
 
     def text(self, folder: str, room: int = MAX_CHARACTERS, *, with_answers: bool = False) -> str:
         """`folder` is the reader's checkout. `with_answers` adds the answers that came before the last one."""
-        about = f"Handoff from {described(self.conversation, self._masker)}."
+        about = f"Handoff from {described(self.conversation)}."
         if os.path.realpath(self.conversation.folder) != folder:
             about += f" It ran in {without_tags(self._masker.line(self.conversation.folder, 200))}."
         if not self._is_whole:
@@ -150,9 +150,9 @@ def _longest_allowed(lengths: list[int], room: int) -> int:
     return max(lengths)
 
 
-def described(conversation: Conversation, masker: Masker) -> str:
+def described(conversation: Conversation) -> str:
     """For a model: "Codex, 5 minutes ago, on branch main (conversation ID)"."""
-    branch = f", on branch {without_tags(masker.line(conversation.branch, 60))}" if conversation.branch else ""
+    branch = f", on branch {without_tags(clipped(conversation.branch, 60))}" if conversation.branch else ""
     return f"{conversation.editor_name}, {age(conversation.updated)}{branch} (conversation {conversation.id})"
 
 

@@ -17,7 +17,7 @@ from ctxup.conversations.index import Index, Scope
 from ctxup.conversations.indexing import Indexer, Track
 from ctxup.conversations.model import LOOKUP, PROMPT, Conversation, Entry, Source, Transcript, request_in
 from ctxup.conversations.privacy import Masker
-from ctxup.conversations.sources import Deadline, Repository, Sources
+from ctxup.conversations.sources import UNLIMITED, Deadline, Repository, Sources
 from ctxup.editors.transcripts import TRANSCRIPTS
 from ctxup.memory.language.going_on import only_asks_to_go_on
 
@@ -31,6 +31,8 @@ GO_ON_DAYS = 30
 # A conversation on this branch is preferred to newer ones on others, if it is among so many of the latest.
 _BRANCH_CANDIDATES = 20
 _LONGEST_CHAIN = 10
+_FEWEST_GLANCES = 5
+_HANDOFF_ENTRIES = 4000
 _STILL_RUNNING_SECONDS = 120
 _SHORTEST_PREFIX = 4
 
@@ -85,11 +87,11 @@ class History:
 
     def update(self, track: Track = iter) -> None:
         """Indexes all that is new, in every repository, since the editors delete their files in every one."""
-        self._indexer.update(self.sources.newest_first(Deadline()), track)
+        self._indexer.update(self.sources.newest_first(), track)
 
     def update_briefly(self, seconds: float, piece_bytes: int) -> None:
         """Indexes the newest transcripts for about that long."""
-        listed = self.sources.newest_first(Deadline(seconds / 3))
+        listed = self.sources.newest_first(seconds / 3)
         self._indexer.update_until(Deadline(seconds * 2 / 3), listed, piece_bytes)
 
     def conversations(self, limit: int = -1) -> list[Conversation]:
@@ -136,15 +138,15 @@ class History:
 
     # The index and the editors' files together
 
-    def recent(self, deadline: Deadline | None = None, since: float = 0) -> Iterator[Conversation]:
-        """Yields the conversations, newest first. After the deadline, only those that are in the index."""
-        deadline, tiebreak = deadline or Deadline(), count()
-        sources = self.sources.newest_first(deadline, self.repository.spellings if self.repository else ())
+    def recent(self, seconds: float = UNLIMITED, since: float = 0) -> Iterator[Conversation]:
+        """Yields the conversations, newest first. After about `seconds`, only those that are in the index."""
+        sources = self.sources.newest_first(seconds / 2, self.repository.spellings if self.repository else ())
         self._listed = {source.key: source for source in sources}
-        indexed = self._index.conversations(self._scope)
-        waiting = [(-each.updated, next(tiebreak), each) for each in indexed if each.updated >= since]
+        indexed, tiebreak = self._index.conversations(self._scope, since=since), count()
+        waiting = [(-each.updated, next(tiebreak), each) for each in indexed]
         heapq.heapify(waiting)
-        seen = set()
+        seen: set[tuple[str, str]] = set()
+        deadline, glances = Deadline(seconds / 2), 0
         # No record is newer than its file, so whatever is newer than the next file can be given out.
         for source in [*(each for each in sources if each.modified >= since), None]:
             while waiting and (source is None or -waiting[0][0] >= source.modified):
@@ -152,8 +154,11 @@ class History:
                 if conversation.key not in seen and conversation.updated >= since:
                     seen.add(conversation.key)
                     yield conversation
-            if source is None or deadline.has_passed or self._index.progress(source.key).stamp == source.stamp:
+            if source is None or (glances >= _FEWEST_GLANCES and deadline.has_passed):
                 continue
+            if self._index.progress(source.key).stamp == source.stamp:
+                continue
+            glances += 1
             found = self.sources.glance(source, self._scope.repository)
             if found and not self._index.is_forgotten(found):
                 heapq.heappush(waiting, (-found.updated, next(tiebreak), found))
@@ -162,13 +167,13 @@ class History:
         self,
         wanted: Callable[[Conversation], bool] = lambda conversation: True,
         *,
-        deadline: Deadline | None = None,
+        seconds: float = UNLIMITED,
         days: float | None = None,
     ) -> Conversation | None:
         """Returns the newest conversation on this branch, or else the newest."""
         since = 0 if days is None else time.time() - days * DAY
         branch, newest = self.repository.branch if self.repository else "", None
-        for conversation in islice(filter(wanted, self.recent(deadline, since)), _BRANCH_CANDIDATES):
+        for conversation in islice(filter(wanted, self.recent(seconds, since)), _BRANCH_CANDIDATES):
             newest = newest or conversation
             if (
                 not branch
@@ -195,6 +200,7 @@ class History:
         return self.latest()
 
     def title_of(self, conversation: Conversation) -> str:
+        """Also masks the branch of a conversation that `recent` read from its file."""
         if isinstance(conversation, Transcript):
             self._indexer.describe(conversation, conversation.entries.values())
         return conversation.title
@@ -222,7 +228,7 @@ class History:
 
     def _read(self, conversation: Conversation) -> tuple[list[Entry], bool]:
         """Returns the entries, some of them unmasked, and whether they are all."""
-        entries = {entry.key: entry for entry in self._index.entries(conversation)}
+        entries = {entry.key: entry for entry in self._index.prompts_and_latest(conversation, _HANDOFF_ENTRIES)}
         source, is_whole = self._listed.get(conversation.source), True
         progress = self._index.progress(conversation.source)
         if source and progress.stamp != source.stamp:

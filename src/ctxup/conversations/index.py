@@ -7,7 +7,6 @@ import contextlib
 import os
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from ctxup.base.errors import CtxupError
@@ -94,10 +93,12 @@ class Index:
 
     # Reading
 
-    def conversations(self, scope: Scope, limit: int = -1) -> list[Conversation]:
+    def conversations(self, scope: Scope, limit: int = -1, since: float = 0) -> list[Conversation]:
         """Newest first."""
-        query = f"{_CONVERSATIONS} WHERE title != '' AND {scope.condition} ORDER BY updated DESC LIMIT ?"
-        return list(map(_conversation, self._rows(query, *scope.values, limit)))
+        query = f"{_CONVERSATIONS} WHERE title != '' AND {scope.condition} AND updated >= ?"
+        return list(
+            map(_conversation, self._rows(f"{query} ORDER BY updated DESC LIMIT ?", *scope.values, since, limit))
+        )
 
     def without_request(self, scope: Scope) -> list[Conversation]:
         """Those that are never listed, because no prompt was found in them."""
@@ -113,6 +114,13 @@ class Index:
         of_kind = f"AND kind IN ({', '.join('?' * len(kinds))})" if kinds else ""
         query = f"SELECT {_ENTRY} FROM entries WHERE conversation = {_NUMBER} {of_kind} ORDER BY number"
         return [Entry(*row) for row in self._rows(query, *conversation.key, *kinds)]
+
+    def prompts_and_latest(self, conversation: Conversation, count: int) -> list[Entry]:
+        """Every prompt, and the last `count` entries of any kind."""
+        first = f"SELECT number FROM entries WHERE conversation = {_NUMBER} ORDER BY number DESC LIMIT 1 OFFSET ?"
+        wanted = f"conversation = {_NUMBER} AND (kind = '{PROMPT}' OR number > ifnull(({first}), 0))"
+        query = f"SELECT {_ENTRY} FROM entries WHERE {wanted} ORDER BY number"
+        return [Entry(*row) for row in self._rows(query, *conversation.key, *conversation.key, count)]
 
     def progress(self, source: str) -> Progress:
         rows = self._rows("SELECT stamp, position, editor, id FROM sources WHERE key = ?", source)
@@ -230,6 +238,8 @@ class Index:
         return database
 
     def _create(self) -> sqlite3.Connection:
+        from pathlib import Path
+
         from ctxup.base import disk
 
         folder = Path(self.path).parent

@@ -89,7 +89,7 @@ class Indexer:
         return transcript
 
     def _save(self, transcript: Transcript, source: Source) -> None:
-        transcript.saw(transcript.updated or source.modified)
+        transcript.settle_times(source)
         entries = [self.masked(entry) for entry in transcript.entries.values()]
         self.describe(transcript, entries)
         words = (searchable(entry.text) if entry.kind in SEARCHED_KINDS else "" for entry in entries)

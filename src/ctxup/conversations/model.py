@@ -137,6 +137,11 @@ class Transcript(Conversation):
         self.started = self.started or time
         self.updated = max(self.updated, time)
 
+    def settle_times(self, source: Source) -> None:
+        """Takes the file's time where the records have none, or claim a later one."""
+        self.saw(self.updated or source.modified)
+        self.updated = min(self.updated, source.modified or self.updated)
+
     def add(self, key: str, kind: str, text: str) -> None:
         if text := text.strip():
             key = _plain_key(key)

@@ -1,8 +1,13 @@
 """Makes a transcript's text safe to store and to show. Nothing leaves this package without passing through here."""
 
 import re
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from ctxup.base.terminal_text import printable, without_tags
+
+if TYPE_CHECKING:
+    from ctxup.secrets.known import KnownKeys
 
 _TERMINAL_CODES = r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)"
 _INVISIBLE = "[\u200b\u2060\ufeff\U000e0000-\U000e007f]"
@@ -17,9 +22,14 @@ class Masker:
     def __init__(self, state_dir: str) -> None:
         self._state_dir = state_dir
 
+    @cached_property
+    def _known(self) -> "KnownKeys":
+        from ctxup.secrets.known import known_keys
+
+        return known_keys(self._state_dir)
+
     def text(self, text: str, limit: int) -> str:
         """Returns at most `limit` characters, without secrets or anything that a terminal would act on."""
-        from ctxup.secrets.known import known_keys
         from ctxup.secrets.prose import mask_leaks
         from ctxup.secrets.recognition import mask
 
@@ -27,7 +37,7 @@ class Masker:
         if len(start) < len(text):
             # Masking shortens the text, which could bring the first half of a secret that was cut into view.
             start = re.sub(r"(?<!\S)\S{1,1000}\Z", "", start) + ELLIPSIS
-        masked = printable(mask(mask_leaks(known_keys(self._state_dir).mask(_plain(start)))))
+        masked = printable(mask(mask_leaks(self._known.mask(_plain(start)))))
         return clipped(masked, limit)
 
     def line(self, text: str, limit: int) -> str:

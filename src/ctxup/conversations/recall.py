@@ -8,15 +8,14 @@ from ctxup.base.terminal_text import without_tags
 from ctxup.conversations.handoff import MAX_CHARACTERS, described
 from ctxup.conversations.history import GO_ON_DAYS, History, open_history
 from ctxup.conversations.model import ANSWER, SUMMARY, Conversation
-from ctxup.conversations.sources import Deadline
 from ctxup.hooks.event import COMPACTED, NEW, PROMPT, START
 from ctxup.hooks.turn import Turn
 from ctxup.memory.language.going_on import only_asks_to_go_on
 
 _RECENT_DAYS = 7
-_START_SECONDS = 0.02
+_START_SECONDS = 0.016
 _UPDATE_SECONDS = 0.045
-_UPDATE_PIECE_BYTES = 256 * 1024
+_UPDATE_PIECE_BYTES = 128 * 1024
 _HANDOFF_SECONDS = 1
 _LOCK_SECONDS = 0.5
 
@@ -51,15 +50,22 @@ def _at_start(turn: Turn, history: History, said: str) -> str:
             return ""
         turn.conversation.record_once(_REPORTS_COMPACTIONS)
         return _after_compaction(turn, history, said) if turn.conversation.claim(["own words"]) else ""
-    recent = history.latest(
-        lambda each: not _is_current(turn, each), deadline=Deadline(_START_SECONDS), days=_RECENT_DAYS
-    )
+    return _recent_line(turn, history)
+
+
+def _recent_line(turn: Turn, history: History) -> str:
+    def latest(wanted: Callable[[Conversation], bool]) -> Conversation | None:
+        return history.latest(wanted, seconds=_START_SECONDS, days=_RECENT_DAYS)
+
+    recent = origin = latest(lambda each: not _is_current(turn, each))
     if recent is None or not turn.conversation.claim(["recent conversation"]):
         return ""
-    title = without_tags(history.title_of(recent)).replace('"', "'")
+    if only_asks_to_go_on(history.title_of(recent)):
+        origin = latest(lambda each: each.started < recent.started and not only_asks_to_go_on(history.title_of(each)))
+    title = without_tags(history.title_of(origin or recent)).replace('"', "'")
     return (
-        f'A recent conversation here began "{title}", in {described(recent, history.masker)}. '
-        f"If the user refers to it, call {turn.tool('read_conversations')} with that id."
+        f'Recently here, in {described(recent)}, the user asked: "{title}". '
+        f"If they refer to it, call {turn.tool('read_conversations')} with that id."
     )
 
 
@@ -81,8 +87,7 @@ def _handoff(turn: Turn, history: History, said: str) -> str:
     current = history.indexed(turn.details.conversation)
     if current and history.entries(current, ANSWER):
         return ""
-    deadline = Deadline(_HANDOFF_SECONDS)
-    latest = history.latest(lambda each: not _is_current(turn, each), deadline=deadline, days=GO_ON_DAYS)
+    latest = history.latest(lambda each: not _is_current(turn, each), seconds=_HANDOFF_SECONDS, days=GO_ON_DAYS)
     if latest is None:
         return ""
     handoff = history.handoff(latest)
@@ -91,7 +96,7 @@ def _handoff(turn: Turn, history: History, said: str) -> str:
 
 
 def _after_compaction(turn: Turn, history: History, said: str) -> str:
-    current = next((each for each in history.recent(Deadline(_HANDOFF_SECONDS)) if _is_current(turn, each)), None)
+    current = next((each for each in history.recent(_HANDOFF_SECONDS) if _is_current(turn, each)), None)
     return _fitting(turn, said, history.handoff(current).after_compaction) if current else ""
 
 

@@ -5,12 +5,15 @@ import sys
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
+from itertools import islice
 
 from ctxup.base.project_root import common_git_dir, find_root, git_dir, worktrees
 from ctxup.conversations.model import Source, Transcript
 from ctxup.conversations.readers import reader_of
+from ctxup.conversations.readers.base import ONLY_THE_HEADER, Reader
 from ctxup.editors.transcripts import TRANSCRIPTS
 
+UNLIMITED = float("inf")
 _GLANCE_BYTES = 32 * 1024
 # A first prompt comes within this, even after large rule files or a pasted image.
 _HEAD_BYTES = 2 * 1024 * 1024
@@ -23,7 +26,7 @@ _SLOW_DISK_FACTOR = 20
 class Deadline:
     """A budget of processor time, so that a busy machine gives the same answer. A slow disk is cut short too."""
 
-    def __init__(self, seconds: float = float("inf")) -> None:
+    def __init__(self, seconds: float) -> None:
         self._cpu = time.process_time() + seconds
         self._clock = time.monotonic() + seconds * _SLOW_DISK_FACTOR
 
@@ -82,13 +85,14 @@ class Sources:
         except ValueError:
             return None
 
-    def newest_first(self, deadline: Deadline, checkouts: Sequence[str] = ()) -> list[Source]:
-        """The editors take turns, so that a deadline cuts off the oldest of each rather than a whole editor."""
+    def newest_first(self, seconds: float = UNLIMITED, checkouts: Sequence[str] = ()) -> list[Source]:
+        """Lists for at most `seconds`. The editors take turns, so that the limit never cuts off a whole editor."""
         found: list[Source] = []
-        listings = [self._listing(editor, checkouts) for editor in self.folders]
+        listings = [self._listing(reader_of(editor), checkouts) for editor in self.folders]
+        deadline = Deadline(seconds)
         while listings:
             for listing in list(listings):
-                batch = [source for _, source in zip(range(50), listing, strict=False)]
+                batch = list(islice(listing, 50))
                 found += batch
                 if not batch:
                     listings.remove(listing)
@@ -96,11 +100,11 @@ class Sources:
                 break
         return sorted(found, key=lambda source: source.modified, reverse=True)
 
-    def _listing(self, editor: str, checkouts: Sequence[str]) -> Iterator[Source]:
+    def _listing(self, reader: Reader, checkouts: Sequence[str]) -> Iterator[Source]:
         try:
-            yield from reader_of(editor).sources(self.folders[editor], checkouts)
+            yield from reader.sources(self.folders[reader.editor], checkouts)
         except OSError as error:
-            self.unreadable[editor] = error
+            self.unreadable[reader.editor] = error
 
     def read(self, source: Source, transcript: Transcript, limit: int) -> bool:
         """Reads about `limit` more bytes into the transcript. Returns False if that must be tried again later."""
@@ -115,7 +119,7 @@ class Sources:
 
     def glance(self, source: Source, repository: str | None) -> Transcript | None:
         """Reads a transcript's two ends. Returns None if it is of no use, or is not of `repository`."""
-        transcript, limit = Transcript(source), 1
+        transcript, limit = Transcript(source), ONLY_THE_HEADER
         while not (transcript.has_request or transcript.is_complete) and limit <= _HEAD_BYTES:
             if not self.read(source, transcript, limit):
                 return None
@@ -125,7 +129,7 @@ class Sources:
         if not transcript.is_usable:
             return None
         self._read_end(source, transcript, _GLANCE_BYTES)
-        transcript.updated = min(transcript.updated or source.modified, source.modified or transcript.updated)
+        transcript.settle_times(source)
         return transcript if transcript.has_request else None
 
     def skim(self, source: Source, transcript: Transcript) -> bool:

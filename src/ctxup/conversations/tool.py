@@ -35,7 +35,7 @@ def _search(history: History, query: str, own_id: str) -> str:
     for conversation, matches in [each for each in found if each.conversation.id.startswith(own_id.strip())][
         :_MOST_FOUND
     ]:
-        lines += ["", f"{described(conversation, history.masker)}:"]
+        lines += ["", f"{described(conversation)}:"]
         lines += [quoted(f"{match.role}: {history.masker.line(match.text, 300)}") for match in matches]
     if not lines:
         return "No conversation in this repository has all of those words. Try fewer."

@@ -16,6 +16,8 @@ from typing import Any, BinaryIO
 from ctxup.conversations.model import Source, Transcript
 
 MAX_LINE_BYTES = 8 * 1024 * 1024
+ONLY_THE_HEADER = 1
+"""The `limit` of a reading that only wants to know the folder."""
 UNKNOWN_SHAPE = (LookupError, TypeError, AttributeError, ValueError, OverflowError, RecursionError)
 _YEAR_3000 = 32_503_680_000
 # Claude Code cuts a folder's name after 200 characters.
@@ -33,11 +35,13 @@ class Reader:
     """A regular expression for each step of the path from the editor's folder to a transcript."""
     names_folders_by_project = False
     """Whether the first step is the project's path, with its punctuation replaced."""
+    names_files_by_time = False
+    """Whether the newest transcript's path sorts last."""
     can_skip = False
     """Whether `Transcript.position` counts bytes, so that reading can start anywhere."""
 
     def sources(self, folder: str, checkouts: Sequence[str] = ()) -> Iterator[Source]:
-        """Yields the transcripts, roughly newest first. It may leave out those that are in none of `checkouts`."""
+        """Yields the transcripts, newest first if it can. It may leave out those that are in none of `checkouts`."""
         wanted = tuple(slug(each)[:_COMPARED_SLUG_LENGTH] for each in checkouts if self.names_folders_by_project)
         return self._walk(folder, self.pattern, wanted)
 
@@ -47,7 +51,10 @@ class Reader:
 
     def _walk(self, folder: str, pattern: Sequence[str], slugs: tuple[str, ...] = ()) -> Iterator[Source]:
         matches = re.compile(pattern[0]).fullmatch
-        for name in sorted(filter(matches, names_in(folder)), reverse=True):
+        names = sorted(filter(matches, names_in(folder)), reverse=True)
+        # A hook may run out of time half way. Starting elsewhere each time, it still gets to see every file.
+        start = 0 if self.names_files_by_time or not names else int.from_bytes(os.urandom(4)) % len(names)
+        for name in names[start:] + names[:start]:
             if slugs and not slug(name).startswith(slugs):
                 continue
             path = f"{folder}{os.sep}{name}"

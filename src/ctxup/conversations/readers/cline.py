@@ -1,7 +1,17 @@
 """Cline: `data/sessions/ID/ID.messages.json`, one document that it rewrites whole, and `ID.json` beside it."""
 
 from ctxup.conversations.model import PROMPT, Source, Transcript
-from ctxup.conversations.readers.base import UNKNOWN_SHAPE, Reader, Record, open_to_read, parse, seconds, stem, string
+from ctxup.conversations.readers.base import (
+    ONLY_THE_HEADER,
+    UNKNOWN_SHAPE,
+    Reader,
+    Record,
+    open_to_read,
+    parse,
+    seconds,
+    stem,
+    string,
+)
 from ctxup.conversations.readers.messages import Tools, command_key, exit_code_in, inside, text_of
 
 MAX_DOCUMENT_BYTES = 16 * 1024 * 1024
@@ -11,6 +21,7 @@ _TOOLS = Tools("cline")
 class ClineReader(Reader):
     editor = "cline"
     pattern = (".+", r"[^.]+\.messages\.json")
+    names_files_by_time = True
 
     def read(self, source: Source, transcript: Transcript, limit: int) -> None:
         """`position` counts messages."""
@@ -19,6 +30,9 @@ class ClineReader(Reader):
             session = _document(source.path.removesuffix("messages.json") + "json")
             transcript.folder = string(session["cwd"])
             transcript.branch = string(((session.get("metadata") or {}).get("git") or {}).get("branch"))
+            if limit == ONLY_THE_HEADER:
+                transcript.is_complete = False
+                return
             document = _document(source.path)
             transcript.is_subagent = document.get("agent", "lead") != "lead"
             messages = list(document["messages"])

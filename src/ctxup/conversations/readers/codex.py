@@ -22,6 +22,7 @@ _EXIT_CODE = r'(?m)^(?:Process exited with code|Exit code:) (\d{1,3})$|"exit_cod
 class CodexReader(LinesReader):
     editor = "codex"
     pattern = (r"\d+", r"\d+", r"\d+", _FILE)
+    names_files_by_time = True
 
     def sources(self, folder: str, checkouts: Sequence[str] = ()) -> Iterator[Source]:
         yield from super().sources(folder)

@@ -7,6 +7,7 @@ import sqlite3
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from ctxup.base.project_root import is_inside
 from ctxup.conversations.model import ANSWER, NO_EXIT_CODE, PROMPT, SUMMARY, Source, Transcript
 from ctxup.conversations.readers.base import (
     MAX_LINE_BYTES,
@@ -23,11 +24,7 @@ from ctxup.conversations.readers.messages import Tools, own_words
 _TOOLS = Tools("opencode", edit=("patch", "multiedit"))
 _TABLES = ("session", "message", "part")
 _LOCK_SECONDS = 0.02
-# A session's own time does not change with each part, so its parts are counted too. An index answers that.
-_SESSIONS = """
-SELECT id, time_updated, (SELECT count(*) FROM part WHERE session_id = session.id)
-FROM session WHERE parent_id IS NULL ORDER BY time_updated DESC
-"""
+_SESSIONS = "SELECT id, time_updated, directory FROM session WHERE parent_id IS NULL ORDER BY time_updated DESC"
 _MESSAGES = """
 SELECT id, time_created, CASE WHEN length(data) < ? THEN data END
 FROM message WHERE session_id = ? AND time_created >= ? ORDER BY time_created, id
@@ -42,7 +39,11 @@ class OpenCodeReader(Reader):
         path = os.path.join(folder, "opencode.db")
         if file_source(self.editor, path):
             with _opened(path) as database:
-                for session, updated, parts in database.execute(_SESSIONS):
+                for session, updated, directory in database.execute(_SESSIONS):
+                    if checkouts and not any(is_inside(string(directory), checkout) for checkout in checkouts):
+                        continue
+                    # A session's own time does not change with each part, so their number is its size.
+                    ((parts,),) = database.execute("SELECT count(*) FROM part WHERE session_id = ?", [session])
                     yield Source(self.editor, path, seconds(updated), parts, str(session))
 
     def read(self, source: Source, transcript: Transcript, limit: int) -> None:
