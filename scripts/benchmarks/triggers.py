@@ -40,8 +40,8 @@ def measure(ctxup: Path, scratch: Path) -> list[tuple[str, str]]:
             _opening(ctxup, scratch, lessons["topics"]),
         ),
         ("Derived triggers, in stores of ten rules", _pauses(rules, queries)),
-        # The derivation was written while reading the other rules.
-        ("Derived triggers, held-out half of the rules", _pauses(rules[1::2], queries)),
+        # The derivation was tuned on the other rules. docs/benchmarks.md says how far these were held out.
+        ("Derived triggers, second half of the rules", _pauses(rules[1::2], queries)),
     ]
 
 

@@ -24,26 +24,28 @@ _CORRECTS = (
 class _Bans(BanWords):
     negations = """
     never, do not, don't, dont, must not, mustn't, should not, shouldn't, may not, shall not, not to, avoid, stop,
-    refrain from, no longer, under no circumstances, forbidden, banned, prohibited, disallowed, not allowed
+    refrain from, no longer, under no circumstances, forbidden, banned, prohibited, disallowed, not allowed,
+    not permitted, cannot, can't, can not, ask before, confirm before, not even, \u274c, \U0001f6ab
     """
     contrasts = "instead of, rather than, in place of, not, no"
     preferences = "prefer over, prefer to, favor over, favour over"
     verdicts = """
     is forbidden, are forbidden, is banned, are banned, is prohibited, are prohibited, is not allowed, are not allowed,
     is not permitted, are not permitted, is off limits, is strictly forbidden, are strictly forbidden,
-    must never be, must not be, should never be, should not be
+    is never allowed, are never allowed, must never be, must not be, should never be, should not be
     """
-    not_orders = """
-    does, did, is, are, was, were, will, would, can, could, might, has, have, had, need, it, they, to, or,
-    if you, if we, when you, when we, unless you
-    """
+    not_orders = "it, they, if you, if we, when you, when we, unless you"
+    auxiliaries = "does, did, is, are, was, were, will, would, could, might, has, have, had, need, or"
+    neglects = "skip, bypass, ignore, disable, edit, modify, change, touch, write, update, hand-edit"
+    pronouns = "it, this, that, them"
     reversals = "forget, forgetting, fail, hesitate, need, have to, omit, neglect, worry, finish, commit without"
     run_verbs = "run, running, execute, executing, invoke, invoking, launch, launching, type, issue, do, doing"
-    use_verbs = "use, using, call, calling, pass, passing, add, substitute, try, attempt, reach for, fall back to"
+    use_verbs = "use, using, call, calling, pass, passing, add, substitute, try, attempt, reach for, rely on"
     fillers = """
     ever, the, a, an, any, bare, plain, raw, direct, global, system, full, directly, manually, locally, globally,
     yourself, by hand, again, here, anymore, anywhere, at all, just, simply, blindly, either, command, commands, flag,
-    option, cli, these, the following, you, should you, to, please, on your own
+    option, cli, these, the following, you, should you, to, please, on your own,
+    automatically, standard, native, regular, default, following, such, both, destructive, dangerous, interactive
     """
     alternatives = "or, nor, and, and/or"
     means = "with, via, using, through, by running, by using, by calling"

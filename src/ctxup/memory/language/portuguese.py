@@ -34,7 +34,9 @@ class _Bans(BanWords):
     e proibido, e proibida, esta proibido, esta proibida, sao proibidos, estao proibidos, e vedado, nao e permitido,
     nao sao permitidos, nao deve ser, nunca deve ser, nao pode ser, nao devem ser
     """
-    not_orders = "se, se voce, caso, quando, quando voce, que, ele, ela"
+    not_orders = "se, se voce, caso, quando, quando voce, ele, ela"
+    neglects = "pule, pular, ignore, ignorar, edite, editar, altere, alterar, modifique, mexa, escreva"
+    pronouns = "isso, isto, ele, esse, este"
     reversals = "esqueca, se esqueca, esquecer, esquecas, te esquecas, deixe de, deixar de, precisa, e preciso, hesite"
     run_verbs = """
     rode, rodar, roda, rodem, rodes, execute, executar, executa, executem, executes, corra, correr, corras, faca,

@@ -28,7 +28,9 @@ class _Bans(BanWords):
     esta prohibido, esta prohibida, estan prohibidos, queda prohibido, no esta permitido, no estan permitidos,
     no se permite, no debe, nunca debe, no se debe
     """
-    not_orders = "si, cuando, que"
+    not_orders = "si, cuando"
+    neglects = "saltes, te saltes, omitas, omitir, ignores, edites, editar, modifiques, cambies, escribas"
+    pronouns = "lo, eso, esto"
     reversals = "olvides, te olvides, olvide, olvidar, dejes de, necesitas, hace falta, es necesario, dudes"
     run_verbs = """
     ejecutes, ejecutar, ejecuta, ejecute, ejecuten, corras, correr, corre, corra, lances, lanzar, hagas, hacer, haga,

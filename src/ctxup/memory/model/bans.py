@@ -23,10 +23,13 @@ from ctxup.memory.model.mentions import (
 _VOCABULARIES = [Vocabulary(language, language.bans) for language in LANGUAGES if language.bans]
 _MAX_TEXT = 4000
 _MAX_DERIVED = 10
-# A command that ends with one of these is run many times a day.
-_ROUTINE = frozenset(
-    "add build check checkout commit diff fetch install lint log merge pull push run status test typecheck".split()  # noqa: SIM905
+# These run many times a day, and so does any command that ends with one of the last words.
+_EVERYDAY_PROGRAMS = re.compile(
+    r"cat|cd|cp|curl|echo|find|grep|awk|sed|head|tail|ls|mkdir|mv|rg|rm|sleep"
+    r"|git(?: (?:add|checkout|commit|diff|fetch|log|merge|pull|push|status))?"
 )
+_EVERYDAY_LAST_WORDS = ("build", "check", "install", "lint", "run", "test", "typecheck")
+_GIT_OPTIONS = ("--no-verify", "--no-gpg-sign", "--amend", "--force-with-lease")
 # How far a limit narrows a ban.
 _NOT_AT_ALL, _BY_PLACE, _BY_CONDITION = range(3)
 
@@ -39,11 +42,15 @@ def banned_commands(*texts: str) -> list[str]:
     banned: list[Words] = []
     advised: list[Words] = []
     for vocabulary in _languages_of(found):
-        for tokens in found:
-            sentence = _Sentence(tokens, vocabulary)
+        for before, tokens in zip([[], *found], found, strict=False):
+            sentence = _Sentence(tokens, vocabulary, before)
             banned += sentence.banned()
             advised += sentence.advised()
-    commands = [whole for words in banned if (whole := _with_program(words, advised))]
+    mentioned = advised or [words for tokens in found for words in _in_code(tokens)]
+    commands = [whole for words in banned if (whole := _with_program(words, mentioned))]
+    # That is a force push too, unless the author has named the option or tells the two apart.
+    if ["git", "push", "--force"] in commands and not re.search(r"--force|\blease", " ".join(texts)):
+        commands.append(["git", "push", "--force-with-lease"])
     triggers = (_sparing(" ".join(map(_quoted, words)), advised) for words in commands)
     return list(dict.fromkeys(each for each in triggers if not command_problem(each)))[:_MAX_DERIVED]
 
@@ -59,16 +66,24 @@ def _quoted(word: str) -> str:
     return word if re.fullmatch(r"[^\s'\"\\;&|<>()#`]+", word) else shlex.quote(word)
 
 
-def _with_program(words: Words, advised: list[Words]) -> Words:
-    """Gives a banned option or script the one program that the lesson advises, or nothing if that is not clear."""
-    if is_script(words[0]):
-        programs = {each[0] for each in advised}
-        return [programs.pop(), *words] if len(programs) == 1 else []
-    if not is_option(words[0]):
+def _in_code(tokens: list[Token]) -> list[Words]:
+    return [words for token in tokens if token.is_code and (words := command_in_code(token.text))]
+
+
+def _with_program(words: Words, mentioned: list[Words]) -> Words:
+    """Gives a banned option or script the one program that the lesson mentions, or nothing if that is not clear."""
+    if not _lacks_program(words):
         return words
-    if len(hosts := {tuple(_before_options(each)) for each in advised if not is_option(each[0])}) == 1:
-        return [*hosts.pop(), *words]
-    return ["git", *words] if words == ["--no-verify"] else []
+    if words[0] in _GIT_OPTIONS:
+        return ["git", *words]
+    # An option such as `-f` means something else for each subcommand.
+    length = 2 if re.fullmatch(r"-\w|--force", words[0]) else 1
+    hosts = {tuple(_before_options(each)[:length]) for each in mentioned if not _lacks_program(each)}
+    return [*hosts.pop(), *words] if len(hosts) == 1 else []
+
+
+def _lacks_program(words: Words) -> bool:
+    return is_option(words[0]) or is_script(words[0])
 
 
 def _before_options(words: Words) -> Words:
@@ -87,8 +102,10 @@ def _sparing(trigger: str, advised: list[Words]) -> str:
 class _Sentence:
     """Reads one sentence in one language. Positions count tokens."""
 
-    def __init__(self, tokens: list[Token], vocabulary: Vocabulary) -> None:
+    def __init__(self, tokens: list[Token], vocabulary: Vocabulary, before: list[Token]) -> None:
         self._tokens = tokens
+        self._before = before
+        """The sentence before this one."""
         self._vocabulary = vocabulary
         self._words = ["`" if token.is_code else token.plain for token in tokens]
         self._in_bans: set[int] = set()
@@ -133,24 +150,48 @@ class _Sentence:
         """Returns the commands of a ban that starts here, and where it ends."""
         if self._tokens[position].is_code:
             commands, end = self._list_at(position, "")
-            end = self._skip_to_command(end)[0] if not self._at(end, "verdicts") else end
-            return (commands, end) if self._at(end, "verdicts") else ([], position)
+            verdict = self._verdict_after(end, is_subject=position == 0 or self._is_verb(position - 1))
+            return (commands, verdict) if verdict else ([], position)
         negation, contrast = self._at(position, "negations"), self._contrast_at(position)
         start = position + max(negation, contrast)
         if start == position:
             return [], position
-        if self._at(start, "reversals") or (self._only_describes(position) and not self._prefers_at(position)):
+        is_description = self._follows(position, "not_orders") or (
+            not negation and self._follows(position, "auxiliaries")
+        )
+        if is_description or self._at(start, "reversals"):
             return [], start
-        after_advice = any(self._at(each, "use_verbs") or self._at(each, "run_verbs") for each in range(position))
+        after_advice = any(map(self._is_verb, range(position)))
         is_heading = self._words[start : start + 1] == [":"]
         first, verb = self._skip_to_command(start)
         commands, end = self._list_at(first, verb or ("use" if after_advice or is_heading or contrast > 1 else ""))
         limit = _NOT_AT_ALL
-        if not commands and negation:
+        if not commands and negation and verb and self._is_only_pronoun(first):
+            commands, end = (_in_code(self._tokens[:position]) or _in_code(self._before))[:1], first + 1
+        elif not commands and negation:
             commands, end, limit = self._commands_of_action(start)
         commands, end = self._completed(commands, end)
         limit = max(limit, self._limit_after(end), self._opening_limit(position))
-        return [words for words in commands if _is_worth_a_pause(words, limit, verb)], max(end, start)
+        worthwhile = [words for words in commands if _is_worth_a_pause(words, limit)]
+        # Without backticks, one word with a limit is more often prose: "never use mocks in tests".
+        is_sure = limit == _NOT_AT_ALL or verb == "run" or "`" in self._words[start:end]
+        return [words for words in worthwhile if is_sure or len(words) > 1], max(end, start)
+
+    def _verdict_after(self, start: int, *, is_subject: bool) -> int:
+        """Returns the position of "is forbidden", or 0. A sentence's subject may be further from it: "... and is"."""
+        for position in range(start, len(self._tokens)):
+            is_near = position in (start, self._skip_to_command(start)[0])
+            if self._at(position, "verdicts") and (is_near or (is_subject and self._follows(position, "alternatives"))):
+                return position
+            if self._tokens[position].is_code:
+                break
+        return 0
+
+    def _is_only_pronoun(self, position: int) -> bool:
+        if position >= len(self._tokens) or self._tokens[position].is_punctuation:
+            return position >= len(self._tokens) or self._words[position] != "("
+        after = self._skip_to_command(position + 1)[0]
+        return bool(self._at(position, "pronouns")) and (self._ends_clause(after) or self._limits_at(after))
 
     def _contrast_at(self, position: int) -> int:
         return self._at(position, "contrasts") or self._prefers_at(position)
@@ -160,8 +201,8 @@ class _Sentence:
         is_pair = any(word == self._words[position] and verb in self._words[:position][-5:] for verb, word in pairs)
         return int(is_pair and self._tokens[position - 1].plain not in (verb for verb, _ in pairs))
 
-    def _only_describes(self, position: int) -> bool:
-        return any(self._at(position - length, "not_orders") == length for length in (1, 2) if length <= position)
+    def _follows(self, position: int, field: str) -> bool:
+        return any(self._at(position - length, field) == length for length in (1, 2) if length <= position)
 
     def _skip_to_command(self, position: int) -> tuple[int, str]:
         """Skips fillers and verbs. Returns the position after them, and "run", "use" or "" for the verb."""
@@ -186,22 +227,28 @@ class _Sentence:
         words = command_in_prose(tokens, self._vocabulary, verb)
         for pattern, trigger in self._vocabulary.idioms:
             if found := re.match(rf"(?:{pattern})(?![\w-])", text):
-                return found.expand(trigger).split(), position + len(found[0].split())
+                command, end = found.expand(trigger), position + len(found[0].split())
+                has_object = not (self._ends_clause(end) or self._words[end] in self._vocabulary.grammar)
+                # "Never commit secrets" is not about every commit.
+                return (
+                    ([], position) if has_object and _EVERYDAY_PROGRAMS.fullmatch(command) else (command.split(), end)
+                )
         return words, position + len(words)
 
     def _list_at(self, position: int, verb: str) -> tuple[list[Words], int]:
-        """Returns the commands of a list such as "`a`, `b` or `c`", and where it ends."""
+        """Returns the commands of a list such as "`a`, `b` (why) or `c`", and where it ends."""
         words, end = self._command_at(position, verb)
         commands = [words] if words else []
         while end > position:
-            position = self._skip(end, ",", "/")
+            last = self._skip_aside(end)
+            position = self._skip(last, ",", "/")
             joined = self._at(position, "alternatives")
             # After "and", a verb starts the advice: "do not use `a` and use `b`".
             goes_on = joined and not self._at(position, "reasons")
             start, next_verb = self._skip_to_command(position + joined) if goes_on else (position + joined, "")
-            words, after = self._command_at(start, next_verb or verb) if start > end else ([], end)
-            is_item = goes_on or self._ends_clause(after) or self._limits_at(after) or self._at(after, "alternatives")
-            if after == start or start == end or not (is_item or self._at(after, "verdicts")):
+            words, after = self._command_at(start, next_verb or verb)
+            is_item = joined or self._ends_clause(after) or self._limits_at(after) or self._at(after, "alternatives")
+            if start in (after, last) or not (is_item or self._at(after, "verdicts") or self._at(after, "fillers")):
                 break
             if words and is_option(words[0]) and commands:  # "`git push --force` or `-f`"
                 words = [*_before_options(commands[-1]), *words]
@@ -209,26 +256,56 @@ class _Sentence:
             end = after
         return commands, end
 
+    def _skip_aside(self, position: int) -> int:
+        """Skips a remark in brackets, unless it has more commands: "`a` (or `b`)"."""
+        if self._words[position : position + 1] != ["("] or ")" not in self._words[position:]:
+            return position
+        return position + 1 if self._at(position + 1, "alternatives") else self._words.index(")", position) + 1
+
     def _commands_of_action(self, start: int) -> tuple[list[Words], int, int]:
         """Reads "never discard changes with `x`". Also returns how far the action limits a ban on a whole program."""
+        neglects = any(self._at(each, "neglects") for each in (start, start + 1))
         for position in range(start + 1, len(self._tokens)):
-            opens = self._words[position] == "("
-            example = self._at(position + opens, "examples")
-            means = 0 if self._is_participle(position - 1) else self._at(position, "means")
-            joined = 0 if self._at(position, "reasons") else self._at(position, "alternatives")
-            if length := example or means or joined or opens:
-                first, verb = self._skip_to_command(self._skip(position + length + (opens and example > 0), ",", "("))
-                commands, end = self._list_at(first, verb or ("" if joined or opens else "use"))
-                is_clear = example or means or verb or (joined and self._words[first : first + 1] != ["`"])
-                if commands and (is_clear or (opens and any(map(is_option, commands[0])))):
-                    is_narrow = means and len(commands[0]) == 1 and not self._is_everywhere(start, position)
-                    return commands, end, _BY_CONDITION if is_narrow else _NOT_AT_ALL
-            is_aside = self._words[position] == "," and self._at(position + 1, "examples")
-            if self._tokens[position].is_code or self._at(position, "conditions") > (self._words[position] == "to"):
+            if found := self._commands_after_link(start, position, neglects=neglects):
+                return found
+            is_purpose = self._at(position, "conditions") and not self._at(position, "timing")
+            if self._at(position, "timing") or (is_purpose and self._at(position + 1, "run_verbs")):
                 break
-            if self._ends_clause(position) and not is_aside:
+            # A comma may be part of a list of actions: "never tag, publish or run `x`".
+            rest = range(position + 1, min(position + 6, len(self._tokens)))
+            in_list = any(self._at(each, "alternatives") > self._at(each, "reasons") for each in rest)
+            goes_on = self._words[position] == "," and not self._at(position + 1, "reasons")
+            goes_on = goes_on and bool(
+                self._at(position + 1, "examples") or (in_list and not self._is_verb(position + 1))
+            )
+            if (self._tokens[position].is_code and not in_list) or (self._ends_clause(position) and not goes_on):
                 break
         return [], start, _NOT_AT_ALL
+
+    def _commands_after_link(self, start: int, position: int, *, neglects: bool) -> tuple[list[Words], int, int] | None:
+        """Returns the commands after "with", "such as", "or", a colon or a bracket, if they are the banned ones."""
+        opens = self._words[position] in ("(", ":")
+        example = self._at(position + opens, "examples")
+        means = 0 if self._is_participle(position - 1) else self._at(position, "means")
+        joined = 0 if self._at(position, "reasons") else self._at(position, "alternatives")
+        if not (opens or example or means or joined):
+            return None
+        first, verb = self._skip_to_command(self._skip(position + opens + (example or means or joined), ",", "("))
+        commands, end = self._list_at(first, verb or ("use" if example or means else ""))
+        if not commands:
+            return None
+        has_option = any(map(is_option, commands[0]))
+        if example or joined:
+            is_banned = bool(example or verb) or len(commands[0]) > 1
+        elif means:
+            is_banned = has_option or not neglects or len(commands[0]) == 1
+        else:  # In "(use `x`)" or "(`x` does it)", that is the advice.
+            is_banned = not verb and self._ends_clause(end) and (has_option or not (neglects or commands[0][1:] == []))
+        is_narrow = means and len(commands[0]) == 1 and not self._is_everywhere(start, position)
+        return (commands, end, _BY_PLACE if is_narrow else _NOT_AT_ALL) if is_banned else None
+
+    def _is_verb(self, position: int) -> bool:
+        return bool(self._at(position, "use_verbs") or self._at(position, "run_verbs"))
 
     def _is_participle(self, position: int) -> bool:
         endings = self._vocabulary.first_words("participle_endings")
@@ -257,9 +334,8 @@ class _Sentence:
         return bool(self._at(position, "conditions") or self._at(position, "places"))
 
     def _limit_after(self, position: int) -> int:
-        if self._words[position : position + 1] == ["("] and ")" in self._words[position:]:
-            position = self._words.index(")", position) + 1
-        while not self._limits_at(position) and (length := self._at(position, "fillers")):
+        position = self._skip_aside(position)
+        while (length := self._at(position, "fillers")) > self._limits_at(position):
             position += length
         if self._words[position : position + 1] == [","] and self._at(position + 1, "conditions"):
             position += 1
@@ -280,7 +356,7 @@ class _Sentence:
         end = next((each for each in range(start + 2, end) if self._at(each, "reasons")), end)
         if self._limits_at(start) and self._is_everywhere(start + 1, end) and not self._at(start, "timing"):
             return _NOT_AT_ALL
-        return _BY_PLACE if self._at(start, "places") else _BY_CONDITION
+        return _BY_CONDITION if self._at(start, "conditions") else _BY_PLACE
 
     def _is_everywhere(self, start: int, end: int) -> bool:
         stop_words = self._vocabulary.stop_words
@@ -290,9 +366,9 @@ class _Sentence:
         )
 
 
-def _is_worth_a_pause(words: Words, limit: int, verb: str) -> bool:
+def _is_worth_a_pause(words: Words, limit: int) -> bool:
     if limit == _NOT_AT_ALL or any(is_option(word.removeprefix("!")) for word in words):
         return True
-    if len(words) == 1:
-        return "/" in words[0] or (limit == _BY_PLACE and verb == "run")
-    return words[-1] not in _ROUTINE
+    if _EVERYDAY_PROGRAMS.fullmatch(" ".join(words)):
+        return False
+    return limit == _BY_PLACE or "/" in words[0] or (len(words) > 1 and words[-1] not in _EVERYDAY_LAST_WORDS)

@@ -15,7 +15,11 @@ _TOKEN = re.compile(
     r"|(?<!\w)(?:[\"\u201c](?P<c>[^\"`\u201d\n]{1,300})[\"\u201d]|'(?P<d>[^'`\n]{1,300})'(?!\w))"
     r"|\b(?:[eE]\.g|i\.e|e[jx])\.|[^\s`,;()!?*\"\u2014\u2013]*[^\s`,;:.()!?*\"\u2014\u2013]|\n|[^\s*\"`]"
 )
-_PROGRAM = re.compile(r"(?:[\w.~-]*/)*[a-z0-9][a-z0-9_+-]*(?:\.(?:sh|py|ps1|rb|\d+))?|[A-Z][a-z]+-[A-Z]\w+")
+# A name, a path that is evidently a program's, a script, or a PowerShell cmdlet. `origin/main` is none of them.
+_PROGRAM = re.compile(
+    r"(?:(?:\.|[\w./~-]*(?:bin|scripts?|tools))/(?:[\w.-]+/)*)?[a-z0-9][a-z0-9_+-]*(?:\.\d+)?"
+    r"|[\w./~-]+\.(?:sh|py|ps1|rb)|[A-Z][a-z]+-[A-Z]\w+"
+)
 _PLACEHOLDER = re.compile(r"[<\[{$].*|.*(?:\.\.\.|\u2026)(?<!/\.\.\.)|[A-Z][A-Z_]+(?<!HEAD)(?<!POST)(?<!DELETE)|.* .*")
 # Rules about code put these in backticks too.
 _CODE_WORDS = frozenset(
@@ -45,10 +49,10 @@ class Vocabulary:
     """One language's `BanWords`, split into phrases."""
 
     def __init__(self, language: type[Language], bans: type[BanWords]) -> None:
-        listed = {field: value for field, value in vars(bans).items() if field[0] != "_" and isinstance(value, str)}
+        fields = [field for field in vars(BanWords) if not field.startswith("_") and field != "idioms"]
         self.phrases = {
-            field: sorted((phrase.split() for phrase in value.split(",")), key=len, reverse=True)
-            for field, value in listed.items()
+            field: sorted(filter(None, map(str.split, getattr(bans, field).split(","))), key=len, reverse=True)
+            for field in fields
         }
         """By field, the longest first."""
         self.idioms = bans.idioms
@@ -72,11 +76,14 @@ def sentences(text: str) -> list[list[Token]]:
     """A line that ends with a colon goes on in the list below it, as if that had commas."""
     text = re.sub(r":\s*\n((?:[ \t]*[-*] .*\n?)+)", lambda found: f": {_inline(found[1])}\n", text)
     text = re.sub(r"(?<=[\w`,])\n(?=[a-z`])", " ", text)
+    text = text.replace("\ufe0f", "")
     found: list[list[Token]] = [[]]
     for match in _TOKEN.finditer(text):
         is_argument = match[0] == "." and text[match.start() - 1 : match.start()] == " "  # As in: git add .
         if match[0] in (".", "!", "?", ";", "\n") and not is_argument:
             found.append([])
+        elif re.fullmatch(r"(?!and/or)[a-z]{2,}(?:/[a-z]{2,})+", match[0]):  # As in: not npm/yarn
+            found[-1] += [Token(part, is_code=False) for part in re.split("(/)", match[0])]
         else:
             found[-1].append(Token(match[match.lastgroup or 0], is_code=bool(match.lastgroup)))
     return [sentence for sentence in found if sentence]
@@ -89,7 +96,7 @@ def _inline(items: str) -> str:
 
 
 def is_option(word: str) -> bool:
-    return re.match(r"--?[A-Za-z]", word) is not None
+    return re.match(r"--?[A-Za-z\d]", word) is not None
 
 
 def is_script(word: str) -> bool:
@@ -105,6 +112,10 @@ def command_in_code(code: str) -> list[str]:
         return []
     if not (is_option(words[0]) or is_script(words[0]) or _is_program(words[start])):
         return []
+    if words[0] in ("sh", "bash") and words[1:] and words[1].endswith(".sh"):
+        del words[0]  # A script does the same however it is started.
+    if words[-1] == "*" and words[0] != "rm" and words[-2:-1] != ["add"]:
+        del words[-1]
     arguments = (word.partition("=")[0] if "=$" in word else word for word in words[start + 1 :])
     return [*words[: start + 1], *(word for word in arguments if word and not _PLACEHOLDER.fullmatch(word))]
 
@@ -120,7 +131,7 @@ def command_in_prose(tokens: list[Token], vocabulary: Vocabulary, verb: str) -> 
     """
     words: list[str] = []
     for token in tokens[:_MAX_WORDS]:
-        is_word = not token.is_code and token.text.isascii() and (not token.is_punctuation or token.text in "./")
+        is_word = not token.is_code and token.text.isascii() and (not token.is_punctuation or token.text == ".")
         if not is_word or (token.plain in vocabulary.grammar and (words or token.plain not in _VERB_PROGRAMS)):
             break
         words.append(token.text)
@@ -129,8 +140,10 @@ def command_in_prose(tokens: list[Token], vocabulary: Vocabulary, verb: str) -> 
     if any(map(is_option, words)):
         return words
     program = words[0]
-    if "/" in program or "." in program or program == "git":
-        return words if program.startswith(("./", "git")) or verb == "run" else []
+    if "/" in program or "." in program:
+        return words if program.startswith("./") or verb == "run" else []
+    if program == "git":
+        return [] if words[1:2] != ["status"] and any(map(vocabulary.looks_like_prose, words[1:2])) else words
     if vocabulary.looks_like_prose(program) or (program in vocabulary.common and program not in _VERB_PROGRAMS):
         return []
     if verb == "run":
