@@ -13,6 +13,7 @@ from ctxup.engine.apply import apply, check_can_record
 from ctxup.engine.changes import Plan
 from ctxup.engine.entry_values import WantedEntry
 from ctxup.engine.goal import Owner
+from ctxup.engine.reading import reading_once
 from ctxup.engine.receipt import Receipt
 from ctxup.formats.text import decode_lossy
 from ctxup.parts.base import ENTRY_PART
@@ -151,6 +152,7 @@ def execute_with_keys(
     return report
 
 
+@reading_once()
 def _entries_not_loaded(context: Context, proposal: Proposal, plan: Plan) -> dict[Owner, str]:
     """A warning for each entry that something in its editor's settings will keep from loading."""
     actions = {owner: action for change in plan.changes for owner, action, _ in change.outcomes}

@@ -9,6 +9,7 @@ from ctxup.base.host import Host
 from ctxup.base.settings import HOOKS, RULES, Settings
 from ctxup.base.terminal_text import one_line
 from ctxup.editors.registry import EDITORS
+from ctxup.engine.reading import reading_once
 from ctxup.intent.manifest import Manifest, parse_manifest, user_manifest_text
 from ctxup.intent.precedence import settings_at
 from ctxup.providers.registry import BY_SERVER, PROVIDERS
@@ -28,6 +29,7 @@ class Exported(NamedTuple):
     """False if a server or a file was left out. Each has a warning."""
 
 
+@reading_once()
 def export(context: Context) -> Exported:
     choices = context.choices
     providers = {

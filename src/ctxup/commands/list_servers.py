@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 from ctxup.base.placeholders import secrets_named_in
 from ctxup.editors.registry import detected
+from ctxup.engine.reading import reading_once
 from ctxup.intent.projects import scopes_with_entries
 from ctxup.intent.request import Request
 from ctxup.secrets.known import known_keys
-from ctxup.servers.copies import is_on, server_behind, versions_of
+from ctxup.servers.copies import is_on, portable_names, server_behind, versions_of
 from ctxup.servers.definition import secret_settings
 from ctxup.servers.inventory import FoundEntry, UnreadableFile, as_seen_by, take_inventory
 from ctxup.servers.model import Server, text_of, values_of
@@ -35,8 +36,11 @@ class ServerList(NamedTuple):
     editors: tuple[str, ...]
     """Those that are installed or have a server."""
     unreadable: list[UnreadableFile]
+    portable_names: dict[str, str]
+    """For each entry's name, the one that its copies have or would get."""
 
 
+@reading_once()
 def list_servers(context: Context, request: Request) -> ServerList:
     host, scopes = context.host, scopes_with_entries(context, request)
     found = take_inventory(context, scopes, request.editors)
@@ -53,9 +57,8 @@ def list_servers(context: Context, request: Request) -> ServerList:
         for number, version in enumerate(versions_of(host, same_name))
         for entry in version
     ]
-    return ServerList(
-        copies, in_registry_order((*installed, *(copy.entry.editor.id for copy in copies))), found.unreadable
-    )
+    editors = in_registry_order((*installed, *(copy.entry.editor.id for copy in copies)))
+    return ServerList(copies, editors, found.unreadable, portable_names(context, found.entries))
 
 
 def _copy_of(context: Context, entry: FoundEntry, version: int, project: Path | None) -> Copy:

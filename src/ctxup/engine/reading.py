@@ -3,10 +3,11 @@
 import os
 import stat
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar, cast
 
 from ctxup.base import disk
 from ctxup.base.errors import CtxupError
@@ -17,6 +18,9 @@ from ctxup.formats.text import decode
 
 _SETTLE_SECONDS = 0.3
 _POLL_SECONDS = 0.02
+
+T = TypeVar("T")
+_already_read: ContextVar[dict[Hashable, Any] | None] = ContextVar("already_read", default=None)
 
 
 def with_location(error: CtxupError, path: Path) -> CtxupError:
@@ -40,9 +44,32 @@ def opened(path: Path) -> Iterator[FileText]:
         raise with_location(error, path) from error
 
 
+@contextmanager
+def reading_once() -> Iterator[None]:
+    """Inside, each file is read and parsed once, however many servers are looked up in it. Write no file there."""
+    known = _already_read.get()
+    token = _already_read.set({} if known is None else known)
+    try:
+        yield
+    finally:
+        _already_read.reset(token)
+
+
+def remembered(key: Hashable, read: Callable[[], T]) -> T:
+    """What `read` returns, which inside `reading_once` is kept under `key`. The caller must not change it."""
+    known = _already_read.get()
+    if known is None:
+        return read()
+    if key not in known:
+        known[key] = read()
+    return cast(T, known[key])
+
+
 def read_slot(path: Path, slot: Slot) -> Any:
-    with opened(path) as file:
-        return slot.read(file)
+    try:
+        return slot.read(remembered((path, "text"), lambda: FileText(decode(disk.read_bytes(path) or b"")[0])))
+    except FormatError as error:
+        raise with_location(error, path) from error
 
 
 def read_data(path: Path, syntax: Syntax) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from ctxup.base.settings import Settings
 from ctxup.editors.base import ConfigFile, Editor
 from ctxup.engine.goal import Owner
+from ctxup.engine.reading import reading_once
 from ctxup.intent.precedence import save_settings
 from ctxup.parts.added_servers import AddedServer, claim_added_server
 from ctxup.parts.additions import Addition, claim_additions
@@ -49,8 +50,9 @@ class Resolution:
         proposal = self.proposal
         if self.installations:
             self._claim_installations(context)
-        for added in self.added_servers:
-            claim_added_server(context, proposal, added)
+        with reading_once():
+            for added in self.added_servers:
+                claim_added_server(context, proposal, added)
         claim_additions(context, proposal, self.additions)
         for installation, editor, config in self.migrations:
             from ctxup.parts.entry import claim_entry

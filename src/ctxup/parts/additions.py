@@ -12,6 +12,7 @@ from ctxup.base.placeholders import secrets_named_in
 from ctxup.base.settings import ALLOW_TOOLS, Settings
 from ctxup.base.terminal_text import one_line
 from ctxup.editors.registry import EDITORS
+from ctxup.engine.reading import reading_once
 from ctxup.parts.added_servers import AddedServer, claim_added_server
 from ctxup.parts.key_rotation import rotate_added_key
 from ctxup.parts.permissions import allow_added_server
@@ -37,6 +38,7 @@ class Addition:
     """The settings with `--allow-tools` in them. None leaves the server's permissions alone."""
 
 
+@reading_once()
 def claim_additions(context: Context, proposal: Proposal, additions: Sequence[Addition]) -> None:
     messages = proposal.messages
     for addition in additions:

@@ -14,7 +14,7 @@ from ctxup.editors.base import ANY_SERVER, ConfigFile, Editor, mentions
 from ctxup.editors.registry import EDITORS
 from ctxup.engine.entry_values import Entry
 from ctxup.engine.goal import Owner
-from ctxup.engine.reading import read_data, read_slot
+from ctxup.engine.reading import read_data, read_slot, reading_once, remembered
 from ctxup.engine.receipt import OwnedSlot
 from ctxup.engine.slots import SET_ASIDE, EntrySlot, SetAsideSlot
 from ctxup.formats.document import KeyPath
@@ -95,6 +95,7 @@ class Inventory:
         return [each for each in self.unreadable if each.error.code != "unparsable" or mentions(each.path, name)]
 
 
+@reading_once()
 def take_inventory(
     context: Context,
     scopes: Sequence[Path | None],
@@ -241,8 +242,14 @@ def _from_receipt(context: Context, path: Path, owned: OwnedSlot, keys: KeyPath,
 
 
 def is_set_aside(context: Context, path: Path, name: str) -> bool:
-    slots = (owned.slot for owned in context.owned_slots_in(path).values())
-    return any(isinstance(slot, SetAsideSlot) and slot.keys[-1] == name and _is_absent(path, slot) for slot in slots)
+    def read() -> dict[Any, list[SetAsideSlot]]:
+        by_name: dict[Any, list[SetAsideSlot]] = {}
+        for owned in context.owned_slots_in(path).values():
+            if isinstance(owned.slot, SetAsideSlot):
+                by_name.setdefault(owned.slot.keys[-1], []).append(owned.slot)
+        return by_name
+
+    return any(_is_absent(path, slot) for slot in remembered((path, "set aside"), read).get(name, ()))
 
 
 def _is_absent(path: Path, slot: SetAsideSlot) -> bool:

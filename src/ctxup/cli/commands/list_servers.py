@@ -2,6 +2,7 @@
 
 import shlex
 import textwrap
+from collections import defaultdict
 from collections.abc import Iterable
 from itertools import groupby
 from typing import Any
@@ -80,14 +81,18 @@ def _show(session: Session, found: ServerList) -> None:
     for project, copies in groupby(found.copies, lambda copy: copy.entry.project):
         session.say((session.host.pretty(project) if project else "User level", "bold"))
         able = [each for each in found.editors if EDITORS[each].configs(session.host, project, "server")]
-        for name, same_name in _by_name(list(copies)).items():
-            _show_server(session, name, same_name, able)
+        rows, having = _by_name(list(copies)), defaultdict[str, set[str]](set)
+        for name, same_name in rows.items():
+            having[found.portable_names[name]].update(copy.entry.editor.id for copy in same_name)
+        for name, same_name in rows.items():
+            lacking = [each for each in able if each not in having[found.portable_names[name]]]
+            _show_server(session, name, same_name, lacking)
         session.say()
     if not found.copies:
         session.say("No MCP server was found. `ctxup add` adds one.")
 
 
-def _show_server(session: Session, name: str, copies: list[Copy], editors: list[str]) -> None:
+def _show_server(session: Session, name: str, copies: list[Copy], lacking: list[str]) -> None:
     """Shows what each version runs, and where it is on. With --verbose nothing is cut short, and files are named."""
     title, typed = one_line(name, 40), shlex.quote(one_line(name, 70))
     versions = [list(group) for _, group in groupby(copies, lambda copy: copy.version)]
@@ -104,8 +109,7 @@ def _show_server(session: Session, name: str, copies: list[Copy], editors: list[
         for path in dict.fromkeys(copy.entry.config.path for copy in same if session.flags.verbose):
             session.say("    ", (session.host.pretty(path), "dim"))
 
-    having = {copy.entry.editor.id for copy in copies}
-    _line(session, "not in", ", ".join(EDITORS[each].name for each in editors if each not in having), "dim")
+    _line(session, "not in", ", ".join(EDITORS[each].name for each in lacking), "dim")
     if len(versions) > 1:
         _line(session, "differs", f"choose one with `ctxup copy {typed} --from EDITOR`", "yellow")
     if secrets := ", ".join(dict.fromkeys(each for copy in copies for each in copy.secrets)):
@@ -115,7 +119,8 @@ def _show_server(session: Session, name: str, copies: list[Copy], editors: list[
 
 
 def _editors(copies: Iterable[Copy]) -> str:
-    names = (copy.entry.editor.name + " (for you only)" * (copy.entry.scope == "local") for copy in copies)
+    entries = sorted((copy.entry for copy in copies), key=lambda entry: list(EDITORS).index(entry.editor.id))
+    names = (entry.editor.name + " (for you only)" * (entry.scope == "local") for entry in entries)
     return ", ".join(dict.fromkeys(names))
 
 

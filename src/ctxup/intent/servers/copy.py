@@ -11,6 +11,7 @@ from ctxup.base.settings import AUTH
 from ctxup.base.terminal_text import one_line
 from ctxup.editors.registry import EDITORS, detected
 from ctxup.engine.goal import Owner
+from ctxup.engine.reading import reading_once
 from ctxup.intent.projects import current_project, scopes_of
 from ctxup.intent.request import Request
 from ctxup.intent.resolution import Resolution
@@ -22,7 +23,7 @@ from ctxup.parts.base import ENTRY_PART, NO_EDITOR
 from ctxup.parts.proposal import LeftOut, Messages, Problem, Proposal
 from ctxup.providers.registry import BY_SERVER
 from ctxup.servers.copies import differences, is_on, portable_names, server_behind, versions_of, why_not_portable
-from ctxup.servers.definition import check_not_a_provider, check_text, describe, secret_settings
+from ctxup.servers.definition import check_not_a_provider, check_text, describe, secret_settings, valid_name
 from ctxup.servers.inventory import FoundEntry, as_seen_by, no_such_server, take_inventory
 from ctxup.servers.model import Server, headers_or_env
 from ctxup.state.choices import scope_key
@@ -64,6 +65,7 @@ class _Server(NamedTuple):
         return Owner(self.name, scope_key(self.scope), editor, ENTRY_PART)
 
 
+@reading_once()
 def check_copy(context: Context, request: Request, selection: CopySelection) -> CheckedCopy:
     """Finds each server's source, and asks the user where its copies differ."""
     for name in selection.names:
@@ -207,7 +209,8 @@ def _refuse_unportable(context: Context, source: FoundEntry, server: Server, *, 
 
     if reasons := why_not_portable(source):
         fix = f"A copy would not be the same server. Change it in {path}, or give the others theirs with `ctxup add`."
-        raise refusal(f"in {source.editor.name} it {' and '.join(reasons)}", fix)
+        subject = "it" if valid_name(source.name) == source.name else shown
+        raise refusal(f"in {source.editor.name} {subject} {' and '.join(reasons)}", fix)
     try:
         check_text(server)
     except CtxupError:
