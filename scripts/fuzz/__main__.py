@@ -44,8 +44,10 @@ def fuzz(target, seconds, folder):
         import ctxup.formats.toml
         import ctxup.memory.importers.auto_memory
         import ctxup.memory.importers.decision_records
+        import ctxup.memory.importers.rule_files
         import ctxup.memory.model.bans
         import ctxup.memory.model.topic
+        import ctxup.secrets.prose
         import ctxup.secrets.recognition
 
         if target == "snippet":

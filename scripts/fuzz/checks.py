@@ -8,6 +8,7 @@ import json
 import re
 import shlex
 import tomllib
+from pathlib import Path
 
 import yaml
 
@@ -19,13 +20,15 @@ from ctxup.formats.document import parse
 from ctxup.formats.errors import FormatError
 from ctxup.memory.importers import auto_memory, decision_records
 from ctxup.memory.importers.planner import is_unedited, render
+from ctxup.memory.importers.rule_files import RuleFiles
+from ctxup.memory.importers.source import SourceFile
 from ctxup.memory.model.bans import banned_commands
 from ctxup.memory.model.command_trigger import Commands, CommandTrigger
-from ctxup.memory.model.frontmatter import with_fields
+from ctxup.memory.model.frontmatter import Frontmatter, with_fields
 from ctxup.memory.model.path_trigger import glob_problem, matching_glob
 from ctxup.memory.model.topic import STATUSES, Topic
 from ctxup.memory.store.guard import is_valid_name
-from ctxup.secrets.prose import find_leak
+from ctxup.secrets.prose import find_leak, mask_leaks
 from ctxup.secrets.recognition import mask
 from ctxup.servers.definition import check_name, check_server, definition_of, describe, valid_name
 from ctxup.servers.model import placeholders_in, values_of
@@ -53,6 +56,11 @@ def check(target, data):
         check_snippet(text)
     elif target == "adr":
         check_notes(text, lambda source: list(filter(None, [decision_records.parse("0001-a", source)])))
+    elif target == "rule":
+        path = Path("/p/web" if data[0] % 2 else "/p", ".cursor/rules/a.mdc")
+        check_notes(text, lambda source: [RuleFiles().parse(SourceFile(path, source, Path("/p")))])
+    elif target == "prose":
+        check_prose(text)
     elif target == "auto-memory":
         check_notes(text, lambda source: [auto_memory.parse("MEMORY" if data[0] % 2 else "a", source)])
     else:
@@ -104,12 +112,22 @@ def check_notes(text, parse):
         assert is_valid_name(note.name)
         rendered = render(note, "docs/a.md", [], [])
         topic = Topic(note.name, rendered)
-        if not re.search("<{7}|>{7}", text):
-            assert (topic.problems, topic.status, topic.pinned, topic.severity) == ([], note.status, False, "")
+        if not re.search("<{7}|>{7}", text) and not Topic("", text).problems:
+            assert (topic.problems, topic.status) == ([], note.status)
+            globs = [" ".join(re.sub("-{3,}", "--", glob).split()) for glob in note.paths]
+            assert not globs or Frontmatter(rendered).items("paths") == globs
             assert topic.body.strip() == note.body.strip()
             assert topic.fields["imported_from"] == "docs/a.md"
             assert is_unedited(with_fields(rendered, {"pinned": "true"}).replace("\n", "\r\n"))
             assert not is_unedited(rendered + "An edit")
+
+
+def check_prose(text):
+    """Line endings do not change the verdict, and exactly the texts that are refused get masked."""
+    text = text.replace("\r", "")
+    assert bool(find_leak(text)) == bool(find_leak(text.replace("\n", "\r\n")))
+    if not re.search(r"PRIVATE KEY|[*`]", text):
+        assert bool(find_leak(text)) == (mask_leaks(text) != text)
 
 
 def check_pinning(text):

@@ -26,6 +26,16 @@ SEEDS = {
         "# 1. Queues\n\n## Status\n\nSuperseded by [2. Logs](0002-logs.md)\n\nSupersedes 3\n\n## Decision\n\nYes.\n",
         '---\nstatus: "rejected"\ntags: [a]\n---\n# ADR-1: Queues\n\n## Decision Outcome\n```\n# b\n```\n',
         "Queues\n======\n* **Status:** proposed\n| Superseded by | ADR-7 |\n## Links\n* Supersedes [a](b%20c.md#d)\n",
+        "# 2. 队列\n\n| 状态 | 日期 |\n|---|---|\n| 已被 ADR-7 取代 | 2024-01-05 |\n## 背景\n",
+        "= Filas\n\n== Situação\n\n- [x] Aceita, substitui o ADR-1\n- [ ] Obsoleta\n\n**Decisão**\n",
+    ],
+    "rule": [
+        "---\ndescription: A\nglobs: src/**/*.{ts,tsx},*.css # b\nalwaysApply: true\nstatus: draft\n---\n# C\n",
+        "---\napplyTo: '**/*.py, a'\npaths:\n  - \"b/*\"\nsummary: |\n  c\nmeta:\n  d: [e]\n---\nF\n",
+    ],
+    "prose": [
+        "DB_PASSWORD='a1b2c3d4'\nThe password for db is Base64-encoded.\n密码是 abc12345\n",
+        "curl -s \\\n -u admin:s3cr3tpw https://a\nmysql -pabcdefg\nsk-1234-fix-the-login-redirect-loop",
     ],
     "auto-memory": [
         "---\nname: a\ndescription: 'It is \"so\"'\nmetadata:\n  type: feedback\n---\nText\n",
@@ -91,6 +101,8 @@ TOKENS = {
     ],
     "snippet": ["\n```\n", "\n...\n", "null", "1e999", "[]", "{}", "\\ud800", "${A}", "${input:", '"url":', '"name":'],
     "adr": ["---\n", "status: ", "\n## Status\n", "superseded by ", "supersedes ", "](", ".md)", "ADR-", "~~", "```"],
+    "rule": ["---\n", "globs: ", "\n  - ", "[", "]", "', '", "{a,b}", " # c", "status: ", "\n  ", "!", "../"],
+    "prose": ["password", "senha", " is ", "=", ": ", "${A}", "curl -u a:", "'", "\n", "SHA256", "_TOKEN="],
     "auto-memory": ["---\n", "type: user\n", "description: ", "metadata:\n  ", "\n## ", "preferences", "- [a](b.md)"],
     "stdio": ["null", "true", "NaN", "1e999", "[]", "{}", "\\ud800", "\\u0000", "\\n", '"scope":"personal",', "%00"],
     "triggers": [
