@@ -44,3 +44,7 @@ def test_a_written_list_is_read_back_by_us_and_by_yaml(items):
 )
 def test_prose_between_horizontal_rules_is_not_frontmatter(text):
     assert Frontmatter(text).body == text
+
+
+def test_a_stray_line_does_not_hide_a_lessons_fields():
+    assert Frontmatter("---\nstray words\ntype: lesson\nseverity: high\n---\nText").fields()["severity"] == "high"

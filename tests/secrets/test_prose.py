@@ -46,6 +46,7 @@ HEX = "9f8e7d6c" * 4
         "パスワードは sakura2024 です",
         "curl -u admin:s3cr3tpw https://ci.invalid",
         "curl -sS \\\n  --user 'deploy:opensesame' https://ci.invalid",
+        "curl -s \\\r\n  -u deploy:opensesame https://ci.invalid",
         "mysql -u root -pS3cretpw shop",
         "sshpass -p opensesame ssh host",
         "redis-cli -h cache -a r3d1spass ping",

@@ -90,6 +90,7 @@ def mask_leaks(text: str) -> str:
 
 def _leaks_in(text: str) -> Iterator[tuple[Suspect, str]]:
     """Yields each secret, with the form of the text that its position refers to."""
+    text = text.replace("\r\n", "\n")
     # In Markdown, emphasis and backticks come between a name and its value.
     plain = text.replace("**", "").replace("`", "")
     for form in dict.fromkeys((text, plain)):

@@ -134,7 +134,7 @@ class Reader:
 
 def _reason_that_it_says_nothing(note: ImportedNote) -> str:
     if not note.body.strip():
-        return "It has no text, apart from any rules that ctxup wrote."
+        return "It is empty, or holds only the rules that ctxup wrote."
     # One heading alone may be the whole note, as in "# Answer in British English".
     rest = re.sub(_SIGNPOST, "", note.body)
     if not rest.strip() and re.sub(r"(?m)^[ \t]*#.*", "", note.body).strip():

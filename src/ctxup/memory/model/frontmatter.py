@@ -73,7 +73,9 @@ def _is_frontmatter(lines: list[str]) -> bool:
     if not keys:
         return False
     if any(not (_KEY.match(line) or _continues(line)) for line in lines):
-        return bool(_KEY.match(lines[0])) and normalised(keys[0]) in _USUAL_KEYS
+        # With a stray line, the block must start with a usual key, or have several that are spelt as keys are.
+        starts_with_key = bool(_KEY.match(lines[0])) and normalised(keys[0]) in _USUAL_KEYS
+        return starts_with_key or len(_USUAL_KEYS.intersection(keys)) > 1
     return any(normalised(key) in _USUAL_KEYS or (key[0].islower() and " " not in key) for key in keys)
 
 
