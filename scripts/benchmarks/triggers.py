@@ -18,7 +18,6 @@ from typing import Any
 from benchmarks.memory import write_topics
 from benchmarks.process import environment, put
 
-from ctxup.base.shell import commands_in
 from ctxup.memory.model.command_trigger import Commands, CommandTrigger
 from ctxup.memory.model.lesson import Lesson
 from ctxup.memory.model.topic import Topic
@@ -68,7 +67,7 @@ def _pauses(rules: list[dict[str, Any]], queries: list[dict[str, Any]]) -> str:
     triggers = {rule["name"]: _derived(rule["text"]) for rule in rules}
     by_kind: dict[str, list[tuple[dict[str, Any], set[str]]]] = {"violation": [], "near-miss": [], "real": []}
     for query in queries:
-        commands = Commands(commands_in(query["text"]))
+        commands = Commands(query["text"])
         pausing = {name for name, own in triggers.items() if any(each.matches(commands) for each in own)}
         by_kind[query["kind"]].append((query, pausing))
     caught = [bool(by & {*each["relevant"]}) for each, by in by_kind["violation"] if triggers.keys() & each["relevant"]]

@@ -71,9 +71,9 @@ def check_triggers(text):
     """The first line is tried as a trigger and as a glob, the rest as a command line, and all of it as a rule."""
     first, _, line = text.partition("\n")
     trigger = CommandTrigger(first)
-    matches = trigger.matches(Commands(commands_in(line)))
+    matches = trigger.matches(Commands(line))
     assert not (matches and trigger.problem)
-    assert not matches or trigger.matches(Commands(commands_in(f"true &&\n{line}"))), "a command before hid it"
+    assert not matches or trigger.matches(Commands(f"true &&\n{line}")), "a command before hid it"
     assert [each.program for each in commands_in(f"echo {shlex.quote(line)}")] == ["echo"], "quoted text ran"
     assert [each.program for each in commands_in(f"cat <<'\0'\n{line}\n\0")] == ["cat"], "a here-document ran"
     if not glob_problem(first):

@@ -32,6 +32,7 @@ def found(line):
         "echo $(rm x)",
         'echo "a $(rm x) b"',
         "echo `rm x`",
+        "echo `(unclosed`; rm x",
         "diff <(rm x) b",
         "echo $((1 << 2))\nrm x",
         "A=1 B='c d' rm x",

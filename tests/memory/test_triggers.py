@@ -1,14 +1,16 @@
 """What `commands` and `paths` match, and what then reaches the model."""
 
+import itertools
 import os
 import sys
 import time
+from types import SimpleNamespace
 
 import pytest
 
-from ctxup.base.shell import commands_in
 from ctxup.memory.model.command_trigger import Commands, CommandTrigger
 from ctxup.memory.model.path_trigger import matching_glob
+from ctxup.memory.recall import tool_call
 from ctxup.memory.recall.triggered import MAX_PAUSES
 from support.memory_hooks import reply_to, said
 from support.sandbox import CTXUP, write
@@ -53,7 +55,7 @@ HUSKY=0 git commit     | no  | git commit -m x
 @pytest.mark.parametrize("case", COMMANDS.strip().splitlines())
 def test_a_command_trigger_is_words_in_any_order(case):
     trigger, expected, line = map(str.strip, case.split("|"))
-    assert CommandTrigger(trigger).matches(Commands(commands_in(line))) == (expected == "yes")
+    assert CommandTrigger(trigger).matches(Commands(line)) == (expected == "yes")
 
 
 @pytest.mark.parametrize(
@@ -212,6 +214,16 @@ def test_a_call_that_matches_nothing_loads_no_catalog_and_no_parser(sandbox, too
         loaded = {line.rpartition("|")[2].strip() for line in result.err.splitlines()}
         assert "ctxup.memory.recall.trigger_cache" in loaded
         assert not loaded & {"sqlite3", "pathlib", "typing", "ctxup.memory.model.topic", "ctxup.memory.recall.notes"}
+
+
+def test_a_store_that_uses_up_its_time_does_not_silence_the_next(sandbox, tools, denial, read, monkeypatch):
+    for number in range(40):
+        tools.by_hand(f"rule-{number:02}", lesson("Theirs.", commands=f"make {number}", paths=f"file-{number}"))
+    write(sandbox.host().config_dir / "memory/mine.md", lesson("Mine.", commands="make", paths="file-*"))
+    clock = itertools.count(step=0.01)
+    monkeypatch.setattr(tool_call, "time", SimpleNamespace(process_time=lambda: next(clock)))
+    for early, late in ((denial("make 0"), denial("make 39")), (read("file-0"), read("file-39"))):
+        assert "Theirs." in early and "Theirs." not in late and "Mine." in late
 
 
 def test_a_file_brings_its_note_whole_and_once(sandbox, tools, read):

@@ -183,7 +183,7 @@ class _Reader:
             character = text[self._at]
             if character in " \t\r" or text.startswith(("\\\n", "\\\r\n"), self._at):
                 self._at = text.index("\n", self._at) + 1 if character == "\\" else self._at + 1
-            elif character == closer and not open_groups:
+            elif character == closer and (closer == "`" or not open_groups):
                 self._at += 1
                 break
             elif character == "#":

@@ -7,7 +7,6 @@ on an everyday command gives no trigger if it holds only sometimes: "Never run `
 import re
 import shlex
 
-from ctxup.base.shell import commands_in
 from ctxup.memory.language.registry import LANGUAGES
 from ctxup.memory.model.command_trigger import Commands, CommandTrigger, command_problem
 from ctxup.memory.model.mentions import (
@@ -94,7 +93,7 @@ def _sparing(trigger: str, advised: list[Words]) -> str:
     """Keeps a trigger from matching what the lesson advises: with "use `npm test --run`", `npm test !--run`."""
     for words in advised:
         extra = [word for word in words if word not in trigger.split() and word != "--"]
-        if extra and CommandTrigger(trigger).matches(Commands(commands_in(shlex.join(words)))):
+        if extra and CommandTrigger(trigger).matches(Commands(shlex.join(words))):
             trigger += f" {_quoted('!' + extra[0])}"
     return trigger
 

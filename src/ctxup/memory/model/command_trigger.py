@@ -1,6 +1,6 @@
 """An item of a topic's `commands`: the words of a command that the topic is about, such as `git push --force`."""
 
-from ctxup.base.shell import Command, is_assignment, program_name, words_of
+from ctxup.base.shell import Command, commands_in, is_assignment, program_name, words_of
 
 MAX_LENGTH = 200
 _REGEX_MARKS = (".*", ".+", "\\s", "\\b", "\\w", "\\d")
@@ -67,10 +67,10 @@ def command_problem(text: str) -> str:
 
 
 class Commands:
-    """The commands of a line. Their words are worked out once, however many triggers ask."""
+    """The commands of some lines. Their words are worked out once, however many triggers ask."""
 
-    def __init__(self, commands: list[Command]) -> None:
-        self._commands = commands
+    def __init__(self, *lines: str) -> None:
+        self._commands = [command for line in lines for command in commands_in(line)]
         self._by_program: dict[tuple[str, bool], list[tuple[Command, set[str]]]] = {}
 
     def of_program(self, program: str, *, keep_text: bool) -> list[tuple[Command, set[str]]]:

@@ -4,6 +4,10 @@ As in `.gitignore`, a glob without a slash matches at any depth, one that matche
 and one that starts with `!` excludes. `{a,b}` gives alternatives. Case is ignored, so that every system agrees.
 """
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
 MAX_LENGTH = 200
 _MAX_ALTERNATIVES = 64
 
@@ -24,7 +28,7 @@ def glob_problem(glob: str) -> str:
     return ""
 
 
-def matching_glob(globs: "list[str] | tuple[str, ...]", path: str) -> str:
+def matching_glob(globs: "Iterable[str]", path: str) -> str:
     """Returns the first glob that matches a relative path with forward slashes, unless another excludes it."""
     matching = [glob for glob in globs if _matches(glob.removeprefix("!").lower(), path.lower())]
     return "" if not matching or any(glob.startswith("!") for glob in matching) else matching[0]
@@ -46,9 +50,12 @@ def _alternatives(pattern: str) -> list[str] | None:
 
 
 def _matches(glob: str, path: str) -> bool:
+    # Most globs are ruled out by their first folders, without the cost of expanding and compiling them.
+    start = glob.partition("*")[0].partition("{")[0]
+    if start.replace("/", "").isalnum() and "//" not in start and start.strip("/") not in path:
+        return False
     for pattern in _alternatives(glob.replace("\\", "/")) or ():
         parts = [part for part in pattern.split("/") if part not in ("", ".")]
-        # Most globs are ruled out here, without the cost of compiling them.
         if any(piece not in path for part in parts if not {"?", "["} & {*part} for piece in part.split("*")):
             continue
         is_anchored = "/" in pattern.rstrip("/") or pattern == "."

@@ -4,6 +4,7 @@ This runs around most tool calls and nearly always finds nothing, so it loads th
 """
 
 import os
+import time
 
 from ctxup.base.project_root import find_root, is_inside
 from ctxup.memory.recall.trigger_cache import COMMANDS, PATHS, triggers_of
@@ -12,11 +13,18 @@ from ctxup.memory.store.location import PROJECT
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Iterable, Iterator, Sequence
+    from typing import TypeVar
 
     from ctxup.memory.recall.listener import Listener
     from ctxup.memory.store.location import UserFolders
     from ctxup.memory.store.store import Store
+
+    Item = TypeVar("Item")
+
+# A hundred triggers take about a millisecond.
+_SECONDS_PER_STORE = 0.1
+_MAX_TEXT = 200_000
 
 
 class Hit:
@@ -28,6 +36,23 @@ class Hit:
         self.trigger = trigger
         self.key = f"{store.folder_path}/{name}"
         """Identifies the topic in a conversation's log."""
+
+
+class _Budget:
+    """The CPU time for one store's triggers. They may come with a cloned repository, and must not slow every call."""
+
+    def __init__(self) -> None:
+        self.restart()
+
+    def restart(self) -> None:
+        self._end = time.process_time() + _SECONDS_PER_STORE
+
+    def over(self, items: "Iterable[Item]") -> "Iterator[Item]":
+        """Yields the items until the time is used up."""
+        for item in items:
+            if time.process_time() > self._end:
+                return
+            yield item
 
 
 def before_commands(stores: "Sequence[Store]", listener: "Listener", lines: "Sequence[str]") -> tuple[str, str]:
@@ -63,25 +88,24 @@ def after_files(
 
 
 def _hits_for_commands(stores: "Sequence[Store]", lines: "Sequence[str]") -> list[Hit]:
-    # Reading the lines is the dearer part, and is needed only if they have the name of a trigger's program.
-    text = "\n".join(lines).replace('"', "").replace("'", "").lower()
-    candidates = [
-        Hit(store, name, trigger)
-        for store in stores
-        for name, triggers in triggers_of(store, COMMANDS).items()
-        for trigger in triggers
-        if _may_be_in(trigger, text) and not store.is_shadowed(name)
-    ]
-    if not candidates:
-        return []
-    from ctxup.base.shell import commands_in
-    from ctxup.memory.model.command_trigger import Commands, CommandTrigger
-
-    commands = Commands([command for line in lines for command in commands_in(line)])
+    # Reading the lines is the dearer part, and is needed only if they have all the plain words of a trigger.
+    text = "\n".join(line[:_MAX_TEXT] for line in lines).replace('"', "").replace("'", "").lower()
     hits: dict[str, Hit] = {}
-    for each in candidates:
-        if each.key not in hits and CommandTrigger(each.trigger).matches(commands):
-            hits[each.key] = each
+    commands = None
+    for store in stores:
+        triggers = [(name, trigger) for name, own in triggers_of(store, COMMANDS).items() for trigger in own]
+        budget = _Budget()
+        for name, trigger in budget.over(triggers):
+            if not _may_be_in(trigger, text) or store.is_shadowed(name):
+                continue
+            from ctxup.memory.model.command_trigger import Commands, CommandTrigger
+
+            if commands is None:
+                commands = Commands(*lines)
+                budget.restart()
+            if CommandTrigger(trigger).matches(commands):
+                hit = Hit(store, name, trigger)
+                hits.setdefault(hit.key, hit)
     return list(hits.values())
 
 
@@ -98,8 +122,9 @@ def _hits_for_files(stores: "Sequence[Store]", files: "Sequence[str]", home: str
         from ctxup.memory.model.path_trigger import matching_glob
 
         paths = [path for file in files for path in _relative_paths(store, file, home)]
-        for name, globs in topics.items():
-            if glob := next(filter(None, (matching_glob(globs, path) for path in paths)), ""):
+        budget = _Budget()
+        for name, globs in budget.over(topics.items()):
+            if glob := next(filter(None, (matching_glob(budget.over(globs), path) for path in paths)), ""):
                 hits.append(Hit(store, name, glob))
     return hits
 
