@@ -104,10 +104,10 @@ def with_status(note: ImportedNote, status: RecordStatus, said: str) -> Imported
 def kept_fields(text: str, *also_rewritten: str) -> str:
     """Returns the frontmatter lines that an import copies. A status that is not ours is kept as `source_status`."""
     parts = Frontmatter(text.strip().replace("\r\n", "\n"))
-    fields = parts.fields()
-    lines = [parts.written(key) for key in fields if key not in (*_REWRITTEN_KEYS, *also_rewritten)]
-    if normalised(fields.get("status", "")) not in ("", *STATUSES):
-        lines.append("source_status:" + parts.written("status").partition(":")[2])
+    written = parts.written()
+    lines = [line for key, line in written.items() if key not in (*_REWRITTEN_KEYS, *also_rewritten)]
+    if normalised(parts.fields().get("status", "")) not in ("", *STATUSES):
+        lines.append("source_status:" + written["status"].partition(":")[2])
     return "".join(re.sub("-{3,}", "--", line) + "\n" for line in lines)
 
 

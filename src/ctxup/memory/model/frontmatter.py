@@ -45,7 +45,7 @@ class Frontmatter:
 
     def items(self, key: str) -> list[str]:
         """Returns the items of a field, which may be a YAML list in either style or text with commas."""
-        entry = self._entry(key)
+        entry = next((each for each in reversed(_entries(self.block)) if each.key == key), None)
         return entry.items() if entry else []
 
     def line_of(self, key: str) -> int:
@@ -56,14 +56,9 @@ class Frontmatter:
             line += len(entry.lines)
         return found
 
-    def written(self, key: str) -> str:
-        """Returns a field's lines as they are in the text, without their common indentation."""
-        lines = entry.lines if (entry := self._entry(key)) else [""]
-        margin = lines[0][: len(lines[0]) - len(lines[0].lstrip())]
-        return "\n".join(line.removeprefix(margin).rstrip() for line in lines).strip()
-
-    def _entry(self, key: str) -> "_Entry | None":
-        return next((entry for entry in reversed(_entries(self.block)) if entry.key == key), None)
+    def written(self) -> dict[str, str]:
+        """Like `fields`, but each value is the field's whole lines as they are in the text."""
+        return {entry.key: entry.written() for entry in _entries(self.block) if entry.key}
 
 
 def _is_frontmatter(lines: list[str]) -> bool:
@@ -97,6 +92,10 @@ class _Entry:
             elif _continues(line):
                 value += f" {content}"
         return unquoted(value.strip())
+
+    def written(self) -> str:
+        margin = self.lines[0][: len(self.lines[0]) - len(self.lines[0].lstrip())]
+        return "\n".join(line.removeprefix(margin).rstrip() for line in self.lines).strip()
 
     def items(self) -> list[str]:
         lines = [line.strip() for line in self.lines[1:] if _continues(line)]
