@@ -18,6 +18,7 @@ from ctxup.base.launcher import ON_PATH
 from ctxup.base.settings import AuthMode
 from ctxup.editors.base import ConfigFile, Editor, Feature
 from ctxup.editors.registry import EDITORS
+from ctxup.hooks.event import BEFORE_TOOL, EVENTS, PROMPT, START, SUBAGENT
 from ctxup.providers.base import KeyStyle
 from ctxup.servers.connection import connect
 from ctxup.servers.model import Remote
@@ -44,6 +45,7 @@ class Tables:
     def render(self) -> dict[str, str]:
         layouts = {
             "support": (self.support, "Entry", "Rules", "Hooks", "Skills"),
+            "moments": (self.moments, "Start", "Prompt", "Before a command", "After a file", "Subagent"),
             "files": (self.files, "Id", "User file", "Project file", "Moved by"),
             "connections": (self.connections, "Auth in the user file", "Auth in the project file"),
             "rules": (self.rules, "User rules", "Project rules", "Also loads"),
@@ -65,6 +67,27 @@ class Tables:
         return [
             ("**seen**" if feature in editor.seen_working else "documented") if is_offered else ""
             for feature, is_offered in offered.items()
+        ]
+
+    def moments(self, editor: Editor) -> list[str]:
+        if editor.hooks is None:
+            return []
+        protocol = editor.hooks.protocol
+        # How each moment differs from the usual, for the moments that the editor has.
+        offered = dict.fromkeys(protocol.events.values(), "")
+        if protocol.opens_with_prompt:
+            offered[START] = ", with the first prompt"
+        if protocol.may_drop_context:
+            offered |= dict.fromkeys((START, PROMPT, SUBAGENT), ", after a tool call")
+        if protocol.subagent_tool:
+            offered[SUBAGENT] = ""
+        if protocol.opens_subagent_after_tool:
+            offered[SUBAGENT] = ", after its first file"
+        if BEFORE_TOOL in offered and not protocol.can_deny:
+            offered[BEFORE_TOOL] = ", after it ran"
+        return [
+            ("**seen**" if event in editor.hooks_seen else "documented") + offered[event] if event in offered else ""
+            for event in EVENTS
         ]
 
     def files(self, editor: Editor) -> list[str]:

@@ -60,6 +60,12 @@ def test_the_users_own_npmrc_is_left_alone(hooks):
     assert npmrc.read_text() == "registry=https://npm.example.com\n"
 
 
+@pytest.mark.parametrize(("scope", "warns"), [("global", False), ("project", True)])
+def test_an_opencode_that_never_reached_npm_is_warned_of_its_wait_unless_we_can_end_it(hooks, scope, warns):
+    write(hooks.sandbox.home / ".config/opencode/.gitignore", "node_modules\n")
+    assert ("fetch-retries=0" in hooks.install("local", ["opencode"], "--scope", scope).text) == warns
+
+
 @pytest.mark.slow
 def test_doctor_runs_a_plugins_hooks_and_restores_a_deleted_plugin(hooks):
     hooks.cli(*SETUP, "opencode,pi")

@@ -35,12 +35,22 @@ class Turn:
         return set(_tool_names(self.body["tools"]))
 
 
+class Subagent:
+    """Answers the requests that lack the parent's prompt."""
+
+    def __init__(self, parents_prompt, *calls):
+        self.parents_prompt, self.script, self.turns = parents_prompt, list(calls), []
+
+
 class FakeModel:
     def __init__(self):
         self.turns = []
         self.errands = []
         """The requests that offer no tools."""
         self.script = []
+        """The calls to make. A function in it builds a call from the `Turn`."""
+        self.subagent = None
+        """A subagent runs beside its parent, so it has a script and turns of its own."""
         self._server = Server(0, self._answer)
         self.url = f"http://127.0.0.1:{self._server.server_address[1]}"
 
@@ -54,8 +64,11 @@ class FakeModel:
         call = None
         # Requests without tools are an editor's own errands, such as finding a title.
         if _is_a_turn(request.body):
-            self.turns.append(Turn(request.body))
-            call = self.script.pop(0) if self.script else None
+            turn = Turn(request.body)
+            agent = self.subagent if self.subagent and self.subagent.parents_prompt not in turn.text else self
+            agent.turns.append(turn)
+            call = agent.script.pop(0) if agent.script else None
+            call = call(turn) if callable(call) else call
         else:
             self.errands.append(Turn(request.body))
         if speak is _chat_completions and not request.body.get("stream"):

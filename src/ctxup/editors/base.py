@@ -168,6 +168,8 @@ class Editor:
     # Hooks
     hooks: ClassVar[HookFormat | None] = None
     """The format of its hook file, or None if it has no hooks."""
+    hooks_seen: ClassVar[tuple[str, ...]] = ()
+    """The events whose reply a test has seen reach the real editor's model. The support table shows them."""
 
     # Permissions
     permissions: ClassVar[Permissions] = Permissions()

@@ -47,7 +47,7 @@ CLAUDE_TOOLS = {
 
 _START_KINDS = {"resume": RESUMED, "fork": RESUMED, "compact": COMPACTED}
 _MAX_FOLDERS = 20
-_PATH_ARGUMENTS = ("file_path", "filePath", "path", "notebook_path")
+_PATH_ARGUMENTS = ("file_path", "filePath", "path", "notebook_path", "target_file")
 _PATCH_HEADERS = ("*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: ")
 
 

@@ -65,6 +65,7 @@ class Claude(Editor):
     trust_step = "trust the folder and approve the project's server when it asks"
     remove_private_entry_step = "run `claude mcp remove {server} --scope local` in the project"
     seen_working = ("entry", "rules", "hooks", "skills")
+    hooks_seen = ("start", "prompt", "tool", "after-tool", "subagent")
     hooks = NestedHookFormat("claude", rejects=STRICT_JSON - {"a BOM"})
     in_terminal = True
     refused_types = (None,)

@@ -36,7 +36,8 @@ class Cline(Editor):
     hooks = ScriptHookFormat("cline", windows_shell="powershell")
     refused_types = ("http", "streamable-http")
     permissions = Permissions(one_tool=Grant(("autoApprove",), "{tool}", in_list=True, in_entry=True))
-    seen_working = ("entry", "rules")
+    seen_working = ("entry", "rules", "hooks")
+    hooks_seen = ("start", "tool", "after-tool")
 
     def folder(self, host: Host) -> Path:
         return host.env_path("CLINE_DIR") or host.home / ".cline"

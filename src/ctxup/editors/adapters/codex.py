@@ -113,6 +113,7 @@ class Codex(Editor):
     trust_step = "trust the folder when it asks"
     hook_trust_step = "review the hooks with /hooks, or it does not run them"
     seen_working = ("entry", "rules", "hooks", "skills")
+    hooks_seen = ("start", "prompt", "tool", "after-tool", "subagent")
     hooks = NestedHookFormat("codex", windows_shell="powershell", rejects=STRICT_JSON)
     in_terminal = True
     rejects_empty_keys = True

@@ -45,6 +45,7 @@ class CopilotCli(Editor):
     reload_step = "start a new session"
     trust_step = "trust the folder when it asks"
     seen_working = ("entry", "rules", "hooks")
+    hooks_seen = ("start", "prompt", "tool", "after-tool", "subagent")
     # VS Code and Copilot CLI read the same hook folders and each other's format, so they share one file.
     hooks = VSCode.hooks
     in_terminal = True

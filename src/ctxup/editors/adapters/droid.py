@@ -23,6 +23,7 @@ class Droid(Editor):
     variables = ("FACTORY_HOME_OVERRIDE",)
     in_terminal = True
     seen_working = ("entry", "rules", "hooks", "skills")
+    hooks_seen = ("start", "tool", "after-tool")
     dialect = Dialect(
         stdio_type="stdio",
         remote_type="http",

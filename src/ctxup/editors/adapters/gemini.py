@@ -37,6 +37,7 @@ class Gemini(Editor):
     reload_step = "start a new session in a folder that you trust"
     trust_step = "trust the folder when it asks"
     seen_working = ("entry", "rules", "hooks", "skills")
+    hooks_seen = ("start", "prompt", "tool", "after-tool", "subagent")
     hooks = NestedHookFormat(
         "gemini",
         server_tool=tool_name,

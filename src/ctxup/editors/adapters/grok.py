@@ -19,6 +19,7 @@ class Grok(Editor):
     variables = ("GROK_HOME",)
     in_terminal = True
     seen_working = ("entry", "rules", "hooks", "skills")
+    hooks_seen = ("start", "tool", "after-tool", "subagent")
     dialect = Dialect(
         container=("mcp_servers",),
         syntax="toml",

@@ -53,6 +53,7 @@ class Kilo(Editor):
     permissions = Permissions(one_tool=Grant(("permission", tool_name), "allow"))
     hooks = PluginHookFormat("kilo", source="opencode.js", server_tool=tool_name)
     seen_working = ("entry", "rules", "hooks")
+    hooks_seen = ("start", "prompt", "tool", "after-tool", "subagent")
 
     def folder(self, host: Host) -> Path:
         return host.env_path("KILO_CONFIG_DIR") or host.xdg_config / "kilo"
@@ -90,6 +91,9 @@ class Kilo(Editor):
 
     def hook_path(self, host: Host, project: Path | None) -> Path | None:
         return (project / ".kilo" if project else self.folder(host)) / "plugins"
+
+    def hook_notes(self, host: Host, project: Path | None) -> list[str]:
+        return opencode.offline_start_notes(self, host, self.folder(host), project)
 
     def hook_companions(self, host: Host, project: Path | None) -> list[Artifact]:
         return opencode.npm_settings(project / ".kilo" if project else self.folder(host))

@@ -46,6 +46,7 @@ class Kimi(Editor):
     variables = ("KIMI_CODE_HOME",)
     in_terminal = True
     seen_working = ("entry", "rules", "hooks", "skills")
+    hooks_seen = ("start", "tool")
     dialect = KimiDialect(
         type_key="transport",
         sse_type="sse",

@@ -9,6 +9,7 @@ from ctxup.hooks.protocol import HookProtocol, text_field
 class KimiProtocol(HookProtocol):
     id = "kimi"
     rule_files = ("AGENTS.md", ".kimi-code/AGENTS.md")
+    # It also has PostToolUse and SubagentStart, but discards their replies.
     tool_name = "mcp__{server}__{tool}"
     neutral = ""  # It shows the model any other output of a prompt hook, even `{}`.
     can_hint = False

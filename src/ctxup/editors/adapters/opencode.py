@@ -64,6 +64,20 @@ def npm_settings(*folders: Path) -> list[Artifact]:
     ]
 
 
+def offline_start_notes(editor: Editor, host: Host, folder: Path, project: Path | None) -> list[str]:
+    """Warns if the editor has failed to install its packages in its user-level `folder`, and npm would retry there."""
+    npmrc = folder / ".npmrc"
+    # The editor writes the .gitignore just before it tries.
+    has_failed = existing(folder / ".gitignore") and not existing(folder / "node_modules")
+    gets_ours = project is None and not existing(npmrc)
+    if not has_failed or gets_ours or mentions(npmrc, "fetch-retries"):
+        return []
+    return [
+        f"With a plugin, {editor.name} waits over a minute at each start until it has reached the npm registry once. "
+        f"If it cannot, add `fetch-retries=0` to {host.pretty(npmrc)}."
+    ]
+
+
 class OpenCode(Editor):
     id = "opencode"
     name = "OpenCode"
@@ -78,6 +92,7 @@ class OpenCode(Editor):
     listing = ListCommand(("opencode", "mcp", "list"), r"\bconnected\b", "needs auth")
     reload_step = "start a new session"
     seen_working = ("entry", "rules", "hooks", "skills")
+    hooks_seen = ("start", "prompt", "tool", "after-tool", "subagent")
     hooks = PluginHookFormat("opencode", source="opencode.js", server_tool=tool_name)
     in_terminal = True
     refused_types = ("http",)
@@ -119,6 +134,9 @@ class OpenCode(Editor):
 
     def hook_path(self, host: Host, project: Path | None) -> Path | None:
         return (project / ".opencode" if project else self.folder(host)) / "plugins"
+
+    def hook_notes(self, host: Host, project: Path | None) -> list[str]:
+        return offline_start_notes(self, host, self.folder(host), project)
 
     def hook_companions(self, host: Host, project: Path | None) -> list[Artifact]:
         if project:

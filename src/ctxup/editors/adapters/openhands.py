@@ -27,6 +27,7 @@ class OpenHands(Editor):
     variables = ("OPENHANDS_PERSISTENCE_DIR",)
     in_terminal = True
     seen_working = ("entry", "rules", "hooks", "skills")
+    hooks_seen = ("start", "tool")
     dialect = Dialect(
         type_key="transport", remote_type="http", sse_type="sse", cwd_key="cwd", switch="enabled", rejects=STRICT_JSON
     )

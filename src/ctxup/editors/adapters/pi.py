@@ -51,6 +51,7 @@ class Pi(Editor):
     variables = ("PI_CODING_AGENT_DIR",)
     in_terminal = True
     seen_working = ("entry", "rules", "hooks", "skills")
+    hooks_seen = ("start", "prompt", "tool", "after-tool")
     dialect = PiDialect(
         variable="${NAME}",
         cwd_key="cwd",

@@ -41,6 +41,7 @@ class Qwen(Editor):
     reload_step = "start a new session"
     trust_step = "run `qwen mcp approve` with the server's name"
     seen_working = ("entry", "rules", "hooks")
+    hooks_seen = ("start", "prompt", "tool", "after-tool", "subagent")
     hooks = NestedHookFormat(
         "qwen",
         windows_shell="powershell",

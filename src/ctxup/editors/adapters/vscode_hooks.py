@@ -13,7 +13,13 @@ from ctxup.hooks.protocol import CLAUDE_EVENTS, HookProtocol, ToolCall
 _OWN_TOOLS = {
     SHELL: ("run_in_terminal",),
     READ: ("read_file",),
-    EDIT: ("create_file", "insert_edit_into_file", "replace_string_in_file", "multi_replace_string_in_file"),
+    EDIT: (
+        "editFiles",
+        "create_file",
+        "insert_edit_into_file",
+        "replace_string_in_file",
+        "multi_replace_string_in_file",
+    ),
     SEARCH: ("grep_search", "file_search"),
 }
 
