@@ -17,6 +17,7 @@ def main() -> int:
     _keep_projects_from_shadowing()
     arguments = sys.argv[1:]
     if arguments[:1] == ["hook"] and arguments[1:] and not {"-h", "--help"} & {*arguments}:
+        gc.disable()  # A hook is over within seconds.
         from ctxup.hooks.process import answer_and_exit
 
         answer_and_exit(arguments[1:])

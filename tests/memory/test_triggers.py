@@ -251,6 +251,16 @@ def test_personal_triggers_work_in_any_repository(sandbox, read, denial):
     assert "[personal] Lesson" in denial("npm i") and "Mine." in read("src/a.py")
 
 
+@pytest.mark.parametrize("where", ["workspace", "main checkout"])
+def test_a_store_outside_the_current_checkout_pauses_too(sandbox, where):
+    folder = main = sandbox.repository(sandbox.home / "work/app")
+    if where == "main checkout":
+        sandbox.git("commit", "--allow-empty", "-m", "Start", cwd=main)
+        sandbox.git("worktree", "add", folder := sandbox.home / "other", cwd=main)
+    write((main.parent if where == "workspace" else main) / ".opencontext/a.md", lesson("No.", commands="make"))
+    assert reply_to("tool", folder, tool_name="Bash", tool_input={"command": "make"})["permissionDecision"] == "deny"
+
+
 def test_a_package_speaks_when_one_of_its_files_is_touched(sandbox, read, denial):
     web = sandbox.repository() / "packages/web"
     write(web / ".opencontext/style.md", "# Web style")

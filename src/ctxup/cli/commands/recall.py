@@ -42,7 +42,7 @@ def recall(
     """
     from ctxup.memory.library import open_memory
     from ctxup.memory.projects import named_project
-    from ctxup.providers.local.touched import folders_of_commands, folders_of_files
+    from ctxup.providers.local.touched import in_own_project, touched_folders
 
     if [bool(prompt), start, command is not None, path is not None].count(True) != 1:
         raise UsageError("Give one of a prompt, --start, --command and --path.", "For example: --command 'npm test'")
@@ -50,7 +50,7 @@ def recall(
     folders = [str(named_project(where.project_path, host, "--project-path") if where.project_path else host.cwd)]
     lines = [] if command is None else [command]
     files = [] if path is None else [os.path.normpath(os.path.join(folders[0], path))]
-    touched = [*folders_of_commands(lines, folders, home), *folders_of_files(files, folders, home)]
+    touched = in_own_project(touched_folders(lines, files, folders[0]), folders, home)
     scope = "workspace" if where.workspace else ""
     library = open_memory(host, [] if where.personal else [*folders, *touched], scope=scope, existing_only=True)
     if prompt:

@@ -7,6 +7,7 @@ import os
 
 from ctxup.base.project_root import can_be_project, common_git_dir, find_root, is_inside, is_repository
 from ctxup.memory.model.config import DEFAULT_PATH, has_memory
+from ctxup.memory.presence import UNCOMMITTED_FOLDER
 from ctxup.memory.store.location import EDITOR, PACKAGE, PERSONAL, PROJECT, WORKSPACE, WORKTREE, Location
 
 TYPE_CHECKING = False
@@ -60,7 +61,7 @@ def repository_key(top: str) -> str:
 
 
 def uncommitted_folder(state_dir: "AnyPath", top: str) -> str:
-    return os.path.join(state_dir, "memory-uncommitted-v1", repository_key(top))
+    return os.path.join(state_dir, UNCOMMITTED_FOLDER, repository_key(top))
 
 
 def _project_stores(view: Viewpoint) -> "Iterator[Location]":
@@ -152,4 +153,6 @@ FINDERS: "dict[str, Callable[[Viewpoint], Iterable[Location]]]" = {
     EDITOR: _editor_stores,
 }
 ALWAYS = (PROJECT, WORKTREE, WORKSPACE, PERSONAL)
-"""The kinds that a hook opens at once. It adds the others at the moments that need them."""
+"""The kinds that a hook opens at once. It adds the others at the moments that need them.
+
+`presence.py` must know a trace of each."""

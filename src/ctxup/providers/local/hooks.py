@@ -1,8 +1,9 @@
 """Translates a hook event into a call to the built-in memory. What to say is decided in `memory/recall/`."""
 
 from ctxup.hooks.event import AFTER_TOOL, BEFORE_TOOL, EDIT, PROMPT, READ, SHELL, START, SUBAGENT
-from ctxup.hooks.turn import MAX_CONTEXT_CHARACTERS, Turn, Verdict
-from ctxup.providers.local.touched import folders_of_commands, folders_of_files
+from ctxup.hooks.turn import MAX_CONTEXT_CHARACTERS, SILENCE, Turn, Verdict
+from ctxup.memory.presence import may_have_store
+from ctxup.providers.local.touched import in_own_project, touched_folders
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,24 +18,33 @@ HOOKS_USE_NETWORK = False
 
 
 def answer_hook(turn: Turn) -> Verdict:
+    if turn.event in (BEFORE_TOOL, AFTER_TOOL):
+        return _around_tool(turn)
     from ctxup.memory.library import open_memory
 
     details, listener = turn.details, _Listener(turn)
-    folders = list(details.folders)
-    if turn.event == BEFORE_TOOL:
-        folders += folders_of_commands(details.commands, details.folders, turn.machine.home)
-    elif turn.event == AFTER_TOOL:
-        folders += folders_of_files(details.paths, details.folders, turn.machine.home)
-    library = open_memory(turn.machine, folders, existing_only=True, in_hook=True)
-    if turn.event == BEFORE_TOOL:
-        return library.recall_for_commands(listener, details.commands)
-    if turn.event == AFTER_TOOL:
-        return library.recall_for_files(listener, details.paths, details.folders), ""
+    library = open_memory(turn.machine, details.folders, existing_only=True, in_hook=True)
     if turn.event == PROMPT:
         notes = library.recall_for_prompt(listener, details.prompt)
     else:
         notes = library.recall_at_start(listener, for_subagent=turn.event == SUBAGENT)
     return notes if library.paused else _with_conversations(turn, notes), ""
+
+
+def _around_tool(turn: Turn) -> Verdict:
+    details, machine, is_before = turn.details, turn.machine, turn.event == BEFORE_TOOL
+    touched = touched_folders(
+        details.commands if is_before else (), () if is_before else details.paths, details.folders[0]
+    )
+    if not may_have_store([*details.folders, *touched], machine.config_dir, machine.state_dir):
+        return SILENCE
+    from ctxup.memory.library import open_memory
+
+    folders = [*details.folders, *in_own_project(touched, details.folders, machine.home)]
+    library = open_memory(machine, folders, existing_only=True, in_hook=True)
+    if is_before:
+        return library.recall_for_commands(_Listener(turn), details.commands)
+    return library.recall_for_files(_Listener(turn), details.paths, details.folders), ""
 
 
 def _with_conversations(turn: Turn, notes: str) -> str:

@@ -2,8 +2,6 @@
 
 import os
 
-from ctxup.base.project_root import can_be_project, find_root, is_inside
-
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -13,13 +11,9 @@ _MAX_FOLDERS = 10
 _DEPENDENCY_FOLDERS = frozenset({"node_modules", "site-packages", "vendor", "third_party"})
 
 
-def folders_of_files(files: "Sequence[str]", open_folders: "Sequence[str]", home: str) -> list[str]:
-    return _in_project([os.path.dirname(file) for file in files], open_folders, home)
-
-
-def folders_of_commands(lines: "Sequence[str]", open_folders: "Sequence[str]", home: str) -> list[str]:
-    """Returns the folders that these command lines change to."""
-    entered = [open_folders[0]]
+def touched_folders(lines: "Sequence[str]", files: "Sequence[str]", current: str) -> list[str]:
+    """Returns the folders that these command lines change to, and those of these files."""
+    entered = [current]
     for line in lines:
         if "cd " in line:
             from ctxup.base.shell import commands_in
@@ -27,19 +21,21 @@ def folders_of_commands(lines: "Sequence[str]", open_folders: "Sequence[str]", h
             targets = [each.arguments[-1] for each in commands_in(line) if each.program == "cd" and each.arguments]
             for target in targets[:_MAX_FOLDERS]:
                 entered.append(os.path.join(entered[-1], target))
-    return _in_project(entered, open_folders, home)
+    folders = dict.fromkeys([*entered, *map(os.path.dirname, files)])
+    return [folder for folder in folders if folder != current and "\0" not in folder][:_MAX_FOLDERS]
 
 
-def _in_project(touched: list[str], open_folders: "Sequence[str]", home: str) -> list[str]:
+def in_own_project(touched: list[str], open_folders: "Sequence[str]", home: str) -> list[str]:
     """Keeps the folders that are in the conversation's own project. Any other folder's memory is a stranger's."""
-    others = [folder for folder in dict.fromkeys(touched) if folder not in open_folders and "\0" not in folder]
-    if not others:
+    if not touched:
         return []
+    from ctxup.base.project_root import can_be_project, find_root, is_inside
+
     projects = [find_root(folder, home) or os.path.realpath(folder) for folder in open_folders]
     projects = [project for project in projects if can_be_project(project, home)]
     return [
         folder
-        for folder in map(os.path.realpath, others[:_MAX_FOLDERS])
+        for folder in map(os.path.realpath, touched)
         for project in projects
         if is_inside(folder, project) and _DEPENDENCY_FOLDERS.isdisjoint(folder[len(project) :].split(os.sep))
     ]
