@@ -47,3 +47,15 @@ def test_twins_that_came_through_git_are_named(sandbox, tools):
     tools.by_hand("Release Plan", "text")
     tools.by_hand("release-plan", "text")
     assert findings(sandbox, code=0) == {("twin", ".opencontext/release-plan.md")}
+
+
+def test_a_save_says_that_only_the_setting_let_its_secret_through(tools):
+    tools.configure(guard={"enabled": False})
+    assert "saved only because" in tools.save("a", LEAK)
+    assert "Warning" not in tools.save("b", "No secret")
+
+
+def test_listings_name_the_notes_that_are_not_read(sandbox, tools):
+    write(tools.folder / "auth/login.md", "text")
+    assert "auth/login.md" in tools("read_context")
+    assert "auth/login.md" in sandbox.run("memory", "list").err

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from ctxup.memory.model import index_file as index
 from ctxup.memory.model.topic import Topic
+from support.sandbox import write
 
 PLAIN = "---\ndescription: Café rules\nstatus: superseded\nsuperseded_by: new\n---\n\n# Title\n\nBody\n"
 AS_PEOPLE_SAVE_IT = {
@@ -102,6 +103,7 @@ def test_the_index_has_opencontexts_layout_and_order(tools):
 def test_a_fresh_checkout_does_not_churn_the_index(sandbox, tools, autocrlf):
     for name in ("a", "b"):
         os.utime(tools.by_hand(name, "# One\ntext\n"), (0, 0))
+    write(tools.folder / ".gitignore", "!index.md\n")
     tools("read_context")
     sandbox.repository()
     sandbox.git("config", "core.autocrlf", autocrlf)

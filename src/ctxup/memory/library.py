@@ -425,6 +425,12 @@ class Library:
         if not (source.store.kind == WORKTREE and target.root == store.project):
             source.delete(name, seen=Seen(read_topic(name, data).text))
 
+    def warn_of_unread_notes(self) -> None:
+        """For a listing: warns of notes in the primary store's folder that are not topics, such as `auth/login.md`."""
+        from ctxup.memory.store.strays import warn_of_unread_notes
+
+        warn_of_unread_notes(self.primary)
+
     def refresh_indexes(self) -> None:
         """Updates each store's `index.md` if topics were added or removed by other means."""
         for store in self.stores:

@@ -80,7 +80,7 @@ class Importer:
         self._target = target
         self._personal = target if target.is_personal else personal
         self._again = again
-        self._reader = Reader(target.host, Path(target.root), {target.folder}, own_blocks)
+        self._reader = Reader(target.host, Path(target.project), {target.folder}, own_blocks)
 
     def plan(self, paths: Sequence[Path]) -> list[ImportStep]:
         """Decides what to do with each file in `paths`, or with none, in the project's folders of decision records."""
@@ -154,10 +154,18 @@ def _plan_for(store: Store, notes: list[_Found], *, again: bool) -> Iterator[Imp
     removed = {each.path for each in new if _as_stored(each.origin) in origins}
     yield from (ImportStep(each.path, "skip", each.note.kind, reason=_REMOVED) for each in new if each.path in removed)
     notes = [each for each in notes if names[each] in existing or (each.was_asked_for and each.path not in removed)]
-    supersedes, superseded_by = _links(notes, {each: names[each] for each in notes})
+    steps = list(_steps(store, {each: names[each] for each in notes}, existing))
+    # No topic may refer to one that will not exist.
+    if refused := {step.name for step in steps if step.action == "refuse" and step.name not in existing}:
+        others = {each: names[each] for each in notes if names[each] not in refused}
+        steps = [*_steps(store, others, existing), *(step for step in steps if step.name in refused)]
+    yield from steps
+
+
+def _steps(store: Store, names: dict[_Found, str], existing: dict[str, TopicFile]) -> Iterator[ImportStep]:
+    supersedes, superseded_by = _links(list(names), names)
     writer, file_names = Writer(store), store.file_names()
-    for each in notes:
-        name = names[each]
+    for each, name in names.items():
         text = render(each.note, each.origin, supersedes[name], superseded_by[name])
         remark = "It is pinned. " * each.note.pinned + each.note.remark
         step = ImportStep(each.path, "add", each.note.kind, store, name, text, remark.strip())

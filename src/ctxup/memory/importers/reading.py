@@ -110,6 +110,8 @@ class Reader:
             return Unread("It is a generated index.")
         if re.match(r'\s*\[?\s*\{\s*"', file.text):
             return Unread("It is JSON, not Markdown.", is_error=is_named)
+        if file.text.startswith("#!"):
+            return Unread("It is a script.", is_error=is_named)
         note = next(filter(None, (each.parse(file) for each in sources)), None)
         if note is None and source and is_markdown:
             return Unread(f"It is not a {source.kind}. {_NAME_IT}")

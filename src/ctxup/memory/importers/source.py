@@ -51,7 +51,7 @@ class SourceFile(NamedTuple):
     path: Path
     text: str
     root: Path
-    """The folder of the store that it is imported into."""
+    """The folder from which the globs in `paths` start, in the store that it is imported into."""
     was_found: bool = False
     """Whether the source's own `find` led to it."""
 

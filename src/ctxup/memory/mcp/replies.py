@@ -118,6 +118,7 @@ def read_context(library: Library, client: Client, topic: str = "", offset: int 
 
 def _listing(library: Library, offset: int) -> str:
     library.refresh_indexes()
+    library.warn_of_unread_notes()
     found, total = library.page(offset, _PAGE_TOPICS)
     if not total:
         return "No context topics are saved yet. Use save_context to create one."

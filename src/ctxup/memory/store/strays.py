@@ -26,7 +26,7 @@ def files_below(folder: Path, *, deep: bool = True) -> Iterator[Path]:
 def other_files(store: Store) -> list[Path]:
     """Returns every file under the store's folder that is not a topic."""
     # With "path": ".", the subfolders are the project's own.
-    deep = store.is_personal or store.folder_path != store.config.project
+    deep = store.default_path == "." or store.folder_path != store.config.project
     found = files_below(store.folder, deep=deep)
     return [path for path in found if path.parent != store.folder or not is_topic_file(path.name)]
 

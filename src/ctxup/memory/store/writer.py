@@ -258,6 +258,7 @@ class Writer:
             raise CtxupError(cause, fix, code="unwritable") from error
 
     def _write_topic(self, name: str, data: bytes) -> None:
+        self.store.warnings += guard.unchecked_secret_warnings(decode(data)[0], self.config)
         file_names = self.store.file_names()
         old = read_bytes(self.store, name) if f"{name}.md" in file_names else None
         if old is None:

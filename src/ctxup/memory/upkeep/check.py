@@ -114,7 +114,7 @@ def _check_other_files(store: Store) -> Iterator[Finding]:
     others = strays.other_files(store)
     unread = {path for path in others if strays.looks_like_a_note(path, store)}
     # A change of "path" must not hide the usual folder.
-    if not store.is_personal and not (usual := Path(store.config.project, DEFAULT_PATH)).is_symlink():
+    if store.default_path == DEFAULT_PATH and not (usual := Path(store.config.project, DEFAULT_PATH)).is_symlink():
         left_behind = [] if usual.is_relative_to(store.folder) else strays.files_below(usual)
         for path in (each for each in left_behind if not each.is_relative_to(store.folder)):
             others.append(path)
