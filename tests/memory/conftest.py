@@ -105,3 +105,17 @@ def serve(sandbox):
     for process in started:
         process.kill()
         process.wait()
+
+
+@pytest.fixture
+def tools_in(sandbox):
+    """Gives another client, of a server that was started in this folder."""
+
+    def start(folder, editor=""):
+        other = Tools(sandbox)
+        other.folder = folder / ".opencontext"
+        other.projects = Projects(sandbox.host(cwd=folder), set_up=list)
+        other.client.introduce({"name": editor})
+        return other
+
+    return start
