@@ -20,6 +20,7 @@ from benchmarks import (
     projects,
     recall,
     startup,
+    stores,
     triggers,
 )
 
@@ -33,6 +34,7 @@ SUITES = {
     "hooks": hooks.measure,
     "launch": launch.measure,
     "memory": memory.measure,
+    "stores": stores.measure,
     "indexing": indexing.measure,
     "recall": recall.measure,
     "conversations": conversations.measure,

@@ -57,13 +57,13 @@ def measure(ctxup: Path, scratch: Path) -> list[tuple[str, str]]:
     # The cache is built a little at a time, and a file that has just changed is read again.
     warm_until = time.monotonic() + 4
     while time.monotonic() < warm_until:
-        _run(hook("start", "local"), {"cwd": str(project)}, env)
+        timed_run(hook("start", "local"), {"cwd": str(project)}, env)
 
     times: dict[str, list[float]] = {what: [] for what in cases}
     # In turns, so that whatever else the machine does falls on all alike.
     for number in range(_RUNS):
         for what, (argv, payload, expected) in cases.items():
-            taken, output = _run(argv, {**payload, "session_id": f"{what} {number}"}, env)
+            taken, output = timed_run(argv, {**payload, "session_id": f"{what} {number}"}, env)
             if expected not in output:
                 raise RuntimeError(f"{what}: the hook answered {output[:500]}")
             times[what].append(taken)
@@ -92,7 +92,7 @@ def _read(folder: Path) -> dict[str, object]:
     return {"cwd": str(folder), "tool_name": "Read", "tool_input": {"file_path": str(folder / "src/app/main.py")}}
 
 
-def _run(argv: list[str], payload: dict[str, object], env: dict[str, str]) -> tuple[float, str]:
+def timed_run(argv: list[str], payload: dict[str, object], env: dict[str, str]) -> tuple[float, str]:
     started = _clock()
     done = subprocess.run(argv, input=json.dumps(payload), env=env, capture_output=True, encoding="utf-8", check=True)
     return _clock() - started, done.stdout

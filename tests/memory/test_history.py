@@ -12,7 +12,9 @@ from support.sandbox import write
 
 
 def previous(sandbox, name, steps=1, *flags, **options):
-    return sandbox.run("memory", "show", name, "--previous", steps, "--json", *flags, **options).json["topic"]["content"]
+    return sandbox.run("memory", "show", name, "--previous", steps, "--json", *flags, **options).json["topic"][
+        "content"
+    ]
 
 
 def logged(sandbox, *flags):

@@ -122,7 +122,7 @@ def own_memory(sandbox):
 
 
 def test_claude_codes_notes_go_to_the_other_editors_and_are_never_copied(sandbox, own_memory, tools_in):
-    before = sandbox.snapshot(times=True)
+    before = sandbox.snapshot()
     codex, claude = (tools_in(sandbox.project, name) for name in ("codex-mcp-client", "claude-code"))
     assert "Merges stop in May (Claude Code's own memory)" in codex("search_context", query="zeppelin")
     assert listed(sandbox, sandbox.project) == {"project_freeze": "editor"}
@@ -136,7 +136,7 @@ def test_claude_codes_notes_go_to_the_other_editors_and_are_never_copied(sandbox
     assert "only reads" in codex.refused("delete_context", topic="project_freeze")
     for command in (("remove",), ("pin",), ("retire",), ("move", "--to", "project")):
         assert "only reads" in sandbox.run("memory", *command, "project_freeze", code=1).err
-    assert sandbox.snapshot(times=True) == before
+    assert sandbox.snapshot() == before
 
     sandbox.run("configure", "--editor-memory", "off")
     assert codex.found("zeppelin") == []

@@ -21,12 +21,17 @@ if TYPE_CHECKING:
     from ctxup.memory.library import Importer, ImportStep, Library, OtherSource
 
 
-def open_project(host: Host, project: Path) -> "Library":
+def open_project(host: Host, project: Path, *, dry_run: bool = False) -> "Library":
     from ctxup.commands.memory_runs import journaled_author
     from ctxup.memory.library import open_memory
 
     return open_memory(
-        host, [os.path.realpath(project)], personal=False, quick=True, author=journaled_author(host, "memory import")
+        host,
+        [os.path.realpath(project)],
+        personal=False,
+        quick=True,
+        dry_run=dry_run,
+        author=journaled_author(host, "memory import"),
     )
 
 
@@ -58,7 +63,9 @@ def mention_notes_to_import(host: Host, report: "Report", projects: Sequence[Pat
     """Adds a note for each project in which an import would add something."""
     for project in projects:
         try:
-            counts = Counter(step.kind for step in plan_import(open_project(host, project)) if step.action == "add")
+            counts = Counter(
+                step.kind for step in plan_import(open_project(host, project, dry_run=True)) if step.action == "add"
+            )
         except CtxupError:
             continue  # Setup reports a memory that cannot be used.
         if counts:

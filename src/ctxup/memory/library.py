@@ -149,7 +149,7 @@ class Library:
         for kind in [each for each in self._unopened_kinds if each in kinds]:
             self._unopened_kinds.remove(kind)
             for location in () if kind == EDITOR and reader in CLAUDE_CODE else FINDERS[kind](self._view):
-                if any((each.root, each.kind) == (location.root, kind) for each in self.stores):
+                if any((each.root, each.kind) == (location.root, location.kind) for each in self.stores):
                     continue
                 store = self._open(location)
                 if self._is_readable(store) and all(store.folder_path != each.folder_path for each in self.stores):
@@ -294,13 +294,10 @@ class Library:
         return bool(self._versions(store, name, 1))
 
     def store_with_history(self, name: str) -> "Store":
-        """Like `store_of`, but a deleted topic is found in the store that it was last in."""
+        """Returns the nearest store that has this topic, or once had it."""
         from ctxup.memory.store.history import History
 
-        if stores := self.stores_with(name):
-            return stores[0]
-        times = {store: records[-1].time for store in self.stores if (records := History(store).records(name))}
-        return max(times, key=times.__getitem__) if times else self.primary
+        return next((each for each in self.stores if each.has(name) or History(each).records(name)), self.primary)
 
     def read_previous(self, store: "Store", name: str, steps: int) -> "TopicFile":
         """Returns a topic as it was `steps` versions ago."""
@@ -313,6 +310,8 @@ class Library:
         from ctxup.memory.store.history import History
         from ctxup.memory.upkeep.log import committed_versions
 
+        if not name:
+            return []
         kept = History(store).versions(name)
         if len(kept) < wanted:
             kept += [each for each in committed_versions(store, name, wanted + len(kept)) if each not in kept]
@@ -420,10 +419,15 @@ class Library:
         source = self._writer(store, name)
         source.check_writable()
         data = read_bytes(source.store, name)
-        self._writer(target).put(name, data, is_from_elsewhere=True)
-        # A removed worktree's note is now a copy of the file that was just written.
-        if not (source.store.kind == WORKTREE and target.root == store.project):
-            source.delete(name, seen=Seen(read_topic(name, data).text))
+        seen, writer = Seen(read_topic(name, data).text), self._writer(target)
+        if source.store.kind == WORKTREE:
+            # A removed worktree's note must go first, or the copy of the new file would take its place.
+            writer.check_can_receive(name, data)
+            source.delete(name, seen=seen)
+            writer.put(name, data, is_from_elsewhere=True)
+        else:
+            writer.put(name, data, is_from_elsewhere=True)
+            source.delete(name, seen=seen)
 
     def warn_of_unread_notes(self) -> None:
         """For a listing: warns of notes in the primary store's folder that are not topics, such as `auth/login.md`."""

@@ -97,6 +97,10 @@ def _package_stores(view: Viewpoint) -> "Iterator[Location]":
 
             for package in packages_of(view, top):
                 yield Location(os.path.join(top, *package.split("/")), PACKAGE, package)
+            if has_other_worktrees(view.machine.state_dir, top):
+                from ctxup.memory.store.worktrees import stores_of_their_packages
+
+                yield from stores_of_their_packages(view.machine, top, update=not view.dry_run)
 
 
 def _workspace_stores(view: Viewpoint) -> "Iterator[Location]":

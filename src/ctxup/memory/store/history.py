@@ -104,10 +104,11 @@ class History:
         with contextlib.ExitStack() as held:
             size = None
             try:
-                store.author.begin()
                 if self.is_on:
                     held.enter_context(self._archive.writing(self._about, self._host.cache_dir))
                     self._migrate()
+                store.author.begin()
+                if self.is_on:
                     record = self._record(name, kind, digest_of(before), digest_of(after))
                     size = self._archive.append(record, before, after)
             except OSError as error:

@@ -62,7 +62,7 @@ def _update(notes: Uncommitted, folder: Path) -> None:
         if old != data:
             write_atomically(copy, data, mode=PRIVATE)
             os.utime(copy, ns=(status.st_atime_ns, status.st_mtime_ns))
-    stored = {"version": 1, "sources": sources, "signature": signature, "commits": commits}
+    stored = {"version": 1, "package": notes.package, "sources": sources, "signature": signature, "commits": commits}
     write_json(str(folder / SOURCES_FILE), stored)
 
 

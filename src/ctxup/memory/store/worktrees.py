@@ -106,6 +106,17 @@ def stores_of_other_worktrees(machine: "UserFolders", folder: str, top: str, *, 
         folder = os.path.dirname(folder)
 
 
+def stores_of_their_packages(machine: "UserFolders", top: str, *, update: bool) -> "Iterator[Location]":
+    """Yields a store for each package that has uncommitted notes elsewhere, even if this checkout lacks it."""
+    copies = uncommitted_folder(machine.state_dir, top)
+    for name in sorted(os.listdir(copies)) if os.path.isdir(copies) else ():
+        if package := read_json(os.path.join(copies, name, SOURCES_FILE)).get("package"):
+            notes = Uncommitted(machine, top, os.path.join(top, str(package)))
+            if update:
+                notes.update()
+            yield from filter(None, [notes.location()])
+
+
 def has_orphans(folder: str) -> bool:
     """Whether a folder of copies has a note whose worktree is gone."""
     sources = read_json(os.path.join(folder, SOURCES_FILE)).get("sources")

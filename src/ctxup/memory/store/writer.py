@@ -183,15 +183,24 @@ class Writer:
         self.check_writable()
         text = decode(data)[0]
         if is_from_elsewhere:
-            guard.checked_content(name, text, self.config, self.host.state_dir)
+            self.check_can_receive(name, data)
         elif known_keys(self.host.state_dir).find_in(text):
             fix = f"`ctxup memory show {name} --previous N` prints it with the key masked."
             raise CtxupError("That version holds a key that ctxup stores.", fix, code="secret_detected")
         with self._writing():
-            if is_from_elsewhere and self.store.has(name):
-                cause = f"{self.store.display_path(name)} already exists."
-                raise CtxupError(cause, "Merge the two topics, or remove one first.", code="topic_exists")
+            if is_from_elsewhere:
+                self._check_free(name)
             self._write_topic(name, data)
+
+    def check_can_receive(self, name: str, data: bytes) -> None:
+        self.check_writable()
+        self._check_free(name)
+        guard.checked_content(name, decode(data)[0], self.config, self.host.state_dir)
+
+    def _check_free(self, name: str) -> None:
+        if self.store.has(name):
+            cause = f"{self.store.display_path(name)} already exists."
+            raise CtxupError(cause, "Merge the two topics, or remove one first.", code="topic_exists")
 
     def take_back(self, name: str, expected: bytes | None, data: bytes | None) -> None:
         """Restores a file for `undo`. The caller then calls `take_back_generated`."""

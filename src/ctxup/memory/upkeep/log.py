@@ -12,7 +12,7 @@ from ctxup.memory.model.folder import is_topic_file, read_file
 from ctxup.memory.model.topic import read_topic
 from ctxup.memory.store.archive import Record, digest_of
 from ctxup.memory.store.history import History
-from ctxup.memory.store.location import WORKTREE
+from ctxup.memory.store.location import EDITOR, WORKTREE
 from ctxup.memory.store.store import Store
 
 _ACTIONS = {"A": "added", "D": "removed"}
@@ -47,7 +47,12 @@ def last_changes(store: Store) -> dict[str, Change]:
 def log(stores: list[Store], name: str, limit: int, since: float) -> list[tuple[Store, Change]]:
     """Returns the changes to one topic, or with no `name` to all, newest first."""
     # Worktrees share the project's history, so their changes are listed with its own.
-    found = [(store, each) for store in stores if store.kind != WORKTREE for each in _changes(store, name, limit)]
+    found = [
+        (store, each)
+        for store in stores
+        if store.kind not in (WORKTREE, EDITOR)
+        for each in _changes(store, name, limit)
+    ]
     return sorted((pair for pair in found if pair[1].time >= since), key=lambda pair: -pair[1].time)[:limit]
 
 
