@@ -4,10 +4,8 @@ The test drives only the command line, and judges by `support.entry_reader`. To 
 CTXUP_TEST_WALKS to a number such as 500.
 """
 
-import base64
 import hashlib
 import json
-import re
 import shutil
 import sys
 import tempfile
@@ -111,13 +109,6 @@ class Servers(RuleBasedStateMachine):
         ]
         return {path: path.read_text() for path in paths if path.exists()}
 
-    def own_records(self):
-        """The text of ctxup's own files, with the journal's patches decoded. The store of secrets is left out."""
-        paths = (path for path in self.home.rglob("*.json") if "ctxup" in path.parts and path.name != "secrets.json")
-        texts = [path.read_text() for path in paths]
-        patches = (each for text in texts for each in re.findall(r'\[\d+, \d+, "([\w+/=]+)"\]', text))
-        return "".join((*texts, *(base64.b64decode(each).decode(errors="replace") for each in patches)))
-
     # Running a command, and what must hold after each
 
     def run(self, command, *arguments, stdin="", twice=False, elsewhere=False):
@@ -142,7 +133,7 @@ class Servers(RuleBasedStateMachine):
             copies = self.entries(server)
             assert copies or server.may_be_hidden or not server.is_owed, f"{server.name} is lost"
             for entry in copies if server.is_owed else ():
-                assert self.meaning_of(entry) == server.meaning, f"{entry.name} differs in {entry.path}"
+                assert self.meaning_of(entry) == server.meaning, f"a copy differs: {entry}"
 
     def meaning_of(self, entry):
         stores = [path.read_bytes() for path in self.home.rglob("secrets.json")]
@@ -255,7 +246,7 @@ class Servers(RuleBasedStateMachine):
         assert "".join(self.editor_files().values()).count("remark") == remarks, "a comment is gone"
         if not is_done or self.has_moved:
             return
-        everywhere = "".join(self.editor_files().values()) + self.own_records()
+        everywhere = "".join(self.editor_files().values()) + entry_reader.own_records(self.home)
         for server in (each for each in self.servers if each.is_owed):
             state = "disabled" if server in was_hidden else "secured"
             assert not any(word in everywhere for word in server.words), f"a {state} server's secret is in plaintext"
@@ -316,7 +307,7 @@ class Servers(RuleBasedStateMachine):
 
 def walk(count):
     # Shrinking would take many minutes, and a failure prints its steps anyway.
-    how = settings(max_examples=count, stateful_step_count=14, phases=[Phase.generate])
+    how = settings(max_examples=count, stateful_step_count=25, phases=[Phase.generate])
     run_state_machine_as_test(Servers, settings=how)
 
 

@@ -1,5 +1,6 @@
 """Writes and reads four editors' entries as their documentation describes them, with none of ctxup's code."""
 
+import base64
 import json
 import re
 import shlex
@@ -100,3 +101,11 @@ def meaning(sandbox, entry):
         headers = sandbox.run("headers", "any", "--url", url, *flags).json
         url = headers.pop("URL")
     return [url], headers
+
+
+def own_records(home):
+    """The text of ctxup's own files, with the journal's patches decoded. The store of secrets is left out."""
+    paths = (path for path in home.rglob("*.json") if "ctxup" in path.parts and path.name != "secrets.json")
+    texts = [path.read_text() for path in paths]
+    patches = (each for text in texts for each in re.findall(r'\[\d+, \d+, "([\w+/=]+)"\]', text))
+    return "".join((*texts, *(base64.b64decode(each).decode(errors="replace") for each in patches)))
