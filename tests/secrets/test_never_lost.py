@@ -97,8 +97,6 @@ def test_purge_waits_for_an_entry_in_a_stash(sandbox):
 @pytest.mark.parametrize("command", [("forget",), ("uninstall", "--all-projects", "--purge")])
 def test_an_entry_that_was_disabled_in_a_moved_project_is_kept(sandbox, command):
     in_ignored_file(sandbox)
-    sandbox.run("secure")
-    sandbox.run("secure", "--revert", code=None)
     sandbox.run("disable", "gh")
     moved = sandbox.project.rename(sandbox.root / "moved")
     sandbox.run(*command, cwd=sandbox.home, code=None)
@@ -162,7 +160,8 @@ def test_under_sudo_nothing_is_stored(sandbox, monkeypatch):
     [
         (
             ".codex/config.toml",
-            f'[mcp_servers.gh]\nurl = "https://a.example/mcp" # A\n[mcp_servers.gh.http_headers]\n# B\nX-Key = "{TOKEN}" # C\n',
+            f'[mcp_servers.gh]\nurl = "https://a.example/mcp" # A\n'
+            f'[mcp_servers.gh.http_headers]\n# B\nX-Key = "{TOKEN}" # C\n',
         ),
         (
             ".codex/config.toml",
@@ -170,7 +169,8 @@ def test_under_sudo_nothing_is_stored(sandbox, monkeypatch):
         ),
         (
             ".gemini/settings.json",
-            f'{{"mcpServers": {{"gh": {{ // A\n"httpUrl": "https://a.example/mcp", /* B */\n"headers": {{\n"X-Key": "{TOKEN}" // C\n}}}}}}}}',
+            f'{{"mcpServers": {{"gh": {{ // A\n"httpUrl": "https://a.example/mcp", /* B */\n'
+            f'"headers": {{\n"X-Key": "{TOKEN}" // C\n}}}}}}}}',
         ),
         (
             ".config/goose/config.yaml",

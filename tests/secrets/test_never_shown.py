@@ -20,7 +20,8 @@ HARMLESS = """LOG_LEVEL=debug NODE_ENV=production AWS_REGION=eu-west-1 PORT=8080
     X=http://localhost:3000/@me Accept=application/json PYTHONUTF8=1 JIRA_PROJECT_KEY=ABC DIR=C:\\Users\\me"""
 SECRET = """VAULT_SECRET_ID=abc VAULT_ROLE_ID=zq1-ab ACME=hunter22 CONNECTION=swordfish PIN=1234 SESSION=abc
     DB=postgres://app:a/b@db/x DB=redis://:pw@db TOKEN=${T:-fallback} MODE=q7Zk2mW9xT4bN8cR5vL1 LOGIN=${USER}:hunter22
-    HOOK_URL=https://a.example/0b8f6d3e-5c1a-4e7b-9a42-7d1c3f5e8a90 X=/xK7qLm2nPz9RtVw+bYc OPTS=--token=abc X=密码密码密码"""
+    HOOK_URL=https://a.example/0b8f6d3e-5c1a-4e7b-9a42-7d1c3f5e8a90 X=/xK7qLm2nPz9RtVw+bYc OPTS=--token=abc
+    X=密码密码密码"""
 # Every piece of a secret begins with "zq".
 SERVERS = {
     "a private key": {"env": {"APP": PEM}},
@@ -148,7 +149,7 @@ def test_no_flag_of_launch_leads_the_secret_elsewhere(sandbox, variable):
     assert "other" not in sandbox.spawn(launch, name, *rest, env={"PATH": f"bin::{sandbox.bin}"}).out
 
     write(config, config.read_text().replace('"--",', f'"--env", "{variable}", "--",'))
-    assert f"run: srv x" in sandbox.run("secure", "app", "--trust").out
+    assert "run: srv x" in sandbox.run("secure", "app", "--trust").out
 
 
 @pytest.mark.parametrize("folders", [("state",), ("state", "data")])

@@ -129,7 +129,7 @@ def history_of(host: Host, path: Path) -> bytes:
     """Returns every version of the file that git has, as patches. This includes a dotfiles repository's."""
     real, home = Path(os.path.realpath(path)), Path(os.path.realpath(host.home))
     as_text = ("--patch", "--text", "--no-ext-diff", "--no-textconv", "--format=")
-    log = ("log", "--all", *as_text, "--", f":(literal){real}")
+    log = ("log", "--all", "--reflog", "--full-history", *as_text, "--", f":(literal){real}")
     root = root_of(real.parent)
     history = run(host, root, *log).output if root else b""
     for repository in _dotfile_repositories(home) if real.is_relative_to(home) else ():

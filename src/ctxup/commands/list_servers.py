@@ -65,7 +65,7 @@ def _copy_of(context: Context, entry: FoundEntry, version: int, project: Path | 
     server = server_behind(context.host, entry)._replace(enabled=is_on(context, entry, project))
     # Anybody can commit an entry that names a secret, so only the user's own files can be missing one.
     references = secrets_named_in(values_of(server)) if entry.scope != "project" else []
-    missing = [name for name in references if context.secrets.binding_of(name) is None]
+    missing = [name for name in references if not context.secrets.bindings_of(name)]
     return Copy(entry, server, version, _secrets_of(context, entry), missing)
 
 

@@ -23,7 +23,7 @@ from ctxup.secrets.store import CredentialStore, how_to_sign_in
 from ctxup.servers.definition import holds_evident_secret, holds_secret
 from ctxup.servers.inventory import take_inventory
 from ctxup.servers.model import Remote, headers_or_env
-from ctxup.servers.secured import bindings_for, references_in, uses_stored_key
+from ctxup.servers.secured import bindings_of_entry, references_in, uses_stored_key
 from ctxup.servers.wrappers import MARK_HEADER, real_server, started_by
 from ctxup.state.context import Context
 
@@ -84,10 +84,10 @@ def check_secrets(found: Diagnosis, context: Context, request: Request, checklis
         where = Where(entry.editor.id, entry.project, entry.config.path)
         # Anybody can commit an entry that names a secret, so only the user's own files are checked for missing ones.
         for secret in references_in(server) if entry.scope != "project" else ():
-            if (bound_to := context.secrets.binding_of(secret)) is None:
+            if not (bound_to := set(context.secrets.bindings_of(secret))):
                 fix = f"Run `ctxup secure {name} --secret {label_of(secret)}`."
                 found.find("missing_key", f"{label_of(secret)} is not stored on this machine.", fix, name, where)
-            elif bound_to not in bindings_for(server):
+            elif bound_to.isdisjoint(bindings_of_entry(context.host, entry.server)):
                 message = f"The command or address has changed since {label_of(secret)} was stored for it."
                 found.find(
                     "wrong_origin", message, f"If you changed it, run `ctxup secure {name} --trust`.", name, where

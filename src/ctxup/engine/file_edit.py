@@ -214,8 +214,12 @@ class FileEdit:
 
     def _rewrite(self, rewrite: Rewrite) -> None:
         artifact, slot = rewrite.artifact, rewrite.artifact.slot
-        if artifact.secret and self.guard.can_reach_git:
-            raise CtxupError(f"{self.change.path} can reach git, so no secret is written to it.", code="secret_in_git")
+        if artifact.secret and self.guard.would_expose:
+            raise CtxupError(
+                f"{self.change.path} can reach git, so no secret is written to it.",
+                "Have git ignore that file, or remove the server with `ctxup remove NAME`.",
+                code="secret_in_git",
+            )
         present = slot.read(self.file)
         if present is None:
             self._rewrite_disabled(rewrite)
@@ -353,7 +357,7 @@ class FileEdit:
         slot, text_before = owned.slot, self.file.text
         earlier = committed if owned.displaced is None else self._with_stored_secrets(owned.displaced)
         value = self.guard.screen(slot.restore(present, earlier, owned.written), present)
-        if isinstance(slot, SetAsideSlot) and self.guard.left_out and self.guard.can_reach_git:
+        if isinstance(slot, SetAsideSlot) and self.guard.left_out and self.guard.would_expose:
             raise CtxupError(
                 f"{self.change.path} can reach git now, and ctxup has the only copy of the secret in {slot.keys[-1]}.",
                 f"Run `ctxup secure {slot.keys[-1]}` first.",

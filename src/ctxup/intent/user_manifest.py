@@ -52,7 +52,7 @@ def resolve_user_manifest(context: Context, checked: CheckedRequest, manifest: M
         same = [each for each in by_name[name] if _is_same(context, name, each, server)]
         editors = tuple(each for each in manifest.editors if each not in {entry.editor.id for entry in same})
         server = _with_this_machines_secrets(context, server, same)
-        for missing in (each for each in references_in(server) if editors and not context.secrets.binding_of(each)):
+        for missing in (each for each in references_in(server) if editors and not context.secrets.bindings_of(each)):
             resolution.proposal.ask_user_to(
                 f"Give {name} its secret: `ctxup secure {name} --secret {label_of(missing)}`."
             )

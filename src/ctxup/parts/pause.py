@@ -6,12 +6,12 @@ kept with ctxup's records, like any value that ctxup has displaced.
 
 from pathlib import Path
 
-from ctxup.base import git
 from ctxup.base.errors import CtxupError
 from ctxup.engine.goal import Artifact, Cleanup, Owner, always
 from ctxup.engine.reading import opened
 from ctxup.engine.slots import SET_ASIDE, SetAsideSlot, SwitchSlot
 from ctxup.parts.proposal import Proposal
+from ctxup.secrets.write_guard import WriteGuard
 from ctxup.servers.definition import holds_evident_secret
 from ctxup.servers.inventory import FoundEntry
 from ctxup.state.choices import scope_key
@@ -29,7 +29,10 @@ def claim_pause(context: Context, proposal: Proposal, entry: FoundEntry) -> None
     if switch := _switch_of(entry):
         proposal.claim(owner, Artifact(path, switch, True))
         return
-    if holds_evident_secret(entry.server) and (entry.scope == "project" or git.would_pick_up(context.host, path)):
+    if (
+        holds_evident_secret(entry.server)
+        and WriteGuard(context.host, path, entry.scope == "project", frozenset).would_expose
+    ):
         raise CtxupError(
             f"{path} can reach git, so ctxup would not put the secret in {entry.name} back there.",
             f"Run `ctxup secure {entry.name}` first.",

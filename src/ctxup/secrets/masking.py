@@ -32,6 +32,8 @@ def values_to_mask(data: Any) -> Iterator[tuple[str, bool]]:
                 yield from [(word, False)] if may_be_a_password(word) else ()
         elif isinstance(value, list):
             stack += ((name, item, is_setting) for item in value)
+        elif type(value) is int and is_setting:
+            yield from _spans(str(value), secret_in_value(name, str(value)))
         elif isinstance(value, str) and (is_setting or names_a_secret(name)):
             yield from _spans(value, secret_in_value(name, value))
             yield from () if is_reference(value) else [(value, False)]

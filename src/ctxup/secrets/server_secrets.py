@@ -21,7 +21,7 @@ _STEERING += r"|(?:PYTHON|PERL|RUBY).*"
 
 class NewSecret(NamedTuple):
     text: str
-    binding: str
+    bindings: tuple[str, ...]
 
 
 def command_bindings(words: Sequence[str], folder: str, env: Mapping[str, str]) -> tuple[str, ...]:
@@ -57,9 +57,10 @@ class SecretStore(Vault):
         "aside and enter each one again with `ctxup secure NAME`."
     )
 
-    def binding_of(self, name: str) -> str | None:
+    def bindings_of(self, name: str) -> list[str]:
+        """The commands and origins that may have the secret. There are none if it is not stored."""
         stored = self._read().keys.get(name)
-        return stored.mcp_url if stored else None
+        return stored.mcp_url.split() if stored else []
 
     def fingerprint_of(self, name: str) -> str | None:
         stored = self._read().keys.get(name)
@@ -67,7 +68,9 @@ class SecretStore(Vault):
 
     def save(self, secrets: Mapping[str, NewSecret]) -> list[str]:
         """Returns notes for the user."""
-        notice = self._save({name: StoredKey.new(*secret) for name, secret in secrets.items()})
+        notice = self._save(
+            {name: StoredKey.new(secret.text, " ".join(secret.bindings)) for name, secret in secrets.items()}
+        )
         return [notice] if notice else []
 
     def reveal(self, names: Iterable[str]) -> dict[str, str]:
@@ -86,11 +89,11 @@ class SecretStore(Vault):
         return self.reveal(names)
 
     def check(self, name: str, bindings: Collection[str]) -> None:
-        server, bound_to = one_line(name.partition("/")[0]), self.binding_of(name)
-        if bound_to is None:
+        server, bound_to = one_line(name.partition("/")[0]), self.bindings_of(name)
+        if not bound_to:
             cause = f"The secret {one_line(name)} is not stored on this machine."
             raise CtxupError(cause, f"Run `ctxup secure {server}` to enter it.", code="no_key")
-        if bound_to not in bindings:
+        if set(bound_to).isdisjoint(bindings):
             raise CtxupError(
                 f"The secret {one_line(name)} belongs to another command or address, so it is not handed out.",
                 f"If you changed the entry yourself, run `ctxup secure {server} --trust`.",

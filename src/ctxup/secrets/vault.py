@@ -44,7 +44,7 @@ class StoredKey:
     """What the file says about one key or secret. Reading it never involves the keyring."""
 
     mcp_url: str
-    """The server that a key is for. In `secrets.json` it is the binding: an origin, or the hash of a command."""
+    """The server that a key is for. In `secrets.json` it is the bindings, with spaces between them."""
     api_url: str
     account: str
     fingerprint: str

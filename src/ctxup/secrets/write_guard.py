@@ -32,6 +32,13 @@ class WriteGuard:
     def can_reach_git(self) -> bool:
         return self.in_project or git.would_pick_up(self._host, self._path)
 
+    @cached_property
+    def would_expose(self) -> bool:
+        """Like `can_reach_git`, for putting back what the file had. A project's file that git ignores may have that."""
+        return git.would_pick_up(self._host, self._path) or (
+            self.in_project and not git.ignores(self._host, self._path)
+        )
+
     def keys_in(self, value: Any) -> list[str]:
         """The keys from ctxup's own store that occur anywhere in a value."""
         return known_keys(self._host.state_dir).find_in(value if isinstance(value, str) else repr(value))
@@ -39,13 +46,17 @@ class WriteGuard:
     def allows_text(self, text: str) -> bool:
         """Whether raw text from an earlier version of the file may be written back."""
         return not self._has_retired_key(text) and not (
-            (self.keys_in(text) or mask(text) != text) and self.can_reach_git
+            (self.keys_in(text) or mask(text) != text) and self.would_expose
         )
 
     def screen(self, value_to_restore: Any, present: Any) -> Any:
         """Removes the secrets that may not be written from an entry that is about to replace `present`."""
         if not isinstance(value_to_restore, dict):
             return value_to_restore
+        if isinstance(entry := value_to_restore.get("entry"), dict) and "following" in value_to_restore:
+            # This is a disabled entry with its text, which can come back only if the whole entry does.
+            screened = self._screen("", entry, None)
+            return value_to_restore if screened == entry else {"entry": screened}
         # The current key may take a retired key's place only if the entry is for the same server.
         same_server = isinstance(present, dict) and host_of(present) == host_of(value_to_restore)
         return self._screen("", value_to_restore, present if same_server else None)
@@ -71,7 +82,7 @@ class WriteGuard:
         if self._has_retired_key(value):
             self.left_out.append(f"{name or 'an argument'} contained a key that has since been replaced or signed out")
             return _LEFT_OUT if present is None else present
-        if (self.keys_in(value) or is_secret_setting(name, value)) and self.can_reach_git:
+        if (self.keys_in(value) or is_secret_setting(name, value)) and self.would_expose:
             self.left_out.append(f"{name or 'an argument'} contained a secret, and this file can reach git")
             return _LEFT_OUT
         return value

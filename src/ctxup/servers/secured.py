@@ -12,12 +12,13 @@ from typing import cast
 from ctxup.base.host import Host
 from ctxup.base.launcher import arguments_if_ours, split_line
 from ctxup.base.placeholders import secret_reference, secrets_named_in
-from ctxup.secrets.known import TextFinder, known_keys
+from ctxup.secrets.known import known_keys
 from ctxup.secrets.origins import origin_of
 from ctxup.secrets.positions import Span, merged
 from ctxup.secrets.recognition import fingerprint
 from ctxup.secrets.server_secrets import NewSecret, command_bindings, label_of
 from ctxup.servers.definition import texts_with_secrets
+from ctxup.servers.launch import Launch
 from ctxup.servers.model import (
     Placeholder,
     Remote,
@@ -31,7 +32,7 @@ from ctxup.servers.model import (
     values_of,
     with_texts,
 )
-from ctxup.servers.wrappers import launch_of
+from ctxup.servers.wrappers import behind_launch, launch_of, real_server, started_by
 from ctxup.state.context import Context
 
 
@@ -45,6 +46,15 @@ def bindings_for(server: Server) -> tuple[str, ...]:
     if isinstance(server, Remote):
         return (origin_of(server.url),)
     launch = launch_of("", server)
+    return command_bindings(launch.command, launch.cwd, launch.env)
+
+
+def bindings_of_entry(host: Host, entry: Server) -> tuple[str, ...]:
+    """The same for an entry as it is in a file, whose `launch` may have flags that the user added."""
+    arguments = (started_by(host, entry)[1] if isinstance(entry, Stdio) else None) or ()
+    if not behind_launch(entry):
+        return bindings_for(real_server(host, entry))
+    launch = Launch.parse(arguments[1:])
     return command_bindings(launch.command, launch.cwd, launch.env)
 
 
@@ -99,12 +109,10 @@ def with_references_replaced(server: Server, text_for: Callable[[str], str]) -> 
     return with_texts(server, lambda text: _with_literals(text, replaced))
 
 
-def extract_secrets(
-    host: Host, name: str, server: Server, also: TextFinder | None = None
-) -> tuple[Server, dict[str, str]]:
+def extract_secrets(host: Host, name: str, server: Server) -> tuple[Server, dict[str, str]]:
     """Returns the server with a reference `NAME/LABEL` in place of each plaintext secret, and those secrets.
 
-    The stored keys count wherever they stand, and so do the texts of `also`.
+    The stored keys count wherever they stand.
     """
     found: dict[str, str] = {}
     texts, known = texts_with_secrets(server), known_keys(host.state_dir)
@@ -118,7 +126,7 @@ def extract_secrets(
     def without_secrets(text: str) -> str:
         where, _, spans = next(texts)
         label = where if where in headers_or_env(server) else ""
-        keys = (*known.find_in(text), *(also.find_in(text) if also else ()))
+        keys = known.find_in(text)
         stored = (Span(*each.span(), label) for key in keys for each in re.finditer(re.escape(key), text))
         if not (spans := merged((*spans, *stored))):
             return text
@@ -173,7 +181,7 @@ def with_ids(
     def attempt(number: int) -> tuple[Server, dict[str, NewSecret]] | None:
         names = {reference: f"{reference}-{fingerprint(repr((seed, number)))[:12]}" for reference in secrets}
         named = with_references_replaced(server, lambda name: secret_reference(names.get(name, name)))
-        wanted = {names[each]: NewSecret(text, bindings_for(named)[0]) for each, text in secrets.items() if text}
+        wanted = {names[each]: NewSecret(text, bindings_for(named)[:1]) for each, text in secrets.items() if text}
         is_free = all(_is_free_for(context, name, secret, planned) for name, secret in wanted.items())
         return (named, wanted) if is_free else None
 
@@ -182,8 +190,8 @@ def with_ids(
 
 def _is_free_for(context: Context, name: str, secret: NewSecret, planned: Mapping[str, NewSecret]) -> bool:
     """Two editors may have different tokens for one server, and neither may replace the other's."""
-    stored = context.secrets.fingerprint_of(name), context.secrets.binding_of(name)
-    return planned.get(name, secret) == secret and stored in ((None, None), (fingerprint(secret.text), secret.binding))
+    stored = context.secrets.fingerprint_of(name), tuple(context.secrets.bindings_of(name))
+    return planned.get(name, secret) == secret and stored in ((None, ()), (fingerprint(secret.text), secret.bindings))
 
 
 @cache

@@ -10,7 +10,7 @@ from functools import cache, partial
 from ctxup.base import git
 from ctxup.base.errors import CtxupError, UsageError, suggest
 from ctxup.base.frozen import frozen
-from ctxup.base.placeholders import secret_reference, secrets_named_in
+from ctxup.base.placeholders import secrets_named_in
 from ctxup.base.terminal_text import one_line
 from ctxup.engine.goal import Owner, Rewrite
 from ctxup.intent.projects import scopes_with_entries
@@ -19,7 +19,6 @@ from ctxup.intent.resolution import Resolution
 from ctxup.parts.added_servers import entry_owner
 from ctxup.parts.base import ENTRY_PART
 from ctxup.parts.proposal import Proposal
-from ctxup.secrets.known import TextFinder
 from ctxup.secrets.positions import is_secret_value
 from ctxup.secrets.server_secrets import NewSecret, label_of
 from ctxup.servers.builder import rebuild_entry
@@ -28,6 +27,7 @@ from ctxup.servers.inventory import FoundEntry, UnreadableFile, once_per_file, t
 from ctxup.servers.model import Server, headers_or_env
 from ctxup.servers.secured import (
     bindings_for,
+    bindings_of_entry,
     extract_secrets,
     references_in,
     uses_stored_key,
@@ -141,7 +141,7 @@ class _Securer:
         server = self._server_of(entry)
         if names := references_in(server):
             for name in names:
-                self._context.secrets.check(name, bindings_for(server))
+                self._context.secrets.check(name, bindings_of_entry(self._context.host, entry.server))
             rewrite = self._rewrite(entry, with_references_replaced(server, self._text_of))
             self.proposal.goal.rewrites.append(rewrite._replace(artifact=rewrite.artifact._replace(secret=True)))
 
@@ -201,40 +201,42 @@ class _Securer:
                 code="does_not_fit",
             )
         secured, new = with_ids(context, server, secrets | overridden, self.planned)
-        if unbound := [name for name in references_in(before) if self._loses(name, before, secured)]:
-            # A new secret in an argument changes the command, which the entry's earlier secrets are bound to. Another
-            # editor may still run the old command, so they are stored again under new ids.
-            plain = with_references_replaced(
-                before, lambda name: self._text_of(name) if name in unbound else secret_reference(name)
-            )
-            earlier = TextFinder(map(self._text_of, unbound))
-            server, secrets = extract_secrets(context.host, entry.name, plain, also=earlier)
-            secured, new = with_ids(context, server, secrets | overridden, self.planned)
         self.proposal.goal.rewrites.append(self._rewrite(entry, secured))
         self.proposal.goal.moved_secrets |= {secret.text: name for name, secret in new.items()}
         self.planned |= new
+        # A new secret in an argument changes the command, which the entry's earlier secrets are bound to.
+        for name in references_in(before):
+            if self._may_have(name, bindings_of_entry(context.host, entry.server)):
+                self._bind(name, bindings_for(secured))
 
-    def _loses(self, name: str, before: Server, after: Server) -> bool:
-        bound_to = self.planned[name].binding if name in self.planned else self._context.secrets.binding_of(name)
-        return bound_to in bindings_for(before) and bound_to not in bindings_for(after)
+    def _bindings_of(self, name: str) -> tuple[str, ...]:
+        return self.planned[name].bindings if name in self.planned else tuple(self._context.secrets.bindings_of(name))
+
+    def _may_have(self, name: str, bindings: tuple[str, ...]) -> bool:
+        return not set(bindings).isdisjoint(self._bindings_of(name))
+
+    def _bind(self, name: str, bindings: tuple[str, ...], text: str | None = None) -> None:
+        """Lets one more command or origin have the secret. The earlier ones stay, as other editors may run them."""
+        added = () if self._may_have(name, bindings) else bindings[:1]
+        if added or text:
+            self.planned[name] = NewSecret(text or self._text_of(name), (*self._bindings_of(name), *added))
 
     def _update_stored(self, entry: FoundEntry, server: Server) -> None:
         """Deals with the references that the entry already has: missing, replaced, or bound to another command."""
-        securing = self._securing
-        for name in (each for each in references_in(server) if each not in self.planned):
-            label, bindings, bound_to = label_of(name), bindings_for(server), self._context.secrets.binding_of(name)
+        for name in references_in(server):
+            label, bindings = label_of(name), bindings_of_entry(self._context.host, entry.server)
+            is_stored, is_allowed = bool(self._bindings_of(name)), self._may_have(name, bindings)
             # Anybody may have written a file that came with a repository, so it is never given a secret.
-            if bound_to not in bindings and self._is_teams(entry):
+            if not is_allowed and self._is_teams(entry):
                 continue
-            if bound_to not in (None, *bindings):
+            if is_stored and not is_allowed:
                 self._check_trust(entry, server, label)
-            text = securing.new_values.get(label)
-            if text is None and bound_to is None and not (self._ask and (text := self._ask(label, entry.name))):
-                self.proposal.ask_user_to(
-                    f"{label} is not stored here. Run `ctxup secure {entry.name} --secret {label}`."
-                )
-            elif text or bound_to not in bindings:
-                self.planned[name] = NewSecret(text or self._text_of(name), bindings[0])
+            text = self._securing.new_values.get(label)
+            if text or is_stored or (self._ask and (text := self._ask(label, entry.name))):
+                self._bind(name, bindings, text)
+            else:
+                step = f"{label} is not stored here. Run `ctxup secure {entry.name} --secret {label}`."
+                self.proposal.ask_user_to(step)
 
     def _check_trust(self, entry: FoundEntry, server: Server, label: str) -> None:
         """Shows what would get the secret. Raises unless --trust was given and, on a terminal, confirmed."""
