@@ -75,7 +75,7 @@ def _measure_history(ctxup: Path, navcom: Path, home: Path, size: int) -> Iterat
         "first index",
         f"{first}; navcom, which also indexes tool output, {peers_first} ({_ratio(first, peers_first)})",
     )
-    index = home / ".local/share/ctxup/conversations"
+    index = home / ".local/share/ctxup-data/conversations"
     yield "size of the index", f"{(index / 'index.db').stat().st_size / 10**6:.1f} MB"
 
     for kind, query in (("rare", _NEEDLE), ("common", " ".join(writer.words[3:5]))):

@@ -176,5 +176,5 @@ def test_the_user_can_add_tables_to_the_toml_lists_that_we_started(sandbox):
 def test_secure_moves_a_key_out_of_nested_headers(sandbox, editor, file, text):
     write(sandbox.home / file, text.replace("URL", URL).replace("KEY", KEY))
     assert KEY not in sandbox.run("secure", "--yes").text
-    assert files_holding(sandbox, KEY) == ["home/.local/share/ctxup/secrets.json"]
+    assert files_holding(sandbox, KEY) == ["home/.local/share/ctxup-data/secrets.json"]
     assert URL in entry_of(sandbox, editor, "x")["args"]

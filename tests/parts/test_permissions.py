@@ -26,7 +26,7 @@ def codex_entry(sandbox, name="opencontext"):
 
 def editors_files(sandbox):
     files = (path for path in sandbox.home.rglob("*") if path.is_file())
-    return {path: path.read_bytes() for path in files if "ctxup" not in path.relative_to(sandbox.home).parts}
+    return {path: path.read_bytes() for path in files if {"ctxup", "ctxup-data"}.isdisjoint(path.parts)}
 
 
 def test_nothing_is_granted_without_the_flag_and_the_summary_names_it(sandbox):

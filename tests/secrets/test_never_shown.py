@@ -124,7 +124,7 @@ def test_secure_finds_the_plaintext_that_an_earlier_add_left_behind(sandbox):
     config = sandbox.home / ".cursor/mcp.json"
     write(config, config.read_text().replace('"command"', f'"env": {{"GITHUB_TOKEN": "{TOKEN}"}}, "command"'))
     sandbox.run("secure")
-    assert files_holding(sandbox, TOKEN) == ["home/.local/share/ctxup/secrets.json"]
+    assert files_holding(sandbox, TOKEN) == ["home/.local/share/ctxup-data/secrets.json"]
 
 
 @pytest.mark.parametrize(

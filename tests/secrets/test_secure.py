@@ -87,7 +87,11 @@ def test_every_editor_can_hold_a_secured_server_and_get_its_secret_back(sandbox)
 
     sandbox.run("secure")
 
-    outside_state = [path for path in sandbox.home.rglob("*") if path.is_file() and "ctxup" not in path.parts]
+    outside_state = [
+        path
+        for path in sandbox.home.rglob("*")
+        if path.is_file() and "ctxup" not in str(path.relative_to(sandbox.home))
+    ]
     assert [path for path in outside_state if TOKEN.encode() in path.read_bytes()] == []
     assert sandbox.run("status", "--json").json["current"]
     sandbox.run("secure", "--revert")

@@ -142,7 +142,7 @@ def test_a_secret_input_goes_to_the_key_store(sandbox, registry):
     registry.publish(packages=[package(environmentVariables=[SECRET_INPUT])])
     assert "API_KEY: Your key" in add(sandbox, registry, code=1).err
     result = add(sandbox, registry, "--secret", "API_KEY", stdin=KEY)
-    assert KEY not in result.text and files_holding(sandbox, KEY) == ["home/.local/share/ctxup/secrets.json"]
+    assert KEY not in result.text and files_holding(sandbox, KEY) == ["home/.local/share/ctxup-data/secrets.json"]
     assert entry_of(sandbox, "claude", "weather")["args"][0] == "launch"
 
 

@@ -134,7 +134,7 @@ def test_a_terminal_takes_the_paste_and_stores_the_key_that_it_asks_for(sandbox)
     with Terminal(sandbox, "add", "--from", "-", "--editors", "cursor") as terminal:
         terminal.see("Paste the snippet").press(f"{WITH_BLANK}\n\x04")
         terminal.answer("path_to_data", "/d").answer("API_KEY", KEY).finish()
-    assert KEY not in terminal.raw and files_holding(sandbox, KEY) == ["home/.local/share/ctxup/secrets.json"]
+    assert KEY not in terminal.raw and files_holding(sandbox, KEY) == ["home/.local/share/ctxup-data/secrets.json"]
     assert entry_of(sandbox, "cursor", "weather")["args"][-2:] == ["run", "/d"]
 
 

@@ -88,7 +88,7 @@ def meaning(sandbox, entry):
     if words[0] and not words[0].endswith("ctxup"):
         return [*words[0].split(), *words[1:]], env
 
-    words = words if words[0] else shlex.split(fields.get("headersHelper", ""))
+    words = words if words[0] else shlex.split(fields.get("headersHelper") or fields.get("http_headers_helper", ""))
     url = fields.get("url") or fields.get("httpUrl") or words[words.index("--url") + 1]
     headers = dict(fields.get("headers") or fields.get("http_headers") or {})
     for flag, value in pairwise(words):
@@ -105,7 +105,9 @@ def meaning(sandbox, entry):
 
 def own_records(home):
     """The text of ctxup's own files, with the journal's patches decoded. The store of secrets is left out."""
-    paths = (path for path in home.rglob("*.json") if "ctxup" in path.parts and path.name != "secrets.json")
+    paths = (
+        path for path in home.rglob("*.json") if "ctxup" in str(path.relative_to(home)) and path.name != "secrets.json"
+    )
     texts = [path.read_text() for path in paths]
     patches = (each for text in texts for each in re.findall(r'\[\d+, \d+, "([\w+/=]+)"\]', text))
     return "".join((*texts, *(base64.b64decode(each).decode(errors="replace") for each in patches)))

@@ -77,7 +77,7 @@ class Sandbox:
 
     @property
     def data(self):
-        return self.home / ".local/share/ctxup"
+        return self.home / ".local/share/ctxup-data"
 
     def host(self, cwd=None, env=None):
         return Host(

@@ -28,15 +28,16 @@ def default_folders(platform: str, home: str, env: "Mapping[str, str]") -> tuple
 def data_folder(state_dir: "str | os.PathLike[str]") -> str:
     """The folder for what exists nowhere else: keys, secrets, and the entries that ctxup took out of files.
 
-    People clear state folders, so it lies outside. It ignores XDG_DATA_HOME, which editors do not pass on, and follows
-    from the state folder alone, so that `--state-dir` leads to it and two state folders never share it.
+    People clear state folders, so it lies outside, and apart from the program in `~/.local/share/ctxup`. It ignores
+    XDG_DATA_HOME, which editors do not pass on. It follows from the state folder alone, so that `--state-dir` leads
+    to it and two state folders never share it.
     """
     state = os.path.normpath(state_dir)
     for usual in (".local/state/ctxup", "Library/Application Support/ctxup", "AppData/Local/ctxup"):
         if state.endswith(ending := os.sep + os.path.normpath(usual)):
-            return os.path.join(state.removesuffix(ending) or os.sep, ".local", "share", "ctxup")
+            return os.path.join(state.removesuffix(ending) or os.sep, ".local", "share", "ctxup-data")
     import hashlib
 
     home = os.path.expanduser("~")
     digest = hashlib.sha256(os.fsencode(state.removeprefix(home))).hexdigest()[:12]
-    return os.path.join(home, ".local", "share", f"ctxup-{digest}")
+    return os.path.join(home, ".local", "share", f"ctxup-data-{digest}")
