@@ -326,6 +326,8 @@ class Dialect:
 
     def read_text(self, text: str) -> str:
         """Returns a `Template` if the editor would fill in any part of the text."""
+        if "$" not in text and "{" not in text:
+            return text
         patterns = [pattern for form, each in _PATTERNS.items() if form in self.expands for pattern in each]
         if self.variable:
             patterns.append(re.escape(self.variable).replace("NAME", r"(?P<name>[A-Za-z_]\w*)"))

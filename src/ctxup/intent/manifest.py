@@ -238,9 +238,8 @@ def user_manifest_text(manifest: Manifest) -> str:
     document = FileText(f"{header}version = {VERSION}\n").document("toml").set(("editors",), list(manifest.editors))
     for name, settings in manifest.providers.items():
         document = document.set(("providers", name), provider_table(PROVIDERS[name], settings, for_user=True))
-    for name, server in manifest.servers.items():
-        document = document.set(("servers", name), definition_of(server))
-    return document.text
+    servers = {name: definition_of(server) for name, server in manifest.servers.items()}
+    return (document.set(("servers",), servers) if servers else document).text
 
 
 def with_current_rules_version(project: Path) -> str:

@@ -114,7 +114,9 @@ class Variable:
     @classmethod
     def or_text(cls, text: str) -> "Variable | str":
         """Returns a `Variable` if the text is a template with nothing else in it, and otherwise the text."""
-        *before, last = parts_of(text)
+        if not isinstance(text, Template):
+            return text
+        *before, last = text.parts
         prefix = "".join(map(str, before))
         is_variable = isinstance(last, Placeholder) and last == Placeholder("variable", last.name)
         if isinstance(last, Placeholder) and is_variable and re.fullmatch(r"(\w+ )?", prefix):
@@ -217,4 +219,4 @@ def with_texts(server: Server, change: Callable[[str], str]) -> Server:
 
 def normalised(server: Server) -> Server:
     """Returns the server with its placeholders in ctxup's own spelling, so that two copies can be compared."""
-    return with_texts(server, lambda text: Template.of(parts_of(text)))
+    return with_texts(server, lambda text: Template.of(text.parts) if isinstance(text, Template) else text)

@@ -26,6 +26,7 @@ class Gemini(Editor):
         oauth=True,
         rejects=STRICT_JSON - {"comments"},
         sse_type="sse",
+        plain_url="either",
         cwd_key="cwd",
         timeout=MILLISECONDS,
         expands=frozenset({"${NAME:-default}", "$NAME", ".env"}),

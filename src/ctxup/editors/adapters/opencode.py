@@ -45,6 +45,7 @@ DIALECT = OpenCodeDialect(
     expands=frozenset({"{file:path}"}),
     timeout=MILLISECONDS,
     switch="enabled",
+    passes_environment=True,
 )
 
 _NO_RETRIES = """\
