@@ -13,7 +13,7 @@ def triggers(tools):
 
 def test_remember_says_what_will_happen_and_recall_shows_it(sandbox, tools):
     sandbox.repository()
-    assert "It pauses `terraform destroy` once" in sandbox.run("remember", "Never", "run terraform destroy").out
+    assert "It pauses `terraform destroy` once" in sandbox.run("remember", "Never run terraform destroy").out
     assert "- Never run terraform destroy" in sandbox.run("memory", "recall", "--start").out
     shown = sandbox.run("memory", "recall", "--command", "cd infra && terraform destroy", "--json").json
     assert shown["paused"] and [each["why"] for each in shown["results"]] == ["terraform destroy"]
@@ -32,6 +32,17 @@ def test_remember_takes_triggers_that_survive_the_file(sandbox, tools):
 @pytest.mark.parametrize("flags", [("--dry-run",), ("--command", "a | b"), ("--path", "../x"), ("--severity", "big")])
 def test_a_dry_run_or_a_refusal_writes_nothing(sandbox, tools, flags):
     sandbox.run("remember", "Never run `make nuke`", *flags, code={"--dry-run": 0, "--severity": 2}.get(flags[0], 1))
+    assert not tools.folder.exists()
+
+
+def test_remember_says_when_no_hook_would_deliver_the_rule(sandbox):
+    assert "ctxup setup" in sandbox.run("remember", "Be brief").out
+    sandbox.run("setup", "--provider", "local", "--editors", "claude", "--yes", "--no-verify")
+    assert "ctxup setup" not in sandbox.run("remember", "Be brief").out
+
+
+def test_a_rule_without_quotes_is_refused_rather_than_robbed_of_its_options(sandbox, tools):
+    sandbox.run("remember", "Never", "run", "docker", "compose", "down", "-v", code=2)
     assert not tools.folder.exists()
 
 

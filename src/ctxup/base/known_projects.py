@@ -59,12 +59,13 @@ def settings_at(state_dir: str, server: str, folder: str) -> tuple[str | None, d
     return project, {**_object_at(choices, "settings"), **own}
 
 
-def has_hooks(state_dir: str, server: str, editor: str, folder: str) -> bool:
-    """Whether the editor was given this server's hooks, at user level or in a project that contains `folder`."""
+def has_hooks(state_dir: str, server: str, editor: str | None, folder: str) -> bool:
+    """Whether the editor, or with None any, has this server's hooks at user level or in a project around `folder`."""
     scopes = _scopes(state_dir, server)
     return any(
-        _object_at(scopes, scope, "editors", editor).get("hooks")
+        _object_at(scopes, scope, "editors", each).get("hooks")
         for scope in ("", *_projects_containing(scopes, folder))
+        for each in (_object_at(scopes, scope, "editors") if editor is None else [editor])
     )
 
 

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from ctxup.base.errors import UsageError, suggest
+from ctxup.base.known_projects import has_hooks
+from ctxup.base.provider_list import BUILT_IN_PROVIDER
 from ctxup.cli.commands.memory import MemoryFlags, finish
 from ctxup.cli.commands.memory_edit import DryRun, warn_outside_a_repository
 from ctxup.cli.session import Session
@@ -16,7 +18,7 @@ if TYPE_CHECKING:
 
 def remember(
     session: Session,
-    text: Annotated[list[str], Argument(help="The rule. Use single quotes if it has backticks.")],
+    text: Annotated[str, Argument(help="The rule, in quotes. Use single quotes if it has backticks.")],
     where: MemoryFlags,
     command: Annotated[
         list[str] | None,
@@ -47,7 +49,7 @@ def remember(
     from ctxup.memory.model.lesson import Lesson
     from ctxup.memory.model.summary import SEVERITIES
 
-    rule, level = " ".join(text).strip(), severity.strip().lower()
+    rule, level = text.strip(), severity.strip().lower()
     if not rule:
         raise UsageError("The rule is empty.", "For example: ctxup remember 'Never run terraform destroy'")
     if level and level not in SEVERITIES:
@@ -67,6 +69,8 @@ def remember(
         session.say(("That was read from its wording. To change it, repeat this with --command; '' means none.", "dim"))
     elif not (triggers.commands or triggers.paths or command):
         session.say(("It pauses no command. To add one, repeat this with --command WORDS.", "dim"))
+    if not has_hooks(str(session.host.state_dir), BUILT_IN_PROVIDER.server, None, str(session.host.cwd)):
+        session.say(("This needs the memory's hooks, which no editor here has: `ctxup setup --provider local`.", "dim"))
     topic = {"name": saved.name, "path": file, "scope": store.scope, "severity": saved.severity}
     described = {"commands": list(triggers.commands), "paths": list(triggers.paths), "derived": triggers.derived}
     return finish(session, library, dry_run=dry_run, updated=saved.updated, topic={**topic, **described})

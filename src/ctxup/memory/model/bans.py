@@ -107,6 +107,7 @@ class _Sentence:
         """The sentence before this one."""
         self._vocabulary = vocabulary
         self._words = ["`" if token.is_code else token.plain for token in tokens]
+        self._lengths: dict[tuple[int, str], int] = {}
         self._in_bans: set[int] = set()
         """The positions of negated clauses, once `banned` has run."""
 
@@ -133,8 +134,11 @@ class _Sentence:
 
     def _at(self, position: int, field: str) -> int:
         """Returns the length of the phrase of this field that starts here, or 0."""
-        phrases = self._vocabulary.phrases[field]
-        return next((len(each) for each in phrases if self._words[position : position + len(each)] == each), 0)
+        if (position, field) not in self._lengths:
+            phrases = self._vocabulary.phrases[field]
+            found = (len(each) for each in phrases if self._words[position : position + len(each)] == each)
+            self._lengths[position, field] = next(found, 0)
+        return self._lengths[position, field]
 
     def _skip(self, position: int, *marks: str) -> int:
         while position < len(self._words) and self._words[position] in marks:

@@ -34,6 +34,8 @@ _CODE_WORDS = frozenset(
 _VERB_PROGRAMS = ("go", "make")
 _SUBCOMMANDS = frozenset({"all", "get", "stop", "system", "up"})
 _MAX_WORDS = 6
+# In a sentence. Reading one takes time in proportion to the square of this.
+_MAX_TOKENS = 120
 
 
 class Token:
@@ -86,7 +88,7 @@ def sentences(text: str) -> list[list[Token]]:
             found[-1] += [Token(part, is_code=False) for part in re.split("(/)", match[0])]
         else:
             found[-1].append(Token(match[match.lastgroup or 0], is_code=bool(match.lastgroup)))
-    return [sentence for sentence in found if sentence]
+    return [sentence[:_MAX_TOKENS] for sentence in found if sentence]
 
 
 def _inline(items: str) -> str:
