@@ -97,6 +97,8 @@ STATUSES = {
         "Propuesta": "Proposed",
         "Rechazado": "Rejected",
         "En desuso": "deprecated",
+        "Reemplazada parcialmente por ADR-13": "active",
+        "reemplazada por la 007 (el plan 2 ya no existe, ver ADR-9)": "superseded <7",
         "Sustituida por la ADR-007": "superseded <7",
     },
     "de": {
@@ -136,6 +138,7 @@ STATUSES = {
         "不採用": "Rejected",
         "非推奨": "deprecated",
         "置き換え済み": "superseded",
+        "置換済み\uff08→ ADR-15\uff09": "superseded <15",
         "ADR-007 により置き換え": "superseded <7",
         "廃止\uff08ADR-007に置き換えられた\uff09": "superseded <7",
     },
@@ -181,9 +184,41 @@ def test_a_status_that_is_not_understood_is_named():
     "text",
     [
         "# Working rules\n\n## Decision log\n\nWrite decisions down.",
+        "# ADRs\n\n## D-1 A\n- **Estado:** reemplazada por D-2\n## D-2 B\n- **Estado:** vigente",
         "# Alerts\n\n## Status\n\nThe page shows green or red.",
         "# Decisions\n\n## ADR-1: A\nStatus: deprecated\n### Decision\nA\n## ADR-2: B\nStatus: accepted",
     ],
 )
 def test_other_notes_are_not_records(text):
     assert decision_records.parse("notes", text) is None
+
+
+@pytest.mark.parametrize(
+    ("line", "older", "newer"),
+    [
+        ("**Supersedes:** ADR-3", ("3",), ()),
+        ("| Superseded by | ADR-4 |", (), ("4",)),
+        ("> ⚠️ Note: this ADR is superseded by ADR-4.", (), ("4",)),
+        ("- Substitui: [ADR-3](0003-a.md)", ("0003-a",), ()),
+        ("- 置き換え元: [古い案](0003-a.md)", ("0003-a",), ()),
+        ("- **Löst ab:** ADR-3", ("3",), ()),
+        ("ADR-4 により置き換え", (), ("4",)),
+        ("**Related**: ADR-3 (superseded by ADR-4)", (), ()),
+        ("Technical Story: replaces 2 bundlers", (), ()),
+        ("関連: ADR-3\uff08本 ADR により置き換え\uff09", (), ()),
+    ],
+)
+def test_a_line_above_the_text_counts_only_if_it_is_about_this_record(line, older, newer):
+    note = decision_records.parse("2", madr(f"Status: accepted\n{line}"))
+    assert (note.supersedes, note.superseded_by) == (older, newer)
+
+
+def test_a_status_may_stand_at_the_foot():
+    assert decision_records.parse("1", madr() + "Yes.\n\n---\n**Status:** Deprecated").status == "deprecated"
+
+
+@pytest.mark.parametrize(
+    "line", ["**Date:** 2024-01-05 **Status:** Obsolete", "日期\uff1a2024-01-05\u3000状态\uff1a已废弃"]
+)
+def test_a_status_may_share_its_line(line):
+    assert decision_records.parse("1", madr(line)).status == "deprecated"

@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from ctxup.memory.importers.record_status import SUPERSEDED, number_of, read_status
-from ctxup.memory.importers.record_words import is_word, pattern, simplified
+from ctxup.memory.importers.record_status import number_of, read_status, states_a_succession
+from ctxup.memory.importers.record_words import is_word, simplified
 from ctxup.memory.importers.source import ImportedNote, Source, SourceFile, kept_fields, topic_name, with_status
 from ctxup.memory.model.folder import decode, read_file
 from ctxup.memory.model.topic import Topic
@@ -18,6 +18,7 @@ _HEADING = re.compile(
     r"(?m)^ {0,3}(?:#{1,6}[ \t\xa0\u3000]+|#{2,6}|={1,6} )(.*)|^(\S.*)\n[-=~]{3,}[ \t]*$"
     r"|^\*\*([^*\n]{1,40})\*\*:?[ \t]*$"
 )
+_TOML_TITLE = r'(?m)^title = "(.*)"'
 _NUMBERED_TITLE = r"(?i)^\W?(?:adr[-_ #]{0,2}\d+\]?[ .:\uff1a\u2013\u2014-]+|\d+(?:[.:]| [\u2013\u2014-]) +)"
 
 
@@ -65,12 +66,10 @@ def parse(stem: str, text: str, *, among_records: bool = False, folder: str = ""
     topic = Topic(stem, text)
     sections = _sections(topic.body)
     headings = [heading for heading, _ in sections[1:]]
-    if len({number_of(each) for each in headings if re.match(r"(?i)adr[-_ ]?\d", each)}) > 1 and not number_of(stem):
-        return None  # It is a log of several records, and no one status is that of the whole file.
+    if not number_of(stem) and _holds_several_records(sections):
+        return None
     statements = _statements(topic, sections)
-    title = topic.title or topic.fields.get("title") or next(iter(headings), "")
-    if not title or any(_is_heading(field, title) for field in ("status", "context", "decision")):
-        title = re.sub("[-_]", " ", stem)
+    title = _title(topic, sections)
     is_labelled = among_records or any(re.match(r"(?i)\W?adr(?![a-z])", each) for each in (stem, title))
     has_context, has_decision = (
         any(_is_heading(field, each) for each in headings) for field in ("context", "decision")
@@ -78,6 +77,8 @@ def parse(stem: str, text: str, *, among_records: bool = False, folder: str = ""
     # Any one sign also occurs in other notes, and so does a numbered chapter with a background.
     if sum((is_labelled, bool(statements), has_decision, has_context or bool(number_of(stem)))) < 2:
         return None
+    # A status may also stand at the foot.
+    statements = statements or [each for each in _labelled(sections[-1][1].splitlines()[-10:]) if each.strip()]
     status = read_status(statements or [folder, *re.findall(r"[\[(【]([^\[\]()【】]{1,30})[\])】]", title)])
     note = ImportedNote(
         topic_name(stem if stem.lower().startswith("adr") else f"adr-{stem}"),
@@ -88,6 +89,20 @@ def parse(stem: str, text: str, *, among_records: bool = False, folder: str = ""
         other_fields=kept_fields(text),
     )
     return with_status(note, status, said=next(iter(statements), ""))
+
+
+def _holds_several_records(sections: list[tuple[str, str]]) -> bool:
+    """Whether the file is a log of decisions, so that no one status is that of the whole file."""
+    numbers = {number_of(heading) for heading, _ in sections if re.match(r"(?i)adr[-_ ]?\d", heading)}
+    with_status = (_is_heading("status", name) or any(_labelled(text.splitlines())) for name, text in sections[2:200])
+    return len(numbers) > 1 or sum(with_status) > 1
+
+
+def _title(topic: Topic, sections: list[tuple[str, str]]) -> str:
+    others = [*re.findall(_TOML_TITLE, sections[0][1]), *(heading for heading, _ in sections[1:2]), ""]
+    title = topic.title or topic.fields.get("title") or others[0]
+    is_section = any(_is_heading(field, title) for field in ("status", "context", "decision"))
+    return title if title and not is_section else re.sub("[-_]", " ", topic.name)
 
 
 def _sections(body: str) -> list[tuple[str, str]]:
@@ -130,7 +145,9 @@ def _labelled(lines: list[str]) -> Iterator[str]:
     """Yields the values of status labels, in lists, tables or plain lines, and lines that name a successor."""
     lines = [line[:1000] for line in lines[:200]]
     for number, line in enumerate(lines):
-        cells = re.split(r"[|·]|<br ?/?>", line.strip().strip("|"))
+        cells = re.split(
+            r"[|·\u3000]|<br ?/?>|[,;\uff0c]? {1,9}(?=\*\*[^*:]{1,20}(?::\*\*|\*\* ?:))", line.strip().strip("|")
+        )
         below = lines[number + 1 : number + 3]
         is_table_head = len(below) == 2 and re.fullmatch(r"[ |:]*-[ |:-]*", below[0]) and "|" in line
         for position, cell in enumerate(cells):
@@ -143,8 +160,5 @@ def _labelled(lines: list[str]) -> Iterator[str]:
             yield beside
             break
         else:
-            sentence = re.sub(r"^\W+|[*|]", " ", line).strip()
-            status = read_status([sentence])
-            starts_with_relation = pattern(SUPERSEDED).match(simplified(sentence)) or len(sentence) < 120
-            if (status.supersedes or status.superseded_by) and starts_with_relation:
-                yield sentence
+            if states_a_succession(line):
+                yield line.replace("|", " ")

@@ -47,17 +47,41 @@ def read_status(statements: Iterable[str]) -> RecordStatus:
     superseded_by: list[str] = []
     for statement in statements:
         text, references = _with_marks(_chosen_option(simplified(statement)))
-        clauses = [each for each in _CLAUSE_END.split(text) if not pattern("partly").search(each)]
+        # A record that is superseded in part still holds.
+        clauses = [ACCEPTED if _is_partial(each) else each for each in _CLAUSE_END.split(text)]
         text = pattern("related").sub(",", ",".join(clauses))
         for match in pattern("supersedes").finditer(text):
             supersedes += (references[int(number)] for number in _MARK.findall(match[0]))
         text = pattern("supersedes").sub(",~", text)
-        found = [kind for clause in text.split(",") if (kind := _kind_of(clause))]
-        if SUPERSEDED in found:
-            superseded_by += (references[int(number)] for number in _MARK.findall(text))
-        kinds += found
+        clauses = [each for each in text.split(",") if each.strip()]
+        for clause, following in zip(clauses, [*clauses[1:], ""], strict=False):
+            kinds += filter(None, [kind := _kind_of(clause)])
+            # The successor may follow, as in "Superseded (ADR-7)". Prose further on is about other things.
+            if kind == SUPERSEDED:
+                numbers = _MARK.findall(clause) or _MARK.findall(following)
+                superseded_by += (references[int(number)] for number in numbers)
         loose_kinds += (kind for kind in _KINDS if _unnegated(kind, text))
     return RecordStatus(_outcome(kinds or loose_kinds[:1]), _unique(supersedes), _unique(superseded_by))
+
+
+def states_a_succession(line: str) -> bool:
+    """Whether a line outside a record's status says that this record supersedes another, or is superseded."""
+    text = re.sub(r"^[^\w§]+", "", _with_marks(simplified(line).replace("|", " "))[0])
+    if pattern("supersedes").match(text):
+        return True
+    # After another label, as in "Related: ADR-3 (superseded by ADR-4)", it may be about a third record.
+    label, colon, value = text.partition(":")
+    starts = (text, re.sub(r"^[^\w§]+", "", value)) if colon and len(label) < 20 else (text,)
+    is_about_itself = any(pattern(field).match(each) for field in (SUPERSEDED, "this_record") for each in starts)
+    status = read_status([line.replace("|", " ")])
+    is_verb_last = re.match(r"§\d+§ ?[にを]", text) is not None
+    return (is_about_itself or is_verb_last) and bool(status.supersedes or status.superseded_by)
+
+
+def _is_partial(clause: str) -> bool:
+    return bool(pattern("partly").search(clause)) and any(
+        pattern(field).search(clause) for field in (SUPERSEDED, DEPRECATED, "supersedes")
+    )
 
 
 def _chosen_option(statement: str) -> str:
