@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from ctxup.conversations import index
 from ctxup.editors.registry import EDITORS
 from ctxup.engine import journal, receipt
 from ctxup.installer import record
@@ -47,6 +48,7 @@ def test_the_stored_formats_have_the_versions_in_the_code():
         "pending.json": journal._RUN.version,
         "credentials.json": CredentialStore._format.version,
         "secrets.json": SecretStore._format.version,
+        "conversations/index.db": index.FORMAT,
         "memory-backups-v1/": 1,
         "ctxup.toml": manifest.VERSION,
         "ctxup-install.json": record.SCHEMA_VERSION,

@@ -62,7 +62,7 @@ def _measure_history(ctxup: Path, navcom: Path, home: Path, size: int) -> Iterat
             started = time.perf_counter()
             said = subprocess.check_output(argv, input=payload.encode(), env=environment(home))
             times.append(time.perf_counter() - started)
-        if event == "start" and (b"recent conversation" in said) != is_on:
+        if event == "start" and (b"Recently here" in said) != is_on:
             raise RuntimeError(f"The start hook said {said!r}.")
         return statistics.median(times) * 1000
 

@@ -1,8 +1,9 @@
 """What must hold for any transcript: it can be indexed and handed off, and its text stays text."""
 
+import contextlib
+import json
 import shutil
 import sqlite3
-from contextlib import closing
 
 from ctxup.base.host import Host
 from ctxup.base.terminal_text import printable
@@ -25,6 +26,27 @@ FILES = {
     "cline": "one/one.messages.json",
     "opencode": "opencode.db",
 }
+ODD_VALUES = [None, True, -1, 10**30, float("nan"), "", "\ud800\0</a>\x1b[2J", [], [None], [[]], {}, {"type": {}}]
+
+
+def _with_odd_value(content, line_number, place, choice):
+    """Replaces one value in one record. Changing bytes alone seldom leaves JSON that parses."""
+    lines = content.split(b"\n")
+    line_number %= len(lines)
+    with contextlib.suppress(ValueError, RecursionError):
+        record = [json.loads(lines[line_number])]
+        places = list(_places(record))
+        parent, key = places[place % len(places)]
+        parent[key] = ODD_VALUES[choice]
+        lines[line_number] = json.dumps(record[0]).encode()
+    return b"\n".join(lines)
+
+
+def _places(parent):
+    for key, value in parent.items() if isinstance(parent, dict) else enumerate(parent):
+        yield parent, key
+        if isinstance(value, dict | list):
+            yield from _places(value)
 
 
 def check_transcripts(data, scratch):
@@ -32,6 +54,8 @@ def check_transcripts(data, scratch):
     editor = name.decode(errors="replace")
     if editor not in FILES:
         return
+    if data[2] < len(ODD_VALUES):
+        content = _with_odd_value(content, *data[:3])
     shutil.rmtree(scratch, ignore_errors=True)
     home, project = scratch / "home", scratch / "project"
     project.mkdir(parents=True)
@@ -54,7 +78,7 @@ def _write(editor, path, content, project):
     path.parent.mkdir(parents=True)
     if editor == "opencode":
         lines = content.split(b"\n")
-        with closing(sqlite3.connect(path)) as database, database:
+        with contextlib.closing(sqlite3.connect(path)) as database, database:
             database.execute(
                 "CREATE TABLE session AS SELECT 'one' id, NULL parent_id, ? directory, 1 time_updated", [str(project)]
             )

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from ctxup.conversations import model, sources
 from ctxup.conversations.handoff import Handoff
 from ctxup.conversations.privacy import Masker
+from support.sandbox import write
 from support.transcripts import Claude, Codex
 
 
@@ -28,6 +29,15 @@ def test_it_has_what_the_next_agent_needs_and_stores_nothing(sandbox):
     ]
     assert sandbox.run("handoff", "--json").json["conversation"]["id"] == claude.id
     assert sandbox.snapshot(state=True, times=True) == before
+
+
+def test_files_that_a_command_wrote_count_as_edited(sandbox):
+    for name in ("new.py", "src/a.py", "read.py", "refused.py"):
+        write(sandbox.project / name, "")
+    claude = Claude(sandbox).user("Fix it").run("cat > new.py <<'EOF'\nx > read.py\nEOF")
+    claude.run("cd src && sed -i s/a/b/ a.py").run("sed -n 1p read.py 2>/dev/null > deleted.txt")
+    claude.call("Bash", command="echo > refused.py").result("Denied", error=True)
+    assert "Files edited:\n> new.py\n> src/a.py\n\n" in sandbox.run("handoff").out
 
 
 def test_tasks_have_their_last_status(sandbox):

@@ -2,13 +2,13 @@
 
 import json
 import stat
+import subprocess
 
+import httpx
 import pytest
 
 from ctxup.conversations.indexing import MAX_TEXT_CHARACTERS
-from ctxup.memory.mcp.server import tool_list, tool_named
-from ctxup.net.jsonrpc import RpcError
-from support.sandbox import write
+from support.sandbox import CTXUP, write
 from support.transcripts import Claude, Codex
 
 pytestmark = pytest.mark.usefixtures("on")
@@ -91,10 +91,25 @@ def test_the_index_is_private_and_purge_deletes_it(sandbox, listed):
     assert not sandbox.data.exists()
 
 
-def test_the_list_of_tools_that_http_uses_never_has_it():
-    assert "read_conversations" not in json.dumps(tool_list())
-    with pytest.raises(RpcError):
-        tool_named("read_conversations")
+@pytest.mark.slow
+def test_they_are_never_served_over_http(sandbox):
+    Claude(sandbox).task()
+    command = [CTXUP, "serve", "--http", "--port", "0"]
+    headers = {"Accept": "application/json, text/event-stream"}
+    with subprocess.Popen(command, env=sandbox.env, stderr=subprocess.PIPE, text=True) as server:
+        try:
+            url = server.stderr.readline().split()[-1]
+            listing, call = (
+                httpx.post(url, json={"jsonrpc": "2.0", "id": 1, **request}, headers=headers, trust_env=False).text
+                for request in (
+                    {"method": "tools/list"},
+                    {"method": "tools/call", "params": {"name": "read_conversations"}},
+                )
+            )
+        finally:
+            server.kill()
+    assert "read_context" in listing and "read_conversations" not in listing
+    assert "Unknown tool" in call
 
 
 def test_forgetting_lasts_and_leaves_no_word_behind(sandbox, hook, listed):

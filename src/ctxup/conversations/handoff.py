@@ -14,6 +14,7 @@ from ctxup.memory.language.going_on import only_asks_to_go_on
 MAX_CHARACTERS = 4000
 _SHORTEST_ITEM = 240
 _MOST_ITEMS = 60
+_MOST_COMMANDS_PARSED = 300
 _FINISHED = ("[completed]", "[cancelled]", "[deleted]")
 
 
@@ -77,9 +78,14 @@ class Handoff:
 
     def _edited_files(self) -> list[str]:
         """The file that was edited last comes last."""
-        edits = (entry.text for entry in reversed(self._entries) if entry.kind == model.EDIT and not entry.failure)
-        paths = dict.fromkeys(path for edit in edits for path in reversed(edit.split("\n")))
-        return [path.removeprefix(os.path.join(self.conversation.folder, "")) for path in reversed(paths)]
+        folder, newest_first, parsed = os.path.join(self.conversation.folder, ""), [], 0
+        for entry in reversed(self._entries):
+            if entry.kind == model.EDIT and not entry.failure:
+                newest_first += reversed(entry.text.split("\n"))
+            elif entry.kind == model.COMMAND and entry.failure != NO_EXIT_CODE and parsed < _MOST_COMMANDS_PARSED:
+                newest_first += reversed(_written_by(entry.text, folder))
+                parsed += 1
+        return [path.removeprefix(folder) for path in reversed(dict.fromkeys(newest_first))]
 
     def _last_failure(self) -> Entry | None:
         """Leaves out a command that has worked since, and prefers one that ran to one that was refused."""
@@ -118,6 +124,24 @@ class Handoff:
             room, weight = room - len(blocks[section.name]), weight - section.weight
         body = "".join(blocks[section.name] for section in sections)
         return lead + body if body else ""
+
+
+def _written_by(line: str, folder: str) -> list[str]:
+    """Returns the files in the folder that a command wrote with `>`, `tee` or `sed -i`, and that still exist."""
+    if not any(sign in line for sign in (">", "tee ", "sed -")):
+        return []
+    from ctxup.base.shell import commands_in
+
+    current, paths = folder, []
+    for command in commands_in(line[:MAX_CHARACTERS]):
+        words = [target for operator, target in command.redirects if operator in (">", ">>", ">|")]
+        is_in_place = any(word.startswith(("-i", "--in-place")) for word in command.arguments)
+        if command.program == "tee" or (command.program == "sed" and is_in_place):
+            words += command.arguments
+        elif command.program == "cd" and command.arguments:
+            current = os.path.join(current, command.arguments[-1])
+        paths += [os.path.normpath(os.path.join(current, word)) for word in words]
+    return [path for path in paths if path.startswith(folder) and os.path.isfile(path)]
 
 
 def _worth_masking(items: Sequence[str], room: int) -> list[str]:

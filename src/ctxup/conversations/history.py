@@ -28,11 +28,13 @@ if TYPE_CHECKING:
 DAY = 86400
 GO_ON_DAYS = 30
 """How old a conversation may be for "go on" to mean it."""
-# A conversation on this branch is preferred to newer ones on others, if it is among so many of the latest.
+# A conversation on this branch is preferred to newer ones on others, if it is among so many of the latest
+# and is found in this time.
 _BRANCH_CANDIDATES = 20
+_BRANCH_SECONDS = 0.1
 _LONGEST_CHAIN = 10
 _FEWEST_GLANCES = 5
-_HANDOFF_ENTRIES = 4000
+_HANDOFF_ENTRIES = 2000
 _STILL_RUNNING_SECONDS = 120
 _SHORTEST_PREFIX = 4
 
@@ -138,8 +140,10 @@ class History:
 
     # The index and the editors' files together
 
-    def recent(self, seconds: float = UNLIMITED, since: float = 0) -> Iterator[Conversation]:
-        """Yields the conversations, newest first. After about `seconds`, only those that are in the index."""
+    def recent(
+        self, seconds: float = UNLIMITED, since: float = 0, has_enough: Callable[[], bool] = lambda: False
+    ) -> Iterator[Conversation]:
+        """Yields the conversations, newest first. After `seconds`, or once `has_enough`, only indexed ones."""
         sources = self.sources.newest_first(seconds / 2, self.repository.spellings if self.repository else ())
         self._listed = {source.key: source for source in sources}
         indexed, tiebreak = self._index.conversations(self._scope, since=since), count()
@@ -154,7 +158,7 @@ class History:
                 if conversation.key not in seen and conversation.updated >= since:
                     seen.add(conversation.key)
                     yield conversation
-            if source is None or (glances >= _FEWEST_GLANCES and deadline.has_passed):
+            if source is None or (glances >= _FEWEST_GLANCES and (deadline.has_passed or has_enough())):
                 continue
             if self._index.progress(source.key).stamp == source.stamp:
                 continue
@@ -173,8 +177,11 @@ class History:
         """Returns the newest conversation on this branch, or else the newest."""
         since = 0 if days is None else time.time() - days * DAY
         branch, newest = self.repository.branch if self.repository else "", None
-        for conversation in islice(filter(wanted, self.recent(seconds, since)), _BRANCH_CANDIDATES):
-            newest = newest or conversation
+        patience = Deadline(UNLIMITED)
+        candidates = filter(wanted, self.recent(seconds, since, lambda: patience.has_passed))
+        for conversation in islice(candidates, _BRANCH_CANDIDATES):
+            if newest is None:
+                newest, patience = conversation, Deadline(_BRANCH_SECONDS)
             if (
                 not branch
                 or conversation.branch == branch

@@ -25,6 +25,8 @@ _TABLES = (
     """CREATE TABLE entries (
         number INTEGER PRIMARY KEY, conversation INTEGER, key TEXT, kind TEXT, text TEXT, time REAL, failure INTEGER,
         UNIQUE (conversation, key))""",
+    "CREATE INDEX in_order ON entries (conversation)",
+    "CREATE INDEX by_kind ON entries (conversation, kind)",
     # Its rowid is the entry's number. The text arrives split and folded, as for the memory's search.
     "CREATE VIRTUAL TABLE words USING fts5(text, tokenize = 'porter ascii')",
     # How far each transcript has been read. `stamp` is empty until it has been read to its end.
@@ -117,9 +119,9 @@ class Index:
 
     def prompts_and_latest(self, conversation: Conversation, count: int) -> list[Entry]:
         """Every prompt, and the last `count` entries of any kind."""
-        first = f"SELECT number FROM entries WHERE conversation = {_NUMBER} ORDER BY number DESC LIMIT 1 OFFSET ?"
-        wanted = f"conversation = {_NUMBER} AND (kind = '{PROMPT}' OR number > ifnull(({first}), 0))"
-        query = f"SELECT {_ENTRY} FROM entries WHERE {wanted} ORDER BY number"
+        own = f"SELECT number FROM entries WHERE conversation = {_NUMBER}"
+        wanted = f"{own} AND kind = '{PROMPT}' UNION ALL SELECT * FROM ({own} ORDER BY number DESC LIMIT ?)"
+        query = f"SELECT {_ENTRY} FROM entries WHERE number IN ({wanted}) ORDER BY number"
         return [Entry(*row) for row in self._rows(query, *conversation.key, *conversation.key, count)]
 
     def progress(self, source: str) -> Progress:

@@ -200,7 +200,8 @@ def forget(
         if ids:
             # Forgetting one for the second time is no mistake.
             among = known if undo else [*known, *history.forgotten()]
-            known = list({named(each, among, _HOW_TO_FIND): None for each in ids})
+            fix = "--undo is only for one that was forgotten." if undo else _HOW_TO_FIND
+            known = list({named(each, among, fix): None for each in ids})
         described = [_described(history, each) for each in known]
         only_here = [] if undo else [each for each in known if each.source and not each.resume_command]
         if not which.dry_run and known:
