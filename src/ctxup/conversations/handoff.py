@@ -78,7 +78,8 @@ class Handoff:
 
     def _edited_files(self) -> list[str]:
         """The file that was edited last comes last."""
-        folder, newest_first, parsed = os.path.join(self.conversation.folder, ""), [], 0
+        folder, parsed = os.path.join(self.conversation.folder, ""), 0
+        newest_first: list[str] = []
         for entry in reversed(self._entries):
             if entry.kind == model.EDIT and not entry.failure:
                 newest_first += reversed(entry.text.split("\n"))
