@@ -146,7 +146,14 @@ def is_identifier(text: object) -> bool:
 
 
 def is_rules_file(path: PurePath) -> bool:
-    return path.name.lower().endswith((".md", ".mdc", ".mdx", ".markdown", ".txt", "rules", "hints"))
+    """Whether the name is that of prose, which a block of Markdown cannot break."""
+    name = path.name.lower()
+    if name.endswith(".txt"):
+        return not re.match(r"(.*[-_.])?(requirements|constraints)|(cmakelists|robots|runtime|conanfile)\.", name)
+    # `.cursorrules` and `cursorrules` are for editors; `debian/rules` and udev's `50-usb.rules` are programs.
+    return name.endswith((".md", ".mdc", ".mdx", ".markdown")) or bool(
+        re.fullmatch(r"\.?[^.]*(?<=.)(rules|hints)", name)
+    )
 
 
 def is_rules_file_in_project(name: object) -> bool:

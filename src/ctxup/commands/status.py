@@ -21,7 +21,7 @@ from ctxup.state.context import LOST_RECEIPT, Context
 
 # Where a part has several files, the worst state stands for all of them.
 _WORST_FIRST: tuple[Found, ...] = ("unreadable", "missing", "edited", "foreign", "outdated", "current")
-_ERRORS_IN_READABLE_FILES = ("wrong_origin", "no_room", "bad_template")
+_ERRORS_IN_READABLE_FILES = ("wrong_origin", "no_room", "not_a_rules_file", "bad_template")
 
 
 class Row(NamedTuple):

@@ -59,17 +59,16 @@ class AddressComparison:
             entries = [read_entry(config, name) for config in config_files(self._context, editor, name, self._project)]
         except CtxupError:  # The plan reports a file that cannot be read.
             return False
-        if not entries or not all(self._points_at(name, entry, wanted) for entry in entries):
+        # One is enough, since a later version may give the editor a further file.
+        if not any(entries) or not all(self._points_at(name, entry, wanted) for entry in entries if entry):
             return False
         self._not_compared.add(Owner(name, str(self._project), editor.id, ENTRY_PART))
         return True
 
-    def _points_at(self, name: str, entry: Server | None, wanted: Server) -> bool:
+    def _points_at(self, name: str, entry: Server, wanted: Server) -> bool:
         if isinstance(entry, Stdio) and entry.command == PROGRAM:
             entry = behind_bridge(entry) or behind_launch(entry) or entry
-        if entry is None or (
-            isinstance(entry, Remote) and entry.helper and not self._is_our_helper(name, entry.helper)
-        ):
+        if isinstance(entry, Remote) and entry.helper and not self._is_our_helper(name, entry.helper):
             return False
         found, expected = _address(entry), _address(wanted)
         # Editors spell placeholders differently, and an older release may have written one as plain text.

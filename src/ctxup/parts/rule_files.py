@@ -11,7 +11,7 @@ from pathlib import Path
 from ctxup.base import git
 from ctxup.base.errors import CtxupError
 from ctxup.base.host import Host
-from ctxup.base.settings import RULES_FILES
+from ctxup.base.settings import RULES_FILES, is_rules_file
 from ctxup.editors.base import Editor, RuleFile, Shadow
 from ctxup.editors.registry import EDITORS, is_in_non_rule_folder
 from ctxup.engine.reading import opened
@@ -23,6 +23,7 @@ from ctxup.providers.rule_text import STAMP_START
 from ctxup.state.context import Context
 
 _ROOM_FOR_STANDARD_RULES = "x" * 2000
+_WAS_EMPTY = "<!-- Your own rules go here. -->\n"
 _LONGEST_LINK = 1024
 _MOST_LINKS = 8
 _GENERATED_HEADER = re.compile(
@@ -48,6 +49,8 @@ class RuleFileChooser:
         self._project_shadows: dict[str, list[Shadow]] = {}
         self.passed_over: dict[str, RuleFile] = {}
         """The own file of each editor that gets the rules from another editor's file instead."""
+        self.refused_links: dict[str, Path] = {}
+        """For each editor, a file that it would read, but that is a link to something other than rules."""
         self._project_choices: dict[str, RuleFile | None] = {}
 
     def choose(self, host: Host, editor: Editor) -> RuleFile | None:
@@ -71,6 +74,11 @@ class RuleFileChooser:
                 break
             path = target
         return path
+
+    def leads_to_rules(self, path: Path) -> bool:
+        """False for a link to a file that a block of Markdown could break, such as a script."""
+        target = Path(os.path.realpath(self.real_path(path)))
+        return target.name == path.name or is_rules_file(target) or target.is_dir()
 
     def _looks_generated(self, path: Path) -> bool:
         """Whether another tool writes the whole file, and so erases what we add."""
@@ -119,10 +127,22 @@ class RuleFileChooser:
         ]
         # Prefer a file that git does not ignore.
         shareable = (file for file in usual if len(usual) > 1 and not self._is_ignored(file.path))
-        candidates = dict.fromkeys(file.path for file in chain(with_block, shareable, usual))
+        candidates = list(dict.fromkeys(file.path for file in chain(with_block, shareable, usual)))
+        for path in [each for each in candidates if not self.leads_to_rules(each)]:
+            self.refused_links.setdefault(editor.id, path)
+            candidates.remove(path)
         files = {file.path: file for file in (*others, *usual)}
         suitable = (files[path] for path in sorted(candidates, key=self._is_unsafe) if self._suits(host, editor, path))
-        return next(suitable, None)
+        best = next(suitable, None)
+        return best._replace(frontmatter=_WAS_EMPTY) if best and self._needs_mark(host, editor, best) else best
+
+    def _needs_mark(self, host: Host, editor: Editor, file: RuleFile) -> bool:
+        """Whether the next run would take this empty file of the user's for one that ctxup created, and choose anew."""
+        if file.frontmatter or not file.path.is_file() or (self.text_of(file.path) or "").strip():
+            return False
+        return any(
+            _is_among(file.path, (*each.winners, *each.losers), each) for each in self._all_shadows(host, editor)
+        )
 
     def _shared_choice(self, host: Host, editor: Editor, own: RuleFile | None) -> RuleFile | None:
         project = self._installation.project
@@ -167,9 +187,12 @@ class RuleFileChooser:
             self._project_shadows[editor.id] = editor.shadows(host, project)
         return self._project_shadows[editor.id]
 
-    def _suits(self, host: Host, editor: Editor, path: Path) -> bool:
+    def _all_shadows(self, host: Host, editor: Editor) -> list[Shadow]:
         everyone = [EDITORS[peer] for peer in {*self._installation.editors_with_rules, editor.id}]
-        shadows = [shadow for each in everyone for shadow in self._shadows(host, each)]
+        return [shadow for each in everyone for shadow in self._shadows(host, each)]
+
+    def _suits(self, host: Host, editor: Editor, path: Path) -> bool:
+        shadows = self._all_shadows(host, editor)
         return not self._is_hidden(host, editor, path) and not any(self._would_hide(path, each) for each in shadows)
 
     def _is_hidden(self, host: Host, editor: Editor, path: Path) -> bool:
@@ -220,16 +243,27 @@ class RuleFileChooser:
         return (has_other and not self._is_personal(path)) or self._is_users(path)
 
     def _holds_users_text(self, path: Path) -> bool:
-        """Whether it holds anything besides the providers' blocks."""
+        """Whether it is there for anything but ctxup's blocks. An empty file is, and it hides others like any file."""
         if self._is_personal(path):
             return False
         if os.path.isdir(path):
             files = (file for file in path.rglob("*") if not file.is_dir() and not is_in_non_rule_folder(file))
             return any(map(self._is_users, files))
         text = self.text_of(path)
-        if not text:
-            return text is None
-        return bool(re.sub(r"\A---\r?\n[^\n]*\n---", "", self._own_text(path)).strip())
+        if text is None or not text.strip():
+            return text is None or path.is_file()
+        return self._has_foreign_block(path, text) or bool(
+            re.sub(r"\A---\r?\n[^\n]*\n---", "", self._own_text(path)).strip()
+        )
+
+    def _has_foreign_block(self, path: Path, text: str) -> bool:
+        """Whether another installer's block is there, or comes back when ours goes. Either way the file stays."""
+        if any(owned.displaced is not None for owned in self._context.owned_slots_in(path).values()):
+            return True
+        with contextlib.suppress(CtxupError):
+            blocks = [read_block(text, provider.markers) for provider in PROVIDERS.values()]
+            return any(block and STAMP_START not in block for block in blocks)
+        return True
 
 
 def _text_in(path: Path) -> str | None:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ctxup.base import git
 from ctxup.base.errors import CtxupError
-from ctxup.base.settings import RULES, RULES_FILES, Settings, is_rules_file
+from ctxup.base.settings import RULES, RULES_FILES, Settings
 from ctxup.editors.base import Editor, Limit, RuleFile, mentions
 from ctxup.editors.registry import EDITORS
 from ctxup.engine.goal import Artifact, Cleanup
@@ -132,7 +132,11 @@ def _readers_by_file(
     # editor would otherwise become a reader of whatever this run creates, and a second run would differ.
     if installation.policy.uses_this_machine:
         wanted = [each for each in wanted if each[0] in served or _has_rules_in(context, installation, *each)]
-    wanted += [(NO_EDITOR, RuleFile(root / named)) for named in installation.settings[RULES_FILES] or ()]
+    for named in (root / each for each in installation.settings[RULES_FILES] or ()):
+        if chooser.leads_to_rules(named):
+            wanted.append((NO_EDITOR, RuleFile(named)))
+        else:
+            _refuse_link(context, proposal, installation, chooser, NO_EDITOR, named)
     for editor, file in wanted:
         target = chooser.real_path(file.path)
         if target != file.path:
@@ -140,10 +144,22 @@ def _readers_by_file(
                 f"{context.host.pretty(file.path)} is a link that git checked out as a plain file, so editors find no "
                 "rules in it here. Run `git config core.symlinks true`, then delete the file and check it out again."
             )
-            if not target.is_relative_to(root) or not is_rules_file(target) or target.is_dir():
+            if not target.is_relative_to(root) or target.is_dir():
                 continue
         readers[realpath(target)][editor] = file._replace(path=target)
     return readers
+
+
+def _refuse_link(
+    context: Context, proposal: Proposal, installation: Installation, chooser: RuleFileChooser, editor: str, link: Path
+) -> None:
+    target = Path(realpath(chooser.real_path(link)))
+    error = CtxupError(
+        f"{context.host.pretty(link)} is a link to {context.host.pretty(target)}, which is not a rules file.",
+        "Replace the link with a Markdown file, or pass --rules off.",
+        code="not_a_rules_file",
+    )
+    proposal.fail(error, installation.owner(editor, RulesPart.name))
 
 
 def _has_rules_in(context: Context, installation: Installation, editor: str, file: RuleFile) -> bool:
@@ -160,10 +176,13 @@ def _files_of(
     files = [rules_destination(context, file, _block_slot(installation.provider, file)) for file in files]
     could_have_rules = editor.project_rules(project, server) if project else editor.user_rules(profiles[0], server)
     if could_have_rules and not files and editor.id in installation.parts:
-        proposal.note(
-            f"{editor.name} gets no {'project' if project else 'user-level'} rules: a new file would hide "
-            "one of yours. To add them to that one, name it with --rules-file."
-        )
+        if link := chooser.refused_links.get(editor.id):
+            _refuse_link(context, proposal, installation, chooser, editor.id, link)
+        else:
+            proposal.note(
+                f"{editor.name} gets no {'project' if project else 'user-level'} rules: they would hide a file of "
+                "yours, or be hidden by one. To add them to the file that it reads, name that with --rules-file."
+            )
     proposal.note(*(file.note_when_new for file in files if file.note_when_new and not file.path.exists()))
     return files
 

@@ -9,7 +9,9 @@ from ctxup.base.frozen import frozen
 from ctxup.base.host import Host
 from ctxup.base.terminal_text import one_line
 from ctxup.net.faults import bad_reply
-from ctxup.net.handshake import RemoteEndpoint, ToolReply, call_tool
+from ctxup.net.handshake import RemoteEndpoint, ToolReply, call_tool, handshake_all
+from ctxup.net.settings import time_limit
+from ctxup.providers.notarium.provider import only_reads
 from ctxup.secrets.origins import check_url, origin_of
 
 
@@ -39,7 +41,13 @@ def whoami(host: Host, url: str, token: str | None) -> TokenOwner:
     # Newer servers put the user's name after the id, in the text reply only.
     named = re.search(r"\b\w+:[\w:-]+`? \(([^()\n]+)\)", reply.text)
     name = one_line(named[1], 80) if named else "" if ":" in principal else principal
-    return TokenOwner(name, is_read_only=fields.get("scope") == "read")
+    if (scope := fields.get("scope")) in ("read", "write"):
+        return TokenOwner(name, is_read_only=scope == "read")
+    # The Rust server names no scope, but no server shows its write tools to a token that cannot use them.
+    (answer,) = handshake_all(host, [_endpoint(url, token)], timeout=time_limit(host))
+    if isinstance(answer, CtxupError):
+        raise answer
+    return TokenOwner(name, is_read_only=only_reads(answer.tools))
 
 
 def resolves(host: Host, url: str, token: str | None, handle: str) -> bool:
@@ -80,10 +88,13 @@ def _label(value: Any) -> str:
     return one_line(value) if isinstance(value, str) else ""
 
 
+def _endpoint(url: str, token: str | None) -> RemoteEndpoint:
+    return RemoteEndpoint(mcp_url(url), {"Authorization": f"Bearer {token}"} if token else {})
+
+
 def _call(host: Host, url: str, token: str | None, tool: str, arguments: dict[str, Any] | None = None) -> ToolReply:
-    target = RemoteEndpoint(mcp_url(url), {"Authorization": f"Bearer {token}"} if token else {})
     try:
-        return call_tool(host, target, tool, arguments or {})
+        return call_tool(host, _endpoint(url, token), tool, arguments or {})
     except CtxupError as error:
         if error.code != "unauthorized":
             raise

@@ -1,6 +1,7 @@
 """Notarium: a self-hosted Markdown knowledge base."""
 
 import re
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from ctxup.base.errors import CtxupError, UsageError, suggest
@@ -111,6 +112,14 @@ class _Linking(Linking):
 
 class _Tools(Tools):
     rule_variants = (Settings(notes=[["label", "id"]]),)
+
+    def settings_from(self, tool_names: Sequence[str]) -> Settings:
+        return Settings(read_only=only_reads(tool_names))
+
+
+def only_reads(tool_names: Sequence[str]) -> bool:
+    """Whether the server lists tools, but none of those that the rules name for writing."""
+    return bool(tool_names) and {"remember_about_project", "remember_about_user", "create_note"}.isdisjoint(tool_names)
 
 
 class Notarium(Provider):
