@@ -24,12 +24,14 @@ def measure(ctxup: Path, scratch: Path) -> list[tuple[str, str]]:
         for home in homes.values():
             for number in range(count):
                 subprocess.run(["git", "init", "--quiet", home / "src" / f"r{number}"], check=True)
-        figures = []
+        figures, seconds = [], {}
         for name, runs in _COMMANDS.items():
             # In turns, so that whatever else the machine does falls on both alike.
             turns = [[run([program, *arguments], home) for program, home in homes.items()] for arguments in runs]
             ours, *baseline = (median(costs).seconds for costs in zip(*turns, strict=True))
+            seconds[name] = ours
             against = "".join(f" ({ours / each:.2f} times the baseline's {each:.2f} s)" for each in baseline)
             figures.append(f"{name} {ours:.2f} s{against}")
+        figures.append(f"uninstall takes {seconds['uninstall'] / seconds['setup']:.2f} times the setup")
         rows.append((f"{count} repositories", "; ".join(figures)))
     return rows

@@ -13,6 +13,7 @@ from ctxup.doctor.conversations import check_conversations
 from ctxup.doctor.files import check_files
 from ctxup.doctor.findings import Code, Diagnosis, Finding
 from ctxup.doctor.hooks import check_hooks
+from ctxup.doctor.other_servers import check_other_servers
 from ctxup.doctor.programs import ProgramFinder
 from ctxup.doctor.repair import Repairs, propose_repair
 from ctxup.doctor.tool_names import check_tool_names, learn_names
@@ -95,6 +96,7 @@ def _diagnose(
     connected = check_connections(
         found, context, checklist, programs, answers, unusable=unusable, offline=request.offline
     )
+    other_servers = check_other_servers(found, context, request, checklist)
     hiding.check_hidden_entries(found, checklist)
     hiding.check_hidden_rules(found, context, request, checklist, repairs)
     check_hooks(found, context, request, checklist, programs, repairs)
@@ -117,7 +119,7 @@ def _diagnose(
 
     if context.receipt.lost:
         found.note(LOST_RECEIPT)
-    if not (checklist.entries or plan.changes or found.findings or found.working):
+    if not (checklist.entries or plan.changes or found.findings or found.working or other_servers):
         found.note("Nothing is set up here, so there was nothing to check. Run `ctxup setup`.")
     return found, discovered
 

@@ -1,5 +1,6 @@
 """`setup` and `init`: check the request, sign in, link, write every part, and verify the result."""
 
+import os
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from ctxup.base.settings import ADDRESSES, AUTH, HOOKS, KEYLESS, RULES, TRANSPOR
 from ctxup.commands.execute import Report, SideEffect, execute_with_keys
 from ctxup.commands.memory_import import mention_notes_to_import
 from ctxup.commands.sign_in import SignIn, find_key, no_key_error
+from ctxup.commands.tool_names import local_server_settings, remote_server_settings
 from ctxup.editors.registry import EDITORS
 from ctxup.intent.check import CheckedRequest, check_setup
 from ctxup.intent.drift import foreign_entries
@@ -137,7 +139,10 @@ def _ask_service(
     key = signed_in.key.reveal() if signed_in.key and provider.needs_account and not request.offline else None
     if key and request.verify and provider.tools.names_vary and in_force[TRANSPORT] != "local":
         signed_in.refuse_if_assumed(URL)
-        discovered = _tool_names(context, provider, str(in_force[URL]), key).over(discovered)
+        discovered = remote_server_settings(context, provider, str(in_force[URL]), key).over(discovered)
+
+    elif provider.tools.names_vary and in_force[TRANSPORT] == "local":
+        discovered = local_server_settings(context, request, provider, checked.scopes, in_force, key).over(discovered)
 
     user_level_editors = editors_to_set_up(context, request, server, None) if at_user_level else ()
     lookup = Lookup(
@@ -184,22 +189,11 @@ def _authenticate(context: Context, request: Request, signed_in: SignIn, setting
     return Settings()
 
 
-def _tool_names(context: Context, provider: Provider, url: str, key: str) -> Settings:
-    from ctxup.net.handshake import RemoteEndpoint, handshake_all
-    from ctxup.net.settings import time_limit
-
-    endpoint = RemoteEndpoint(url, {"Authorization": f"Bearer {key}"})
-    (answer,) = handshake_all(context.host, [endpoint], timeout=time_limit(context.host))
-    if isinstance(answer, CtxupError):
-        raise answer
-    return provider.tools.settings_from(answer.tools)
-
-
 def _explain(context: Context, proposal: Proposal, request: Request, installations: list[Installation]) -> None:
     if request.scope == "all" and any(each.project for each in installations):
         built_in = not installations[0].provider.needs_account
         sharing = "run `ctxup init`" if built_in else "add --scope project"
-        proposal.note(f"This setup is for you only. To share it with your team, {sharing}.")
+        proposal.note(f"{_who_gets_it(context, proposal)} To share it with your team, {sharing}.")
     for project in (each.project for each in installations if each.project and request.save_manifest):
         _explain_ignored_files(context, proposal, project)
     for installation in installations if request.save_manifest else ():
@@ -224,6 +218,19 @@ def _explain(context: Context, proposal: Proposal, request: Request, installatio
             f"No rules: {', '.join(without_rules)}. If the editor opens projects, run setup in one. "
             "Otherwise, ask the model to use the memory."
         )
+
+
+def _who_gets_it(context: Context, proposal: Proposal) -> str:
+    """Under --scope all the entries and hooks are at user level, but a project's rules are in files that git shares."""
+    rules = (each for each in proposal.goal.claims if each.owner.project and each.owner.part == RulesPart.name)
+    names = {os.path.relpath(artifact.path, owner.project): artifact.path for owner, artifact in rules}
+    shared = sorted(name for name, path in names.items() if git.would_pick_up(context.host, path))
+    if not shared:
+        return "This setup is for you only."
+    return (
+        f"The server and hooks are for you only. The project's rules are in {', '.join(shared)}, which git shares; "
+        "--scope global leaves the project alone."
+    )
 
 
 def _explain_ignored_files(context: Context, proposal: Proposal, project: Path) -> None:

@@ -5,6 +5,7 @@ import os
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ from ctxup.base.frozen import frozen
 from ctxup.base.terminal_text import plural
 from ctxup.commands.execute import Report, execute
 from ctxup.commands.purge import originals_newly_owed, purge, purge_warning, secrets_in_use
-from ctxup.editors.base import Editor
+from ctxup.editors.base import Editor, mentions
 from ctxup.editors.registry import EDITORS
 from ctxup.engine.goal import Artifact, Cleanup, Owner
 from ctxup.engine.slots import EntrySlot
@@ -108,8 +109,10 @@ def _build(context: Context, request: Request, removal: Removal) -> Proposal:
     if context.receipt.lost and request.all_projects:  # The current project is the only one that can still be found.
         scopes = list(dict.fromkeys((*scopes, *projects_of(context, replace(request, all_projects=False)))))
 
-    for provider in requested_providers(request):
-        _release_provider(context, proposal, request, removal, provider, scopes)
+    leftovers = _Leftovers(context, request.editors or tuple(EDITORS), removal.parts)
+    # Those that are set up come first, which lets `leftovers` skip the others in most projects.
+    for provider in sorted(requested_providers(request), key=lambda each: each.server not in context.choices.servers):
+        _release_provider(context, proposal, request, removal, provider, scopes, leftovers)
     if not request.provider:
         for server in context.added_servers:
             _release_added_server(context, proposal, request, removal, server, scopes)
@@ -165,6 +168,7 @@ def _release_provider(
     removal: Removal,
     provider: Provider,
     scopes: list[Path | None],
+    leftovers: "_Leftovers",
 ) -> None:
     server = provider.server
     is_known = context.choices.knows(server)
@@ -175,7 +179,7 @@ def _release_provider(
         proposal.choices.forget_settings(server)
     # What is evidently ours goes too, in case the receipt has lost track of it.
     for scope in scopes:
-        found = _possible_leftovers(context, request, removal, provider, scope, is_emptied=scope in emptied)
+        found = leftovers.find(provider, scope, is_emptied=scope in emptied)
         # With no record and no manifest, a committed value may well be this user's own.
         may_be_own = not (is_known or (scope and names_provider(scope, provider.id)))
         proposal.goal.cleanups += [Cleanup(*each, removal.committed or may_be_own) for each in found]
@@ -203,18 +207,42 @@ def _recognising_itself(artifact: Artifact) -> Artifact:
     return artifact._replace(recognises=recognises) if isinstance(artifact.slot, EntrySlot) else artifact
 
 
-def _possible_leftovers(
-    context: Context, request: Request, removal: Removal, provider: Provider, scope: Path | None, *, is_emptied: bool
-) -> Iterator[tuple[Owner, Artifact, str]]:
-    editors = request.editors or tuple(EDITORS)
-    for editor in editors:
-        for part in removal.parts:
-            for artifact, hint in PARTS[part].cleanups(context, provider, scope, EDITORS[editor]):
+class _Leftovers:
+    """Lists the slots in which a provider may have left something that the receipt has lost track of."""
+
+    def __init__(self, context: Context, editors: tuple[str, ...], parts: tuple[str, ...]) -> None:
+        self._context, self._editors, self._parts = context, editors, parts
+        self._listed: dict[Path, tuple[Provider, set[str]]] = {}
+        """For each project, the first provider that was looked for, and all of its possible files."""
+
+    def find(
+        self, provider: Provider, scope: Path | None, *, is_emptied: bool
+    ) -> Iterator[tuple[Owner, Artifact, str]]:
+        # Which file has an entry depends on the server's name, so entries are always looked for.
+        everywhere = scope is None or self._may_have_traces(provider, scope)
+        parts, paths = [part for part in self._parts if everywhere or part == ENTRY_PART], set()
+        for editor, part in product(self._editors, parts):
+            for artifact, hint in PARTS[part].cleanups(self._context, provider, scope, EDITORS[editor]):
+                paths.add(str(artifact.path))
                 yield Owner(provider.server, scope_key(scope), editor, part), artifact, hint
-    if scope and is_emptied and editors == tuple(EDITORS):
-        with contextlib.suppress(CtxupError):  # If the memory's config is broken, these are not as we wrote them.
-            for starter in provider.local_data.starter_files(scope):
-                yield project_owner(provider.server, scope), starter, starter.value
+        if scope:
+            self._listed.setdefault(scope, (provider, paths))
+        if scope and is_emptied and self._editors == tuple(EDITORS):
+            with contextlib.suppress(CtxupError):  # If the memory's config is broken, these are not as we wrote them.
+                for starter in provider.local_data.starter_files(scope):
+                    yield project_owner(provider.server, scope), starter, starter.value
+
+    def _may_have_traces(self, provider: Provider, project: Path) -> bool:
+        """Listing every editor's files is the slow step. Providers' files differ only by name, so one list will do."""
+        if project not in self._listed:
+            return True
+        first, paths = self._listed[project]
+        words, start = (provider.server, f"--provider {provider.id}", provider.markers.begin), len(str(project))
+        for path in paths:
+            own = path[:start] + path[start:].replace(first.server, provider.server)
+            if os.path.lexists(own) and (own != path or any(mentions(Path(own), word) for word in words)):
+                return True
+        return False
 
 
 def _release_added_server(

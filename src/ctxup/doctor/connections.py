@@ -91,6 +91,11 @@ def check_connections(
         if isinstance(answer, Handshake):
             found.works(entry.name, [entry.editor.id], f"connected, {len(answer.tools)} tools")
             connected[entry] = answer
+            if answer.refuses_initialize and entry.remote:
+                found.note(
+                    f"{entry.name} speaks only MCP 2026-07-28. An editor that is refused can reach it through "
+                    "`ctxup bridge`: set it up with --auth bridge."
+                )
         else:
             _report_failure(found, entry, answer)
     return connected

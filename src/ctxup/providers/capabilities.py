@@ -129,6 +129,10 @@ class Tools:
         """The settings that make the rules use these names."""
         return Settings()
 
+    def settings_from_command(self, server: Stdio) -> Settings | None:
+        """The same from the version that a command names. None if the server has to be asked."""
+        return None
+
 
 class LocalData:
     """What the provider keeps on this machine: files in each project, and what its machine settings download."""

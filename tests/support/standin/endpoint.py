@@ -217,6 +217,8 @@ class Notarium(Endpoint):
             raise LookupError("No such project")
         if name == "whoami":
             text, data = "You are pat:u1:t1 (ana).", {"principal": "pat:u1:t1", "scope": self.service.notarium_scope}
+            if not self.service.notarium_names_scope:
+                del data["scope"]
         elif name == "get_my_projects":
             bullets = (f"- {item['displayName']}: `{item['handle']}` ({item['status']})" for item in projects)
             text, data = "\n".join(bullets), {"projects": projects}

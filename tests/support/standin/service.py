@@ -44,6 +44,7 @@ class StandIn:
         self.notarium_token = f"ntp_{secrets.token_hex(6)}_{secrets.token_hex(24)}"
         self.notarium_auth = True
         self.notarium_scope = "write"
+        self.notarium_names_scope = True
         self.notarium_structured = True
         self.notarium_projects = [
             {

@@ -26,11 +26,12 @@ from ctxup.providers.contextstream import link
 from ctxup.providers.contextstream import settings as own
 from ctxup.providers.contextstream.entry import remote, stdio
 from ctxup.providers.contextstream.vendor_program import ContextStreamProgram
-from ctxup.servers.model import Server
+from ctxup.servers.model import Server, Stdio
 
 if TYPE_CHECKING:
     from ctxup.base.asking import Asker
 
+_TOOLS_RENAMED_IN = (0, 4, 45)
 _VENDOR_BLOCK = OtherForm(
     "<contextstream>",
     "</contextstream>",
@@ -105,6 +106,12 @@ class _Tools(Tools):
 
     def settings_from(self, tool_names: Sequence[str]) -> Settings:
         return Settings(legacy_tools="session_init" in tool_names and "init" not in tool_names)
+
+    def settings_from_command(self, server: Stdio) -> Settings | None:
+        line = " ".join((server.command, *server.args))
+        if named := re.search(r"@contextstream/mcp-server@(?:latest\b|[v=]?(\d+)\.(\d+)\.(\d+))", line):
+            return Settings(legacy_tools=bool(named[1]) and tuple(map(int, named.groups())) < _TOOLS_RENAMED_IN)
+        return None
 
 
 class ContextStream(Provider):
