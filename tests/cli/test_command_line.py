@@ -21,7 +21,8 @@ def test_the_written_entry_is_verified_by_a_real_handshake(sandbox):
     assert report["verified"] == [
         {"server": "opencontext", "editors": ["claude", "vscode"], "detail": "connected, 6 tools"}
     ]
-    assert entry_of(sandbox, "claude")["command"] == str(CTXUP)
+    entry = entry_of(sandbox, "claude")
+    assert (entry["command"], entry["env"]["PATH"]) == ("ctxup", f"{CTXUP.parent}:${{PATH}}")
 
 
 def test_a_server_that_does_not_start_fails_the_setup(sandbox):

@@ -8,7 +8,7 @@ from support.sandbox import CTXUP, write
 
 NAME = "opencontext"
 BY_NAME, OTHER = [{"serverName": NAME}], [{"serverName": "other"}]
-OUR_COMMAND = [{"serverCommand": [str(CTXUP), "serve"]}]
+OUR_COMMAND = [{"serverCommand": ["ctxup", "serve"]}]
 CLAUDE, MANAGED = "home/.claude/settings.json", "system/etc/claude-code/managed-settings.json"
 GEMINI, QWEN = "home/.gemini/settings.json", "home/.qwen/settings.json"
 CODEX, CODE = "system/etc/codex/requirements.toml", "home/.config/Code/User/settings.json"

@@ -20,7 +20,7 @@ def project(sandbox):
 
 def assert_set_up(machine):
     entry = json.loads((machine.home / ".claude.json").read_text())["mcpServers"]["opencontext"]
-    assert entry["command"] == str(machine.launcher)
+    assert (entry["command"], entry["env"]["PATH"]) == ("ctxup", f"{machine.launcher.parent}:${{PATH}}")
     assert "read_context" in (machine.home / ".claude/CLAUDE.md").read_text()
     assert any(".opencontext/" in file.read_text() for file in machine.box.project.glob("*.md"))
 

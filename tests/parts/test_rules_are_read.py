@@ -71,6 +71,28 @@ def test_a_file_with_only_another_installers_block_is_the_one_that_zed_reads(san
     assert not hidden_rules(sandbox)
 
 
+@pytest.mark.parametrize(
+    ("editor", "scope", "empty", "users", "gets_rules"),
+    [
+        ("claude", "project", "project/CLAUDE.md", "project/AGENTS.md", "project/.claude/rules/opencontext.md"),
+        ("opencode", "project", "project/AGENTS.md", "project/CLAUDE.md", "project/AGENTS.md"),
+        ("codex", "project", "project/AGENTS.override.md", "project/AGENTS.md", "project/AGENTS.override.md"),
+        ("codex", "global", "home/.codex/AGENTS.override.md", "home/.codex/AGENTS.md", "home/.codex/AGENTS.md"),
+    ],
+)
+def test_an_empty_file_hides_others_only_where_the_real_editor_was_seen_to_let_it(
+    sandbox, editor, scope, empty, users, gets_rules
+):
+    write(sandbox.root / empty, "")
+    write(sandbox.root / users, "Mine.\n")
+    sandbox.repository()
+    before = sandbox.snapshot()
+    sandbox.run("setup", "--provider", "local", "--no-verify", "--hooks", "off", "--scope", scope, "--editors", editor)
+    assert OURS in (sandbox.root / gets_rules).read_text() and not hidden_rules(sandbox)
+    sandbox.run("uninstall")
+    assert sandbox.snapshot() == before
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("seed", range(30))
 def test_doctor_finds_no_hidden_rules_after_a_setup_in_any_project(sandbox, seed):

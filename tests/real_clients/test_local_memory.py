@@ -67,3 +67,21 @@ def test_editor_that_loads_our_tools_up_front_still_works_once_ctxup_is_gone(cli
     client.approve_server("opencontext")
     turn = client.converse("Hello")[0]
     assert client.tool_name("opencontext", "save_context") not in turn.tools
+
+
+@only("claude")
+@pytest.mark.parametrize("on_path", [True, False])
+@pytest.mark.parametrize("scopes", [("global", "project"), ("project", "global")])
+def test_a_user_level_and_a_project_entry_work_together(sandbox, client, set_up_local, request, scopes, on_path):
+    if on_path:
+        request.getfixturevalue("ctxup_on_path")
+    for scope in scopes:
+        set_up_local("--scope", scope)
+    client.trust_folder()
+    client.approve_server("opencontext")
+
+    listed = client.run("mcp", "list").text
+    assert "✔ Connected" in listed and "Conflicting" not in listed, listed
+
+    sandbox.run("uninstall", "--yes")
+    assert client.status("opencontext") is None

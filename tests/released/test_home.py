@@ -161,3 +161,9 @@ def test_records_of_format_1_are_saved_as_format_2_and_lose_nothing(home):
 def test_an_edit_to_what_the_release_wrote_is_named_when_it_goes(home):
     edit_json(home.sandbox.home / ".config/Code/User/mcp.json", lambda data: data["servers"]["db"].update(mine=1))
     assert "your edit to ctxup's entry (mine)" in home.sandbox.run("remove", "db").out
+
+
+@pytest.mark.parametrize("version", ["0.1.0"])
+def test_what_the_release_wrote_is_not_taken_for_the_users_edit(home):
+    assert "your edit" not in home.sandbox.run("uninstall", "--all-projects", "--dry-run").out
+    assert "your edit" not in home.sandbox.run("remove", "db").out

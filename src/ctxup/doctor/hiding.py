@@ -55,7 +55,13 @@ def check_blocked_entries(
 def check_hidden_entries(found: Diagnosis, checklist: Checklist) -> None:
     for winner, *others in by_strength(checklist).values():
         weaker = [each for each in others if (each.project, each.scope) != (winner.project, winner.scope)]
-        if winner.recorded or not any(each.ours and _address(each) != _address(winner) for each in weaker):
+        differing = [each for each in weaker if _address(each) != _address(winner)]
+        if winner.recorded and winner.scope == "local" and any(each.in_project_file for each in differing):
+            # Ours stood in for the project's entry, which the team has since pointed elsewhere.
+            message = "Your own entry for this project hides the project's, which names another server."
+            fix = f"Remove it: {winner.editor.remove_private_entry_step.format(server=winner.name)}."
+            found.find("hidden_entry", message, fix, winner.name, winner.where)
+        if winner.recorded or not any(each.ours for each in differing):
             continue
         if winner.scope == "local":
             message = "Your own entry for this project hides ctxup's, and names another server."
@@ -100,7 +106,7 @@ def check_hidden_rules(
 def _winner_over(context: Context, editor: Editor, project: Path | None, real: str) -> Path | None:
     for shadow in editor.shadows(context.host, project):
         if not {real, os.path.dirname(real)}.isdisjoint(map(os.path.realpath, shadow.losers)):
-            for winner in shadow.winners:
+            for winner in (each for each in shadow.winners if not shadow.is_ignored(each)):
                 if os.path.realpath(winner) != real and (winner.is_file() or any(winner.glob("*"))):
                     return winner
     return None

@@ -79,6 +79,15 @@ class Shadow(NamedTuple):
     """With more than "folder", a winner also hides files with the losers' names in the folders above and below."""
     files_only: bool = False
     """Whether a folder under one of these names counts for nothing."""
+    skips_empty: bool = False
+    """Whether an empty file counts for nothing."""
+
+    def is_ignored(self, file: Path) -> bool:
+        """Whether the editor looks past this winner, although it exists."""
+        try:
+            return self.skips_empty and file.is_file() and not (disk.read_bytes(file) or b"").strip()
+        except CtxupError:
+            return False
 
 
 COMMON_SKILL_FOLDERS = (".agents", ".claude")
@@ -198,6 +207,10 @@ class Editor:
     def project_configs(self, project: Path, server: str) -> list[Path | ConfigFile]:
         """Returns every file in a project that gets the entry."""
         return []
+
+    def private_config(self, host: Host, project: Path) -> ConfigFile | None:
+        """Where entries go that apply to this project but are stored outside it, if the editor has such a place."""
+        return None
 
     def private_configs(self, host: Host, server: str) -> dict[Path, ConfigFile]:
         """Finds existing entries that apply to one project but are stored outside it. The keys are the projects."""

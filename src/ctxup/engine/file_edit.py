@@ -175,6 +175,7 @@ class FileEdit:
         pieces = users_edits.our_digests(artifact, value)
         users = users_edits.users_pieces(owned, present) if owned else list(users_edits.digests_of(slot, present))
         value, kept = users_edits.keep_pieces(artifact, users, present, value)
+        value, kept = users_edits.keep_edits(artifact, owned, present, value, kept)
         text_before = self.file.text
         changed = self.write(slot, present, value)
 

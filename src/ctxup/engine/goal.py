@@ -17,6 +17,17 @@ It is given the whole present value, the keys that lead to the piece, the user's
 """
 
 
+class Edit(NamedTuple):
+    """The user has changed or deleted one of the keys that we wrote into an entry or an item."""
+
+    keys: tuple[str | int, ...]
+    theirs: Any
+    """None if they deleted it."""
+    ours: Any
+    is_contested: bool
+    """Whether what we want there has changed too since we wrote it."""
+
+
 class Owner(NamedTuple):
     """Who an artifact is there for. An artifact with several owners is removed when the last one leaves."""
 
@@ -58,6 +69,8 @@ class Artifact(NamedTuple):
     rejects: frozenset[str] = frozenset()
     """What the editor cannot load in this file, such as `comments` or `a BOM`."""
     keeps_user_value: KeepsUserValue | None = None
+    keeps_edit: Callable[[Edit], bool] = never
+    """Says whether an edit stays. Unlike `keeps_user_value`, it is asked only if the receipt proves the edit."""
 
 
 class Claim(NamedTuple):

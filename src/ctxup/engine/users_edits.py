@@ -9,12 +9,14 @@ from collections.abc import Collection, Iterator
 from typing import Any
 
 from ctxup.base.terminal_text import one_line
-from ctxup.engine.goal import Artifact
+from ctxup.engine.goal import Artifact, Edit, never
 from ctxup.engine.receipt import OwnedSlot, Piece
 from ctxup.engine.slots import BlockSlot, EntrySlot, FileSlot, Slot, digest_of
 from ctxup.formats.splices import differing_lines
 
 _COMMENT = r"(?m)(?:^|\s)(?:#|//|/\*)"
+_FORMAT_1_DEFAULTS = {"enabled": True, "tools": ["*"]}
+"""What 0.1.0 put into new entries for some editors, without recording it."""
 
 
 def _pieces(value: Any, above: Piece = ()) -> Iterator[tuple[Piece, Any]]:
@@ -32,7 +34,11 @@ def digests_of(slot: Slot, value: Any) -> dict[Piece, str]:
     """A short hash of each piece. In a text, whatever a formatter may change is left out."""
     if isinstance(value, str) and isinstance(slot, BlockSlot | FileSlot):
         value = re.sub(r"[\s*_\\|-]+" if isinstance(slot, BlockSlot) else r"\s+", "", value)
-    return {piece: digest_of(item)[:12] for piece, item in _pieces(value)}
+    return {piece: _digest(item) for piece, item in _pieces(value)}
+
+
+def _digest(item: Any) -> str:
+    return digest_of(item)[:12]
 
 
 def our_digests(artifact: Artifact, value: Any) -> dict[Piece, str]:
@@ -54,7 +60,8 @@ def users_pieces(owned: OwnedSlot, present: Any) -> list[Piece]:
     # A record of format 1 has one hash for all that we wrote, so it cannot say which piece changed.
     if not owned.is_intact(present):
         return list(found)
-    return [piece for piece in found if owned.written and not _is_within(piece, owned.written)]
+    added = (piece for piece in found if owned.written and not _is_within(piece, owned.written))
+    return [piece for piece in added if found[piece] != digests_of(owned.slot, _FORMAT_1_DEFAULTS).get(piece)]
 
 
 def _is_within(piece: Piece, leaves: Collection[Piece]) -> bool:
@@ -81,7 +88,7 @@ def lost_pieces(slot: Slot, pieces: Collection[Piece], present: Any, value: Any)
 
 
 def keep_pieces(artifact: Artifact, pieces: Collection[Piece], present: Any, value: Any) -> tuple[Any, list[Piece]]:
-    """Puts back the user's pieces that the artifact gives way to. Returns the new value and those pieces."""
+    """Puts back the user's pieces that `keeps_user_value` accepts. Returns the new value and those pieces."""
     if artifact.keeps_user_value is None:
         return value, []
     theirs, kept = dict(_pieces(present)), []
@@ -95,9 +102,28 @@ def keep_pieces(artifact: Artifact, pieces: Collection[Piece], present: Any, val
     return value, kept
 
 
+def keep_edits(
+    artifact: Artifact, owned: OwnedSlot | None, present: Any, value: Any, kept: list[Piece]
+) -> tuple[Any, list[Piece]]:
+    """Makes again those of the user's edits that `keeps_edit` accepts. Returns the new value, and adds to `kept`."""
+    if artifact.keeps_edit is never or owned is None or not owned.pieces or not isinstance(present, dict):
+        return value, kept
+    found, theirs = digests_of(artifact.slot, present), dict(_pieces(present))
+    for piece, ours in list(_pieces(value)):
+        written = owned.pieces.get(piece)
+        if written in (None, found.get(piece)) or theirs.get(piece) == ours:
+            continue
+        if artifact.keeps_edit(Edit(piece, theirs.get(piece), ours, is_contested=_digest(ours) != written)):
+            value = _with_piece(value, piece, theirs.get(piece))
+            kept = [*kept, piece] if piece in theirs else kept
+    return value, kept
+
+
 def _with_piece(value: Any, piece: Piece, item: Any) -> Any:
     copy: Any = list(value) if isinstance(value, list) else dict(value)
     copy[piece[0]] = _with_piece(copy[piece[0]], piece[1:], item) if piece[1:] else item
+    if copy[piece[0]] is None:
+        del copy[piece[0]]
     return copy
 
 

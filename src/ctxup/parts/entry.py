@@ -1,24 +1,26 @@
 """The entry part: a provider's server in each editor's MCP config."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from ctxup.base import git
 from ctxup.base.errors import CtxupError
 from ctxup.base.settings import ADDRESSES, AUTH, KEYLESS, URL, AuthMode, Settings
 from ctxup.editors.base import ConfigFile, Editor
-from ctxup.engine.goal import Artifact
+from ctxup.engine.goal import Artifact, Edit
 from ctxup.parts.base import ENTRY_PART, Installation, Part
 from ctxup.parts.moves import destination_of, move_entry
 from ctxup.parts.proposal import Proposal
+from ctxup.parts.stand_ins import claim_stand_ins
 from ctxup.providers.base import EntryContext, KeyStyle, Provider
 from ctxup.providers.registry import DEFAULT
-from ctxup.secrets.recognition import fingerprint, is_reference
+from ctxup.secrets.recognition import fingerprint, is_reference, names_a_secret
 from ctxup.servers.builder import ON_PATH_NOTE, BuiltEntry, build_entry, entry_slot
 from ctxup.servers.inventory import read_entry
 from ctxup.servers.model import Remote, Server, Stdio, Value, Variable
 from ctxup.servers.spec import Access, Destination, EntrySpec
-from ctxup.servers.wrappers import behind_bridge, is_ours, remote_of, starts_other_program
+from ctxup.servers.wrappers import MARK_HEADER, behind_bridge, is_ours, remote_of, starts_other_program
 from ctxup.state.context import Context
 from ctxup.state.editor_files import config_files, files_to_write, other_recorded_files
 
@@ -54,6 +56,8 @@ def _claim_for_editor(context: Context, proposal: Proposal, installation: Instal
     elif project is None and not context.choices.config_path(editor.id):
         for config in other_recorded_files(context, editor, server, files):
             claim_entry(context, proposal, installation, editor, config, create=False)
+    if installation.policy.uses_this_machine and installation.mode in ("create", "refresh", "restore"):
+        claim_stand_ins(context, proposal, installation, editor)
     if creating and not files and editor.configs(context.host, None, server):
         proposal.note(f"{editor.name} has no project config. It gets its entry with --scope global.")
     return before != (len(proposal.goal.claims), len(proposal.messages.problems))
@@ -147,11 +151,23 @@ def _wanted_entry(
     _explain(context, proposal, installation, editor, access, built)
 
     artifact = built.artifact._replace(shared=installation.policy.is_shared)
+    if kept:
+        artifact = artifact._replace(keeps_edit=partial(_keeps_edit, installation, access))
     # In a team's file, a remote entry that differs has drifted. Only a command is surely another installer's.
     may_be_foreign = not installation.policy.is_shared or starts_other_program(context.host, existing)
     if project and may_be_foreign and not installation.replace:
         artifact = artifact._replace(on_foreign="keep if tracked")
     return artifact
+
+
+def _keeps_edit(installation: Installation, access: Access, edit: Edit) -> bool:
+    """A refresh keeps added arguments, and a changed header or variable until a setting asks for another value."""
+    if isinstance(edit.ours, list) and isinstance(edit.theirs, list):
+        return edit.theirs[: len(edit.ours)] == edit.ours
+    name, signing_in = str(edit.keys[-1]), (*access.own_headers, access.style.variable, MARK_HEADER)
+    is_setting = len(edit.keys) > 1 and name.lower() not in map(str.lower, signing_in) and not names_a_secret(name)
+    is_overruled = edit.is_contested or installation.chosen.only(*installation.provider.settings).without(*ADDRESSES)
+    return is_setting and edit.theirs is not None and not is_overruled
 
 
 def _settings_for(installation: Installation, kept: Server | None) -> Settings:

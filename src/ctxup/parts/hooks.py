@@ -8,7 +8,7 @@ from ctxup.base.host import Host
 from ctxup.base.launcher import PROGRAM
 from ctxup.base.settings import HOOKS
 from ctxup.editors.base import Editor
-from ctxup.engine.goal import Artifact
+from ctxup.engine.goal import Artifact, Edit
 from ctxup.parts.base import Installation, Part
 from ctxup.parts.proposal import Proposal
 from ctxup.providers.base import Provider
@@ -76,13 +76,22 @@ def _wanted_hooks(context: Context, proposal: Proposal, installation: Installati
             proposal.note(*editor.hook_notes(host, project))
             artifacts += [*hook_artifacts(wanted), *editor.hook_companions(host, project)]
     if installation.policy.keeps_user_edits:
-        return [artifact._replace(keeps_user_value=_wraps_our_command) for artifact in artifacts]
+        return [
+            artifact._replace(keeps_user_value=_is_evidently_users, keeps_edit=_is_tuning) for artifact in artifacts
+        ]
     return artifacts
 
 
-def _wraps_our_command(item: object, keys: object, theirs: object, ours: object) -> bool:
-    """Whether the user's edit only wraps our command line, as in `timeout 5 ctxup hook ...`."""
+def _is_evidently_users(item: object, keys: tuple[str | int, ...], theirs: object, ours: object) -> bool:
+    """For a hook that the receipt may not know: a longer timeout, or a wrapper such as `nice ctxup hook ...`."""
+    if isinstance(theirs, int | float) and isinstance(ours, int):
+        return theirs > ours
     return isinstance(theirs, str) and isinstance(ours, str) and " hook " in ours and ours in theirs
+
+
+def _is_tuning(edit: Edit) -> bool:
+    """The timeout, the matcher and the like are the user's to change. Without our command, it is not our hook."""
+    return edit.keys[-1] != "type" and " hook " not in str(edit.ours)
 
 
 def vendor_has_hook(host: Host, provider: Provider, editor: Editor, location: "HookLocation") -> bool:

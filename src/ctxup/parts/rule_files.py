@@ -197,14 +197,14 @@ class RuleFileChooser:
 
     def _is_hidden(self, host: Host, editor: Editor, path: Path) -> bool:
         return any(
-            _is_among(path, shadow.losers, shadow) and any(map(self._is_taken, shadow.winners))
+            _is_among(path, shadow.losers, shadow) and any(map(self._is_taken, _counted(shadow)))
             for shadow in self._shadows(host, editor)
         )
 
     def _hides_users_file(self, path: Path, shadow: Shadow) -> bool:
         return (
             _is_among(path, shadow.winners, shadow)
-            and not any(map(self._is_users, shadow.winners))
+            and not any(map(self._is_users, _counted(shadow)))
             and (any(map(self._is_users, shadow.losers)) or self._would_hide_distant(path, shadow))
         )
 
@@ -272,6 +272,10 @@ def _text_in(path: Path) -> str | None:
             return file.text
     except CtxupError:
         return None
+
+
+def _counted(shadow: Shadow) -> list[Path]:
+    return [winner for winner in shadow.winners if not shadow.is_ignored(winner)]
 
 
 def _is_among(path: Path, files_or_folders: tuple[Path, ...], shadow: Shadow) -> bool:

@@ -8,6 +8,7 @@ from typing import Any
 from ctxup.base.disk import PRIVATE, read_bytes
 from ctxup.base.errors import CtxupError
 from ctxup.base.host import Host
+from ctxup.base.launcher import PROGRAM
 from ctxup.editors.base import (
     ANY_SERVER,
     ConfigFile,
@@ -34,8 +35,31 @@ from ctxup.editors.policies import (
     not_allowed_by,
 )
 from ctxup.engine.entry_values import Entry
+from ctxup.servers.model import Server, Stdio
 
 _RESERVED_NAMES = ("workspace", "claude-in-chrome", "computer-use", "remote-devices")
+
+
+class _Dialect(Dialect):
+    """Writes `/FOLDER/ctxup serve` as `ctxup serve` with FOLDER first on its PATH, and reads that back.
+
+    A project's entry can only say `ctxup serve`. If the user's own said anything else, Claude Code would warn of
+    conflicting scopes in each such project, and advise removing the team's entry. Windows has not been tried.
+    """
+
+    def stdio_fields(self, server: Stdio) -> Entry:
+        program = re.fullmatch(rf"(/[^:$]*)/{PROGRAM}", server.command)
+        if program and server.args == ("serve",) and "PATH" not in server.env:
+            server = server._replace(command=PROGRAM, env={**server.env, "PATH": f"{program[1]}:${{PATH}}"})
+        return super().stdio_fields(server)
+
+    def read(self, entry: Entry) -> Server | None:
+        env = entry["env"] if isinstance(entry.get("env"), dict) else {}
+        folder = re.fullmatch(r"(/[^:$]*):\$\{PATH\}", str(env.get("PATH")))
+        if folder and entry.get("command") == PROGRAM:
+            others = {name: value for name, value in env.items() if name != "PATH"}
+            entry = {**entry, "command": f"{folder[1]}/{PROGRAM}", "env": others}
+        return super().read(entry)
 
 
 class Claude(Editor):
@@ -46,7 +70,7 @@ class Claude(Editor):
     aliases = ("claude-code",)
     commands = ("claude",)
     variables = ("CLAUDE_CONFIG_DIR",)
-    dialect = Dialect(
+    dialect = _Dialect(
         stdio_type="stdio",
         remote_type="http",
         helper_key="headersHelper",
@@ -90,6 +114,10 @@ class Claude(Editor):
 
     def project_configs(self, project: Path, server: str) -> list[Path | ConfigFile]:
         return [project / ".mcp.json"]
+
+    def private_config(self, host: Host, project: Path) -> ConfigFile | None:
+        container = ("projects", project.as_posix(), "mcpServers")
+        return ConfigFile(self.user_file(host), replace(self.dialect, container=container), new_mode=PRIVATE)
 
     def private_configs(self, host: Host, server: str) -> dict[Path, ConfigFile]:
         file = self.user_file(host)
@@ -149,7 +177,14 @@ class Claude(Editor):
     def shadows(self, host: Host, project: Path | None) -> list[Shadow]:
         if project is None or _imports_agents(project):
             return []
-        return [Shadow((project / "CLAUDE.md", project / "CLAUDE.local.md"), (project / "AGENTS.md",), "machine")]
+        return [
+            Shadow(
+                (project / "CLAUDE.md", project / "CLAUDE.local.md"),
+                (project / "AGENTS.md",),
+                "machine",
+                skips_empty=True,
+            )
+        ]
 
     def skill_folders(self, host: Host, project: Path | None) -> list[Path]:
         return super().skill_folders(host, project) if project else [self.folder(host) / "skills"]

@@ -160,7 +160,9 @@ class Codex(Editor):
 
     def shadows(self, host: Host, project: Path | None) -> list[Shadow]:
         order = self._rule_order(host, project)
-        return [Shadow(tuple(order[:index]), (order[index],)) for index in range(1, len(order))]
+        return [
+            Shadow(tuple(order[:index]), (order[index],), skips_empty=not project) for index in range(1, len(order))
+        ]
 
     def _rule_order(self, host: Host, project: Path | None) -> list[Path]:
         """The rule files of one folder. Codex loads only the first that exists."""

@@ -14,7 +14,7 @@ from ctxup.formats.blocks import Markers
 from ctxup.providers.base import EntryContext, Findings, Lookup, Provider, Welcome
 from ctxup.providers.capabilities import Accounts, LocalData, Tools, Track
 from ctxup.providers.local.settings import CONVERSATIONS, EDITOR_MEMORY, MODEL_DIR, OPENING_BUDGET, SEARCH
-from ctxup.servers.model import Remote, Server, Stdio
+from ctxup.servers.model import Remote, Server, Stdio, Value
 
 
 class _Accounts(Accounts):
@@ -125,7 +125,10 @@ class Local(Provider):
         command, *args = entry.launcher.argv("serve", *flags)
         # Some editors start servers with a bare environment, which must still lead to the personal memory.
         config_home = entry.launcher.config_home
-        return Stdio(command, tuple(args), {"XDG_CONFIG_HOME": config_home} if config_home else {})
+        env: dict[str, Value] = {"XDG_CONFIG_HOME": config_home} if config_home else {}
+        if isinstance(entry.existing, Stdio) and "PATH" in entry.existing.env:
+            env["PATH"] = entry.existing.env["PATH"]  # Otherwise Claude Code's dialect would write its own over it.
+        return Stdio(command, tuple(args), env)
 
     def normalize(self, chosen: Settings, saved: Settings) -> Settings:
         url = chosen[URL]
