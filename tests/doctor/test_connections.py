@@ -147,7 +147,7 @@ def test_rules_for_tools_that_the_gateway_calls_otherwise(clinic):
 def test_rules_for_tools_that_a_read_only_token_lacks(clinic):
     clinic.setup("notarium", "opencode")
     clinic.service.notarium_scope = "read"
-    assert "`create_note`" in clinic.doctor(code=1)["findings"][0]["message"]
+    assert "`create_note`" in clinic.doctor()["findings"][0]["message"]
     clinic.repairs("outdated unknown_tool")
     assert "can only read" in (clinic.box.home / ".config/opencode/AGENTS.md").read_text()
 
