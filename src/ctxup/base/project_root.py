@@ -45,7 +45,7 @@ def find_root(start: "AnyPath", home: "AnyPath", is_root: "Callable[[str], bool]
 def git_dir(top: "AnyPath") -> str:
     """Returns the folder that holds this checkout's HEAD and index."""
     dot_git = os.path.join(top, ".git")
-    return _path_in(dot_git, "gitdir:") or dot_git
+    return dot_git if os.path.isdir(dot_git) else _path_in(dot_git, "gitdir:") or dot_git
 
 
 def common_git_dir(top: "AnyPath") -> str:

@@ -61,7 +61,7 @@ class Explanation:
 
 def notes_for(stores: list[Store], listener: "Listener", prompt: str, machine: "UserFolders") -> str:
     """Returns the text that the prompt hook adds, and records the use of its topics."""
-    found = _matches(stores, prompt, semantic_search(str(machine.state_dir), str(machine.cache_dir)))
+    found = _matches(stores, prompt, semantic_search(str(machine.state_dir), str(machine.cache_dir)), least_score=1)
     notes = _good_enough([match for match in found if is_wanted(listener, match)])
     if not notes:
         return ""
@@ -81,10 +81,14 @@ def explain(stores: list[Store], prompt: str, machine: "UserFolders", track: "Tr
     return Explanation(_matches(stores, prompt, semantic), is_hybrid=semantic is not None, warnings=warnings)
 
 
-def _matches(stores: list[Store], prompt: str, semantic: "SemanticSearch | None") -> list[Match]:
+def _matches(
+    stores: list[Store], prompt: str, semantic: "SemanticSearch | None", least_score: float = 0
+) -> list[Match]:
     """Returns the active topics that come closest to a prompt, best first. With `semantic`, the search is hybrid."""
     query = Query.of_prompt(prompt)
-    found = [match for store in stores for match in _matches_in(store, query, semantic)] if query.terms else []
+    found = (
+        [match for store in stores for match in _matches_in(store, query, semantic, least_score)] if query.terms else []
+    )
     return sorted(found, key=lambda match: -match.score)
 
 
@@ -93,13 +97,15 @@ def _good_enough(found: list[Match]) -> list[Match]:
     return [match for match in found[:MAX_NOTES] if match.score >= max(1, found[0].score / 2)]
 
 
-def _matches_in(store: Store, query: Query, semantic: "SemanticSearch | None") -> list[Match]:
+def _matches_in(store: Store, query: Query, semantic: "SemanticSearch | None", least_score: float) -> list[Match]:
     def ask(database: Database) -> list[Match]:
         ranking = Ranking(database, query, _CANDIDATES)
         by_meaning = semantic.evidence(store.catalog, database, query.text) if semantic else {}
         scores = _scores(ranking, _evidence_of_words(database, ranking, query), by_meaning)
         found: list[Match] = []
         for topic_id in sorted(scores, key=scores.__getitem__, reverse=True):
+            if least_score and scores[topic_id] < least_score:
+                break
             if summary := database.recallable(topic_id, hide_injections=store.config.phrase_check):
                 match = Match(store, summary, scores[topic_id], ranking.words.get(topic_id, []))
                 is_strong = match.score >= _STRONG_SCORE or (match.score >= 1 and topic_id in ranking.with_phrase)

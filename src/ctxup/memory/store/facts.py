@@ -85,7 +85,7 @@ def cached(
     path = f"{cache_stem(question, str(machine.cache_dir))}-fact-v1.json"
     stored = read_json(path)
     if not refresh and stored.get("valid_for") == valid_for and isinstance(known := stored.get("answer"), list):
-        return list(map(str, known))
+        return known
     answer = compute()
     if save and stored != {"valid_for": valid_for, "answer": answer}:
         import contextlib

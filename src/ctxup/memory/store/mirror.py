@@ -9,8 +9,7 @@ from ctxup.base.disk import PRIVATE, make_private_folder, write_atomically
 from ctxup.base.errors import CtxupError
 from ctxup.memory.model.config import DEFAULT_PATH
 from ctxup.memory.model.folder import is_topic_file, read_file
-from ctxup.memory.store.author import Author
-from ctxup.memory.store.facts import cached, commit_signature, host_of, read_json, write_json
+from ctxup.memory.store.facts import cached, host_of, write_json
 from ctxup.memory.store.files import locked
 from ctxup.memory.store.history import History
 from ctxup.memory.store.location import Location
@@ -25,59 +24,48 @@ def update_copies(notes: Uncommitted) -> None:
         make_private_folder(host.state_dir)
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         with locked(folder, host.cache_dir):
-            _update(notes, folder)
+            # Another process may have updated the copies while this one waited.
+            _update(Uncommitted(notes.machine, notes.top, notes.root), folder)
 
 
 def _update(notes: Uncommitted, folder: Path) -> None:
-    before, checkouts = notes.sources(), notes.checkouts()
-    unchanged = notes.signature({})
-    found = [(_modified(file), checkout, file) for checkout in checkouts for file in _uncommitted_in(notes, checkout)]
-    newest = {file.stem: (checkout, file) for _, checkout, file in sorted(found)}
-    sources = {name: checkout for name, (checkout, _) in newest.items()}
-    # This is taken before any file is read, so that a later edit is noticed next time.
-    signature = notes.signature(sources) if notes.signature({}) == unchanged else ""
-    history = History(Store(Location(notes.root), notes.machine, [], author=Author("another worktree")))
+    before, checkouts = notes.sources(), notes.checkouts
+    # Each part of the signature is taken before what it covers is read, so that a later change is noticed next time.
+    notes.signature({})
+    found = sorted((*each, checkout) for checkout in checkouts for each in _uncommitted_in(notes, checkout))
+    sources = {name: checkout for _, name, checkout in found}  # Of two notes with one name, the newer wins.
+    signature = notes.signature(sources)
 
-    commits = " ".join(map(commit_signature, checkouts))
-    has_new_commits = commits != read_json(str(folder / SOURCES_FILE)).get("commits")
-    for copy in folder.glob("*.md"):
-        source = before.get(copy.stem)
-        if copy.stem in sources:
-            continue
-        if source and source in checkouts:
-            if not _has_file(notes, source, copy.name):  # It may have been deleted by hand, or by `git clean`.
-                history.keep(copy.stem, copy.read_bytes())
+    def keep(name: str, data: bytes) -> None:
+        History(Store(Location(notes.root), notes.machine, [])).keep(name, data)
+
+    copies = {file[:-3] for file in os.listdir(folder) if file.endswith(".md")}
+    for name in copies - sources.keys():
+        copy, source = folder / f"{name}.md", before.get(name, "")
+        if source in checkouts:
+            if not os.path.lexists(os.path.join(checkouts[source], copy.name)):
+                keep(name, copy.read_bytes())  # It may have been deleted by hand, or by `git clean`.
             copy.unlink()
-        elif (source or has_new_commits) and _was_committed(notes, copy):
+        elif (source or notes.commits != notes.stored.get("commits")) and _was_committed(notes, copy):
             copy.unlink()
-    for name, (checkout, file) in newest.items():
-        copy = folder / file.name
+    for name, checkout in sources.items():
+        file, copy_path = f"{checkouts[checkout]}{os.sep}{name}.md", f"{notes.folder}{os.sep}{name}.md"
         try:
-            data, status = read_file(str(file)), file.lstat()
+            data = read_file(file)
         except OSError:
             continue
-        old = copy.read_bytes() if copy.exists() else None
-        if old is not None and old != data and before.get(name) != checkout:
-            history.keep(name, old)
+        old = read_file(copy_path) if name in copies else None
         if old != data:
-            write_atomically(copy, data, mode=PRIVATE)
-            os.utime(copy, ns=(status.st_atime_ns, status.st_mtime_ns))
-    stored = {"version": 1, "package": notes.package, "sources": sources, "signature": signature, "commits": commits}
-    write_json(str(folder / SOURCES_FILE), stored)
+            if old is not None and before.get(name) != checkout:
+                keep(name, old)
+            write_atomically(Path(copy_path), data, mode=PRIVATE)
+    stored = {"package": notes.package, "sources": sources, "signature": signature, "commits": notes.commits}
+    write_json(str(folder / SOURCES_FILE), {"version": 1, **stored})
 
 
-def _modified(file: Path) -> int:
-    return file.lstat().st_mtime_ns
-
-
-def _has_file(notes: Uncommitted, checkout: str, name: str) -> bool:
-    folder = notes.topics_folder(checkout)
-    return not folder or os.path.lexists(os.path.join(folder, name))
-
-
-def _uncommitted_in(notes: Uncommitted, checkout: str) -> list[Path]:
-    """Returns the topics of a checkout that its HEAD does not have."""
-    folder = notes.topics_folder(checkout)
+def _uncommitted_in(notes: Uncommitted, checkout: str) -> list[tuple[int, str]]:
+    """Returns the modification time and name of each topic in a checkout that its HEAD does not have."""
+    folder = notes.checkouts[checkout]
     if not os.path.isdir(folder):
         return []
 
@@ -87,16 +75,16 @@ def _uncommitted_in(notes: Uncommitted, checkout: str) -> list[Path]:
             raise CtxupError(listed.error)
         return [os.fsdecode(name) for name in listed.output.split(b"\0")]
 
-    names = set(os.listdir(folder)) - set(
-        cached(notes.machine, f"committed {folder}", commit_signature(checkout), committed)
-    )
-    return [Path(folder, name) for name in names if is_topic_file(name) and name.isprintable()]
+    files = set(os.listdir(folder))
+    files.difference_update(cached(notes.machine, f"committed {folder}", notes.commits[checkout], committed))
+    topics = (file for file in files if is_topic_file(file) and file.isprintable())
+    return [(os.lstat(f"{folder}{os.sep}{file}").st_mtime_ns, file[:-3]) for file in topics]
 
 
 def _was_committed(notes: Uncommitted, copy: Path) -> bool:
     """Whether a branch has had the very text of a removed worktree's note. Git carries it from then on."""
     host, top = host_of(notes.machine), Path(notes.top)
-    path = os.path.join(notes.topics_folder(notes.top) or os.path.join(notes.root, DEFAULT_PATH), copy.name)
+    path = os.path.join(notes.checkouts[notes.top] or os.path.join(notes.root, DEFAULT_PATH), copy.name)
     blob = git.run(host, top, "hash-object", f"--path={path}", "--", str(copy)).output.decode().strip()
     if not blob or git.run(host, top, "cat-file", "-e", blob).code != 0:
         return False

@@ -6,6 +6,7 @@ says which file each came from, and has a signature of each checkout. While thos
 """
 
 import os
+from functools import cached_property
 
 from ctxup.base.project_root import is_repository, worktrees
 from ctxup.memory.model.config import CONFIG_NAME, DEFAULT_PATH, Config, has_memory
@@ -24,7 +25,10 @@ SOURCES_FILE = "sources.json"
 
 
 class Uncommitted:
-    """The uncommitted notes of one project or package, in all checkouts. `root` is its folder in the checkout `top`."""
+    """The uncommitted notes of one project or package, in all checkouts. `root` is its folder in the checkout `top`.
+
+    It looks at the checkouts once, so create one for each use.
+    """
 
     def __init__(self, machine: "UserFolders", top: str, root: str) -> None:
         self.machine = machine
@@ -33,14 +37,28 @@ class Uncommitted:
         self.package = root[len(top) + 1 :]
         self.folder = os.path.join(uncommitted_folder(machine.state_dir, top), folder_key(self.package))
 
-    def checkouts(self) -> list[str]:
-        return list(dict.fromkeys([self.top, *filter(is_repository, worktrees(self.top))]))
+    @cached_property
+    def checkouts(self) -> dict[str, str]:
+        """The folder of topics in each checkout, which is "" if that store is paused or misconfigured."""
+        tops = sorted({self.top, *filter(is_repository, worktrees(self.top))})
+        return {top: self._topics_folder(top) for top in tops}
+
+    @cached_property
+    def commits(self) -> dict[str, str]:
+        return {checkout: commit_signature(checkout) for checkout in self.checkouts}
+
+    @cached_property
+    def _listings(self) -> str:
+        return signature(*self.checkouts.values())
+
+    @cached_property
+    def stored(self) -> dict[str, object]:
+        return read_json(os.path.join(self.folder, SOURCES_FILE))
 
     def root_in(self, checkout: str) -> str:
         return os.path.join(checkout, self.package) if self.package else checkout
 
-    def topics_folder(self, checkout: str) -> str:
-        """Returns "" if that checkout's store is paused or misconfigured."""
+    def _topics_folder(self, checkout: str) -> str:
         root = self.root_in(checkout)
         if not os.path.lexists(os.path.join(root, CONFIG_NAME)):
             folder = os.path.join(root, DEFAULT_PATH)
@@ -56,39 +74,30 @@ class Uncommitted:
 
     def sources(self) -> dict[str, str]:
         """Returns the checkout that each copy came from. That of a removed worktree has none."""
-        return self._stored()[0]
-
-    def _stored(self) -> tuple[dict[str, str], object]:
-        stored = read_json(os.path.join(self.folder, SOURCES_FILE))
-        sources = stored.get("sources")
-        return sources if isinstance(sources, dict) else {}, stored.get("signature")
+        sources = self.stored.get("sources")
+        return sources if isinstance(sources, dict) else {}
 
     def signature(self, sources: dict[str, str]) -> str:
         """Changes when a checkout comes, goes or commits, or one of its notes is added, edited or removed."""
-        parts = []
-        for checkout in sorted(self.checkouts()):
-            folder = self.topics_folder(checkout)
-            files = (os.path.join(folder, f"{name}.md") for name in sorted(sources) if sources[name] == checkout)
-            parts += [checkout, commit_signature(checkout), signature(folder, *files)]
-        return "\n".join(parts)
+        files = (f"{self.checkouts.get(sources[name], '')}{os.sep}{name}.md" for name in sorted(sources))
+        return f"{self.commits} {self._listings} {signature(*files)}"
 
     def update(self) -> None:
-        sources, stored_signature = self._stored()
-        if stored_signature is None and not any(has_memory(self.root_in(each)) for each in self.checkouts()):
+        if not self.stored and not any(map(os.path.isdir, self.checkouts.values())):
             return
-        if stored_signature != self.signature(sources):
+        if self.stored.get("signature") != self.signature(self.sources()):
             from ctxup.memory.store.mirror import update_copies
 
             update_copies(self)
 
     def location(self) -> Location | None:
         """Returns the store of the copies that this checkout has no file for, if there are any."""
-        own = self.topics_folder(self.top)
+        own = self.checkouts[self.top]
         try:
             names = {file[:-3] for file in os.listdir(self.folder) if file.endswith(".md")} if own else set()
         except OSError:
             return None
-        hidden = frozenset(name for name in names if os.path.lexists(os.path.join(own, f"{name}.md")))
+        hidden = frozenset(name for name in names if os.access(f"{own}{os.sep}{name}.md", os.F_OK))
         if names == hidden:
             return None
         name = "/".join(filter(None, ("other-worktree", self.package.replace(os.sep, "/"))))
