@@ -16,6 +16,7 @@ from ctxup.memory.model.path_trigger import glob_problem
 from ctxup.memory.model.topic import MAX_TRIGGERS, Topic, short
 
 _SLUG_LENGTH = 60
+# This records that no command is to be derived.
 _NO_COMMANDS = "commands: []\n"
 
 
@@ -83,19 +84,17 @@ class Lesson:
         derived = tuple(banned_commands(self.title, self.prevention or earlier.prevention))
         return Triggers(derived or earlier.commands, paths, derived=bool(derived))
 
-    def completed(self, earlier: Topic, triggers: Triggers) -> "Lesson":
-        """Returns a copy whose empty fields are filled in from the earlier version, or else from the defaults."""
+    def completed(self, triggers: Triggers) -> "Lesson":
+        """Returns a new lesson as it is to be saved: with its triggers, and the defaults for its empty fields."""
         return Lesson(
             self.title,
-            self.severity or earlier.severity or "medium",
-            self.category or earlier.category or "project_specific",
-            self.trigger or earlier.section("trigger"),
-            self.impact or earlier.section("impact"),
+            self.severity or "medium",
+            self.category or "project_specific",
+            self.trigger,
+            self.impact,
             self.prevention,
-            self.keywords or (earlier.keywords.strip("[]"),),
-            triggers.commands
-            if triggers.commands or self.commands is not None or "commands" in earlier.fields
-            else None,
+            self.keywords,
+            None if self.commands is None and not triggers.derived else triggers.commands,
             triggers.paths,
         )
 
@@ -108,19 +107,13 @@ class Lesson:
             "category": self.category,
             "keywords": quoted(", ".join(self.keywords)),
         }
+        lists = {"commands": self.commands, "paths": self.paths}
         sections = {"Trigger": self.trigger, "Impact": self.impact, "Prevention": self.prevention}
         return (
             "---\n"
             + "".join(f"{key}: {value}\n" for key, value in fields.items() if value)
-            # An empty list records that no command is to be derived.
-            + (
-                field_text("commands", self.commands)
-                if self.commands
-                else ""
-                if self.commands is None
-                else _NO_COMMANDS
-            )
-            + (field_text("paths", self.paths) if self.paths else "")
+            + "".join(field_text(key, items) for key, items in lists.items() if items)
+            + (_NO_COMMANDS if self.commands == () else "")
             + f"---\n\n# {self.heading}\n"
             + "".join(f"\n## {name}\n\n{_paragraphs(text)}\n" for name, text in sections.items() if text)
         )

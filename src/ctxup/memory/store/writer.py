@@ -164,7 +164,7 @@ class Writer:
                 self.check_editable(earlier, _DAMAGE)
                 text = updated_text(read_topic(name, data).text, lesson, triggers)
             else:
-                name, data, text = self._free_name(lesson), b"", lesson.completed(Topic("", ""), triggers).text()
+                name, data, text = self._free_name(lesson), b"", lesson.completed(triggers).text()
             guard.checked_content("", text, self.config, self.host.state_dir)
             self._write_text(name, text, like=data)
         if earlier and earlier.is_retired:
