@@ -59,3 +59,13 @@ def test_a_protocol_knows_every_rule_file_that_its_adapter_declares(sandbox, edi
         write(path, "Text")
         assert loads_rule_file(editor.hooks.protocol, str(path), str(sandbox.project), str(sandbox.home)), path
         path.unlink()
+
+
+@pytest.mark.parametrize(
+    ("setting", "loaded"), [('"fileName": ["AGENTS.md"]', "AGENTS.md"), ('// "fileName": "AGENTS.md"', "GEMINI.md")]
+)
+def test_geminis_settings_may_name_other_rule_files(sandbox, setting, loaded):
+    write(sandbox.home / ".gemini/settings.json", f'{{"context": {{\n{setting}\n}}}}')
+    for name in ("AGENTS.md", "GEMINI.md"):
+        path, protocol = str(write(sandbox.project / name, "Text")), EDITORS["gemini"].hooks.protocol
+        assert loads_rule_file(protocol, path, str(sandbox.project), str(sandbox.home)) == (name == loaded)

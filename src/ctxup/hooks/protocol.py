@@ -75,6 +75,8 @@ class HookProtocol:
 
     rule_files: "tuple[str, ...]" = ()
     """The rule files that it loads, in a project or below `~/`. `*` is any path; of "A or B", the first that exists."""
+    rule_names_in = ""
+    """A settings file, in a project or at home, whose `fileName` replaces the project's part of `rule_files`."""
     loads_nested_rules = False
     """Whether it also loads the rule files of a subfolder that it works in, and of folders above the repository."""
     follows_imports = False

@@ -21,6 +21,7 @@ from ctxup.hooks.protocol import HookProtocol, ToolCall, text_field
 class GeminiProtocol(HookProtocol):
     id = "gemini"
     rule_files = ("GEMINI.md", "~/.gemini/GEMINI.md")
+    rule_names_in = ".gemini/settings.json"
     follows_imports = True
     events = {"SessionStart": START, "BeforeAgent": PROMPT, "BeforeTool": BEFORE_TOOL, "AfterTool": AFTER_TOOL}
     tools = {

@@ -3,6 +3,7 @@
 import os
 
 from ctxup.memory.recall.activity import Activity
+from ctxup.memory.store.location import WORKTREE
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -42,8 +43,10 @@ def is_wanted(listener: "Listener", note: "Note") -> bool:
     """Whether this editor should get the note. A pause does not ask: it is useful even if the model has the text."""
     if note.store.is_shadowed(note.summary.name):
         return False
+    # For a note from another worktree, the file that counts is this checkout's.
+    base = note.store.project if note.store.kind == WORKTREE else note.store.root
     source = os.path.expanduser(note.summary.imported_from.partition("#")[0].replace("\0", ""))
-    return not (source and listener.loads_rule_file(os.path.normpath(os.path.join(note.store.root, source))))
+    return not (source and listener.loads_rule_file(os.path.normpath(os.path.join(base, source))))
 
 
 def deliver(listener: "Listener", moment: str, heading: str, lines: "Sequence[Line]") -> str:
