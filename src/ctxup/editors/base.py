@@ -12,6 +12,7 @@ from ctxup.editors.hook_formats import HookFormat
 from ctxup.editors.permissions import Permissions
 from ctxup.engine.entry_values import Entry
 from ctxup.engine.goal import Artifact
+from ctxup.engine.reading import remembered
 from ctxup.formats.document import Syntax, parse
 from ctxup.formats.text import decode, encoding_of
 
@@ -311,11 +312,15 @@ def first_existing(*paths: Path) -> Path:
 
 def peek(path: Path, syntax: Syntax, *keys: str) -> dict[str, Any]:
     """Reads the object at `keys` in a settings file. Returns an empty one if it is missing or cannot be read."""
-    try:
-        data = disk.read_bytes(path)
-        found = parse(syntax, decode(data)[0]).data if data else {}
-    except CtxupError:
-        return {}
+
+    def read() -> Any:
+        try:
+            data = disk.read_bytes(path)
+            return parse(syntax, decode(data)[0]).data if data else {}
+        except CtxupError:
+            return {}
+
+    found = remembered((path, syntax), read)
     for key in keys:
         found = found.get(key) if isinstance(found, dict) else None
     return found if isinstance(found, dict) else {}
@@ -324,7 +329,7 @@ def peek(path: Path, syntax: Syntax, *keys: str) -> dict[str, Any]:
 def mentions(path: Path, text: str) -> bool:
     """Whether a file contains `text`. A file that cannot be read does not."""
     try:
-        data = disk.read_bytes(path) or b""
+        data = remembered((path, "bytes"), lambda: disk.read_bytes(path) or b"")
     except CtxupError:
         return False
     return text.encode(encoding_of(data).codec) in data
