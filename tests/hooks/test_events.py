@@ -5,6 +5,7 @@ import json
 import pytest
 
 from ctxup.editors.registry import EDITORS
+from ctxup.hooks.conversation import Conversation
 from ctxup.hooks.event import AFTER_TOOL, BEFORE_TOOL, EDIT, READ, SEARCH, SHELL, SUBAGENT
 from ctxup.hooks.protocol import load_protocol
 from ctxup.providers.notarium import hooks as notarium
@@ -206,3 +207,13 @@ def test_after_a_shell_command_the_files_that_it_read_or_wrote_are_its_paths(tmp
 )
 def test_text_past_an_editors_limit_loses_whole_lines_from_its_end(editor, character, lines):
     assert load_protocol(editor).within_limit("\n".join([character * 99] * 200)) == "\n".join([character * 99] * lines)
+
+
+def test_a_conversation_of_any_length_keeps_its_facts_and_can_record_more(tmp_path):
+    conversation = Conversation(str(tmp_path), "one")
+    assert conversation.record_once("paused first")
+    for number in range(100):
+        assert conversation.claim([f"{number} {'x' * 8000}"])
+    assert [conversation.record_once(fact) for fact in ("paused first", "paused last")] == [False, True]
+    assert not conversation.claim([f"99 {'x' * 8000}"])
+    assert sum(file.stat().st_size for file in tmp_path.rglob("*.log*")) < 300_000

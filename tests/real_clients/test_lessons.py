@@ -3,11 +3,15 @@
 The model is scripted, so this shows delivery, not obedience. Editors are slow, so one conversation has every moment.
 """
 
+import json
+import subprocess
+import urllib.request
+
 import pytest
 
 from ctxup.editors.registry import EDITORS
 from support.agent_tools import TOOLS
-from support.clients import CLIENTS, only
+from support.clients import CLIENTS, merge, only
 from support.fake_model import Subagent
 from support.sandbox import CTXUP, write
 from support.slow_clients import Cline, Kilo
@@ -65,7 +69,7 @@ def learn_in_another_editor(sandbox, client):
 def write_note(folder, name, text, *fields):
     """The text comes late, because an opening with room to spare has the beginning of each note."""
     frontmatter = "\n".join(["---", f"description: About the {name}", *fields, "---"])
-    history = "This was agreed in spring, after a long meeting. " * 5
+    history = "This was agreed in spring, after a long meeting. " * 10
     write(folder / ".opencontext" / f"{name}.md", f"{frontmatter}\n{history}{text}\n")
 
 
@@ -177,3 +181,61 @@ def test_gemini_resumes_with_the_first_prompt_and_the_opening(sandbox, client):
     (turn,) = client.converse("And the credit notes?")
 
     assert (turn.text.count(PROMPT), turn.text.count(RULE)) == (1, 1)
+
+
+@only("claude", "codex", "copilot-cli")
+def test_an_opening_that_fills_the_editors_limit_arrives_whole(sandbox, client):
+    set_up(sandbox, client)
+    for number in range(200):
+        lesson = f"---\ndescription: 規則{number}：{'請求書の番号は必ず確認する😀' * 4}\ntype: lesson\n---\n"
+        write(sandbox.project / ".opencontext" / f"lesson-{number}.md", lesson)
+    hook = ("hook", "start", "--provider", "local", "--editor", EDITORS[client.id].hooks.protocol_id)
+    reply = json.loads(sandbox.run(*hook, stdin=json.dumps({"cwd": str(sandbox.project)})).out)
+    opening = reply.get("hookSpecificOutput", reply)["additionalContext"]
+
+    (turn,) = client.converse("Hello")
+
+    assert len(opening.encode()) > 9000
+    assert turn.text.count("規則") == opening.count("規則")
+
+
+@only("pi")
+def test_pi_gets_the_rules_again_after_a_compaction(sandbox, client, model):
+    set_up(sandbox, client)
+    sandbox.run("remember", RULE)
+    merge(sandbox.home / ".pi/agent/settings.json", {"compaction": {"keepRecentTokens": 1}})
+    pipe = subprocess.PIPE
+    with client.started("--offline", "--model", "fake/fake", "--mode", "rpc", stdin=pipe, stdout=pipe, text=True) as pi:
+
+        def send(until, **command):
+            print(json.dumps(command), file=pi.stdin, flush=True)
+            assert any(until in (each["type"], each.get("command")) for each in map(json.loads, pi.stdout))
+
+        send("agent_settled", type="prompt", message=PROMPT)
+        send("agent_settled", type="prompt", message="And then?")
+        send("compact", type="compact")
+        send("agent_settled", type="prompt", message="Hello")
+
+    assert (model.turns[-1].text.count(PROMPT), model.turns[-1].text.count(RULE)) == (0, 1)
+
+
+@only("opencode")
+def test_opencode_gets_the_rules_again_as_it_goes_on_after_a_compaction(sandbox, client, model):
+    set_up(sandbox, client)
+    sandbox.run("remember", RULE)
+    with client.started("serve", "--port", "0", stdout=subprocess.PIPE, text=True) as server:
+        url = next(line.split()[-1] for line in server.stdout if "http://127.0.0.1" in line)
+
+        def post(path, **body):
+            request = urllib.request.Request(
+                url + path, json.dumps(body).encode(), {"Content-Type": "application/json"}
+            )
+            with urllib.request.urlopen(request) as response:
+                return json.load(response)
+
+        session = f"/session/{post('/session')['id']}"
+        post(f"{session}/message", parts=[{"type": "text", "text": PROMPT}])
+        post(f"{session}/summarize", providerID="fake", modelID="fake", auto=True)
+        post(f"{session}/message", parts=[{"type": "text", "text": "Hello"}])
+
+    assert [(turn.text.count(PROMPT), turn.text.count(RULE)) for turn in model.turns] == [(1, 1), (0, 1), (0, 1)]

@@ -38,6 +38,7 @@ class Conversation:
         # The name comes from the editor, so it is hashed rather than used as a path.
         self._path = os.path.join(self._folder, f"{digest(name)}.log") if name else None
         self._writer = os.urandom(6).hex()
+        self._compacted_at = 0.0
 
     def claim(self, keys: list[str]) -> set[str]:
         """Claims these keys and returns those that are new. If the log cannot be written, returns them all."""
@@ -81,14 +82,14 @@ class Conversation:
         except OSError:
             return {}
         writers: dict[str, str] = {}
-        compacted_at = 0.0
+        self._compacted_at = 0.0
         for line in lines:
             try:
                 when, writer, key = json.loads(line.decode())
                 if key != _COMPACTION:
                     writers.setdefault(str(key), writer)
-                elif abs(when - compacted_at) > _SAME_COMPACTION_SECONDS:
-                    compacted_at = when
+                elif abs(when - self._compacted_at) > _SAME_COMPACTION_SECONDS:
+                    self._compacted_at = when
                     writers = {key: by for key, by in writers.items() if key.startswith(_FACT_PREFIX)}
             except (ValueError, TypeError):
                 continue
@@ -104,11 +105,24 @@ class Conversation:
             if not os.path.exists(self._path):
                 self._prune_folder()
             elif os.path.getsize(self._path) > _MAX_BYTES:
-                return False
+                self._shrink(self._path)
             with open(self._path, "ab", buffering=0) as file:
                 return file.write(lines.encode()) == len(lines)
         except OSError:
             return False
+
+    def _shrink(self, path: str) -> None:
+        """Rewrites a full log with its facts and newest keys, in half the room. A dropped key costs only a repeat."""
+        writers, kept, room = self._writers(), set(), _MAX_BYTES // 2
+        lines = {key: json.dumps([0, writer, key]) + "\n" for key, writer in writers.items()}
+        for key in sorted(list(lines)[::-1], key=lambda key: not key.startswith(_FACT_PREFIX)):
+            room -= len(lines[key])
+            if room >= 0:
+                kept.add(key)
+        compaction = json.dumps([self._compacted_at, self._writer, _COMPACTION]) + "\n"
+        with open(f"{path}.{self._writer}", "wb") as file:
+            file.write((compaction + "".join(line for key, line in lines.items() if key in kept)).encode())
+        os.replace(file.name, path)
 
     def _prune_folder(self) -> None:
         """Creates the folder, and deletes files that are too old or too many."""
