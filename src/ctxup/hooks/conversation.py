@@ -115,7 +115,8 @@ class Conversation:
         """Rewrites a full log with its facts and newest keys, in half the room. A dropped key costs only a repeat."""
         writers, kept, room = self._writers(), set(), _MAX_BYTES // 2
         lines = {key: json.dumps([0, writer, key]) + "\n" for key, writer in writers.items()}
-        for key in sorted(list(lines)[::-1], key=lambda key: not key.startswith(_FACT_PREFIX)):
+        facts = [key for key in lines if key.startswith(_FACT_PREFIX)]
+        for key in dict.fromkeys([*reversed(facts), *reversed(lines)]):
             room -= len(lines[key])
             if room >= 0:
                 kept.add(key)

@@ -12,11 +12,11 @@ _PROVIDER_HELP = f"The provider to answer for: {', '.join(listed.id for listed i
 
 def hook(
     session: Session,
-    event: Annotated[str, Argument(help="The event: start, prompt or tool.", show_default=False)],
+    event: Annotated[str, Argument(help="The event: start, prompt, tool, after-tool or subagent.", show_default=False)],
     provider: Annotated[str, Option(help=_PROVIDER_HELP, show_default=False)] = "",
     editor: Annotated[str, Option(help="The editor that sent the JSON on stdin.", show_default=False)] = "",
     server: Annotated[str, Option(help="The MCP server's name, if it is not the default.", show_default=False)] = "",
-    enforce: Annotated[bool, Option("--enforce", help="Deny the first broad search instead of giving a hint.")] = False,
+    enforce: Annotated[bool, Option("--enforce", help="Answer as `--hooks enforce` asks.")] = False,
     state_dir: Annotated[
         str, Option(metavar="DIR", help="ctxup's state folder, if it is not the default.", show_default=False)
     ] = "",
