@@ -43,7 +43,7 @@ def test_memory_reaches_the_model_once_at_the_start_and_with_a_prompt(
     oldest = write(memory / "zz-migrations.md", f"---\ndescription: Database migration\n---\n{PREVENTION}\n")
     os.utime(oldest, (0, 0))
     write(memory / "layout.md", "---\ndescription: How the shop is laid out\npinned: true\n---\nBy area.\n")
-    for number in range(60):
+    for number in range(200):
         write(
             memory / f"area-{number:02}.md", f"---\ndescription: Conventions of area {number} of the shop\n---\nNone.\n"
         )

@@ -68,7 +68,7 @@ def test_a_projects_own_files_are_enough(client, set_up_local, ctxup_on_path):
     first, answered = read_the_topic(client)
 
     assert first.text.count(PROJECT_LAYER) == 1
-    assert answered.text.replace(f"description: {TOPIC}", "").count(TOPIC) == (client.id in ("droid", "grok"))
+    assert answered.text.replace(f"description: {TOPIC}", "").count(TOPIC) == (client.id in ("droid", "grok", "pi"))
 
 
 @only("grok")
