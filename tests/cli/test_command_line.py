@@ -310,4 +310,4 @@ def test_the_summary_says_disabled_enabled_and_removed(sandbox, editor):
 
     sandbox.run("add", "db", "--editors", editor, "--", "srv")
     commands = ("disable", "enable", "disable", "remove")
-    assert [summary(each) for each in commands] == ["disabled", "enabled", "disabled", "removed entry"]
+    assert [summary(each) for each in commands] == ["disabled", "enabled", "disabled", "removed"]

@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from ctxup.providers.rule_text import RULES_VERSION
 from support.configs import edit_json, entry_of, files_holding, load
 from support.sandbox import Sandbox, write
 from support.standin import StandIn
@@ -379,3 +380,19 @@ def test_forgetting_a_moved_project_gives_the_command_that_takes_it_up_again(san
 def test_status_does_not_miss_what_the_user_uninstalled(clone):
     clone.run("uninstall", "--only", "rules", "--committed")
     clone.run("status", "--check")
+
+
+def test_what_a_later_rules_version_adds_is_no_drift_under_an_older_manifest(sandbox):
+    text = 'version = 1\nrules_version = {}\neditors = ["claude", "opencode", "pi"]\n'
+    text += '[providers.local]\nhooks = "advise"\n'
+    manifest = write(sandbox.project / "ctxup.toml", text.format(RULES_VERSION))
+    sandbox.repository()
+    written = sandbox.run("sync", "--json").json["files"]
+    beyond_entries = [each["path"] for each in written if {one["part"] for one in each["artifacts"]} == {"hooks"}]
+    assert sum(path.endswith((".js", ".ts")) for path in beyond_entries) == 2
+    for path in beyond_entries:
+        (sandbox.project / path).unlink()
+    sandbox.run("sync", "--check", code=1)
+
+    write(manifest, text.format(RULES_VERSION - 1))
+    sandbox.run("sync", "--check")
