@@ -2,7 +2,6 @@
 
 import itertools
 import re
-import shlex
 
 import pytest
 
@@ -74,7 +73,13 @@ def test_doctor_offers_to_take_the_index_out_of_git(sandbox, tools, tracked, cho
     (finding,) = sandbox.run("doctor", "--json", code=1).json["findings"]
     assert finding["code"] == "tracked_index"
     if choice == "untrack":
-        sandbox.git(*shlex.split(re.search("`git (.*?)`", finding["fix"])[1]))
+        before = tools.index
+        sandbox.run("doctor", "--repair")
+        sandbox.run("undo", "--yes")
+        assert tools.index == before
+        sandbox.run("doctor", "--repair")
+        tools.save("early", "# Saved before the commit")
+        commit(sandbox)
     else:
         write(tools.folder / ".gitignore", "!index.md\n")
     tools.save("new", "# New")

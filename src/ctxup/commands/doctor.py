@@ -110,10 +110,10 @@ def _diagnose(
         proposal, plan = _plan_repair(context, request, checklist, discovered)
         repairs.follow(plan)
     check_tool_names(found, context, checklist, connected, repairs)
+    drift.check_memories(found, context, checklist, repairs)
     drift.check_drift(found, proposal, plan, repairs)
     drift.check_added(found, context, request, checklist)
     drift.check_manifests(found, context, checklist, repairs)
-    drift.check_memories(found, context, checklist)
     drift.check_machine(found, context)
     check_conversations(found, context, request)
 

@@ -9,6 +9,8 @@ from ctxup.doctor.findings import Where
 from ctxup.engine.receipt import OwnedSlot
 from ctxup.intent.request import Request
 from ctxup.intent.selection import requested_providers
+from ctxup.providers.base import Provider
+from ctxup.providers.registry import PROVIDERS
 from ctxup.servers.inventory import NO_SERVER, FoundEntry, Inventory, take_inventory
 from ctxup.servers.model import Remote
 from ctxup.servers.wrappers import is_ours, remote_of
@@ -69,6 +71,12 @@ class Checklist(NamedTuple):
     unreadable: list[Unreadable]
     user_level: list[CheckedEntry]
     """The user-level entries, even if only projects are checked. They show which URLs the user knows."""
+
+    def providers_in_projects(self) -> list[tuple[Provider, Path]]:
+        """Pairs each provider that has an entry with each project that is checked."""
+        in_use = {entry.name for entry in (*self.entries, *self.user_level)}
+        providers = [each for each in PROVIDERS.values() if each.server in in_use]
+        return [(provider, project) for provider in providers for project in self.scopes if project]
 
 
 def make_checklist(context: Context, request: Request, scopes: list[Path | None]) -> Checklist:

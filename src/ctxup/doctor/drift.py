@@ -77,23 +77,22 @@ def check_projects(found: Diagnosis, context: Context, scopes: list[Path | None]
             found.find("project_gone", "A project was moved or deleted.", fix, "", Where(project=scope))
 
 
-def check_memories(found: Diagnosis, context: Context, checklist: Checklist) -> None:
+def check_memories(found: Diagnosis, context: Context, checklist: Checklist, repairs: Repairs) -> None:
     """Lets each provider in use check its own files in the projects. Its server may connect in spite of them."""
-    in_use = {entry.name for entry in (*checklist.entries, *checklist.user_level)}
-    for provider in (each for each in PROVIDERS.values() if each.server in in_use):
-        for project in filter(None, checklist.scopes):
-            problems, notes = provider.local_data.check_project(project)
-            for path, error in problems:
-                found.find("bad_memory", error.cause, error.fix, provider.server, Where("", project, path))
-            for path in provider.local_data.generated_files_in_git(context.host, project):
-                message = f"git tracks the generated {path.name}, so any two pull requests with a note conflict."
-                command = shell_line(context.host, ("git", "-C", str(path.parent), "rm", "-f", path.name))
-                fix = (
-                    f"Run `{command}` and commit; ctxup writes it again, ignored. "
-                    f"To keep it in git, add `!{path.name}` to the .gitignore beside it."
-                )
-                found.find("tracked_index", message, fix, provider.server, Where("", project, path))
-            found.note(*notes)
+    for provider, project in checklist.providers_in_projects():
+        problems, notes = provider.local_data.check_project(project)
+        for path, error in problems:
+            found.find("bad_memory", error.cause, error.fix, provider.server, Where("", project, path))
+        for path in provider.local_data.generated_files_in_git(context.host, project):
+            where = Where("", project, path)
+            message = (
+                f"git tracks the generated {path.name}, so any two pull requests with a note conflict. "
+                f"Delete it and commit that, or to keep it, add `!{path.name}` to the .gitignore beside it."
+            )
+            fix = f"Run `{shell_line(context.host, ('git', '-C', str(path.parent), 'rm', '-f', path.name))}`."
+            repairable = repairs.can_repair(provider.server, PROJECT_FILES, where)
+            found.find("tracked_index", message, fix, provider.server, where, repairable=repairable)
+        found.note(*notes)
 
 
 def check_machine(found: Diagnosis, context: Context) -> None:

@@ -6,9 +6,11 @@ from pathlib import Path
 from ctxup.doctor.checklist import Checklist
 from ctxup.doctor.findings import Where
 from ctxup.engine.changes import Plan
-from ctxup.engine.goal import Owner
+from ctxup.engine.goal import Artifact, Cleanup, Owner, always
+from ctxup.engine.slots import FileSlot
 from ctxup.intent.drift import propose_restore
 from ctxup.intent.request import Request
+from ctxup.intent.resolution import project_owner
 from ctxup.parts.added_servers import move_added_servers
 from ctxup.parts.base import ENTRY_PART
 from ctxup.parts.proposal import Messages, Proposal
@@ -35,6 +37,12 @@ def propose_repair(
     ]
     proposal.goal.covers = restoring.goal.covers
     proposal.goal.cleanups = restoring.goal.cleanups
+    # Once the deletion is committed, the file is generated again, and ignored.
+    proposal.goal.cleanups += (
+        Cleanup(project_owner(provider.server, project), Artifact(path, FileSlot(), recognises=always), "")
+        for provider, project in checklist.providers_in_projects()
+        for path in provider.local_data.generated_files_in_git(context.host, project)
+    )
     proposal.goal.choices.update(discovered.patch)
     return proposal
 

@@ -30,6 +30,8 @@ def write_index(store: Store, saved: str = "", *, only_if_topics_differ: bool = 
     path = store.folder / INDEX_FILE
     try:
         exists = os.path.lexists(path)
+        if not exists and _is_leaving_git(store):
+            return
         previous = decode(read_file(str(path), _MAX_INDEX_BYTES))[0] if exists else ""
         if not index_file.is_generated(previous):
             store.warnings.append(f"{store.display_path('index')} was written by hand, so it is left as it is.")
@@ -62,6 +64,12 @@ def is_tracked(store: Store) -> bool:
     if not os.path.isfile(path) or not index_file.is_generated(_text_of(store, INDEX_FILE)):
         return False
     return store.host.which("git") is not None and git.tracks(store.host, path)
+
+
+def _is_leaving_git(store: Store) -> bool:
+    """Whether a missing index is one whose deletion is not committed yet. Writing it would take that back."""
+    has_git = store.host.which("git") is not None
+    return has_git and not is_tracked_on_purpose(store) and git.tracks(store.host, store.folder / INDEX_FILE)
 
 
 def is_tracked_on_purpose(store: Store) -> bool:
