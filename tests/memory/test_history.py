@@ -248,6 +248,25 @@ def test_undo_leaves_what_has_changed_since(sandbox, tools):
     assert "From an editor" in tools.index and "DEPRECATED" not in tools.index
 
 
+def test_an_undo_that_cannot_write_can_be_tried_again(sandbox, tools):
+    sandbox.run("memory", "add", "a", stdin="# A")
+    tools.configure(readOnly=True)
+    assert "read-only" in sandbox.run("undo", code=1).err
+    tools.configure()
+    assert "a.md: removed" in sandbox.run("undo").out
+    assert [run["files"] for run in sandbox.run("history", "--json").json["runs"]] == [[str(tools.folder / "a.md")]] * 2
+
+
+def test_a_stored_key_does_not_come_back_with_an_old_version(sandbox, tools):
+    key = "plain-words-that-are-a-key"
+    tools.by_hand("a", f"# Uses {key}")
+    tools.save("a", "# Clean")
+    flags = ("--url", "https://docs.example.invalid/mcp", "--editors", "claude", "--yes")
+    sandbox.run("add", "docs", *flags, "--api-key-stdin", stdin=key)
+    assert "holds a key" in sandbox.run("memory", "restore", "a", code=1).err
+    assert key not in sandbox.run("memory", "show", "a", "--previous", 1).text
+
+
 def test_one_wrong_name_of_several_changes_nothing(sandbox, tools):
     file = tools.by_hand("a", "# A")
     for command in ("remove", "retire"):

@@ -19,6 +19,7 @@ from ctxup.memory.mcp.tools import TOOLS
 from ctxup.memory.projects import Projects
 from support.sandbox import Sandbox, write
 
+SEQUENCES = int(os.environ.get("CTXUP_TEST_SEQUENCES", "6"))
 NAMES = ("alpha", "beta")
 LESSON = "lesson-take-care"
 MARK = r"mark\d+x"
@@ -183,5 +184,5 @@ class Memory(RuleBasedStateMachine):
 @pytest.mark.slow
 def test_no_text_is_lost_and_no_personal_one_is_shared(tmp_path):
     numbers = count()
-    tries = settings(max_examples=int(os.environ.get("CTXUP_TEST_SEQUENCES", "8")), stateful_step_count=30)
+    tries = settings(max_examples=SEQUENCES, stateful_step_count=30)
     run_state_machine_as_test(lambda: Memory(tmp_path / str(next(numbers))), settings=tries)

@@ -58,6 +58,7 @@ def test_the_workspace_may_be_a_link_to_a_clone(sandbox, work, inside):
     sandbox.run("memory", "add", "style", "--workspace", stdin="# Style", cwd=work / "api")
     assert (handbook / inside / "style.md").exists()
     assert listed(sandbox, work / "api") == {"publish": "workspace", "style": "workspace"}
+    assert listed(sandbox, work, "--workspace") == listed(sandbox, work / "api")
 
 
 def test_a_worktree_elsewhere_gets_the_workspace_of_its_main_checkout(sandbox, work):

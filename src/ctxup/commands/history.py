@@ -28,9 +28,12 @@ def files_of(context: Context, runs: list[Run]) -> dict[int, list[str]]:
     from ctxup.memory.setup import files_by_run
 
     topics = files_by_run(context.host.state_dir, {run.memory_run for run in runs if run.memory_run})
+    changed = {run.number: topics.get(run.memory_run, []) for run in runs}
     return {
-        run.number: topics.get(run.memory_run)
-        or [each.path for each in run.files if each.hash_before != each.hash_after]
+        run.number: [
+            *(each.path for each in run.files if each.hash_before != each.hash_after),
+            *dict.fromkeys(path for number in (run.number, *run.undoes) for path in changed.get(number, ())),
+        ]
         for run in runs
     }
 
@@ -52,11 +55,15 @@ def undo(context: Context, count: int = 1, *, dry_run: bool, drop_secrets: bool 
         )
     if planned.undoes:
         check_can_record(context.host.state_dir)
-    memory_runs = [run for run in open_runs(context.host.state_dir) if run.memory_run and run.number in planned.undoes]
-    topics, problems = take_back(context.host, memory_runs, dry_run=dry_run) if memory_runs else ([], [])
+    # Topics go first, so that a run counts as undone only once they are back.
+    first = planned.undoes
+    topics, problems = take_back(context.host, first, dry_run=dry_run)
     if not dry_run:
         planned = apply(planned, plan)
         update_key_stores(context, planned)
+        # Another ctxup may have added or undone a run in the meantime.
+        more_topics, more_problems = take_back(context.host, set(planned.undoes) - set(first), dry_run=False)
+        topics, problems = topics + more_topics, problems + more_problems
     planned.changes += topics
     errors = {str(change.left_undone): change.left_undone for change in planned.changes if change.left_undone}
     return Report(

@@ -55,12 +55,10 @@ def open_library(
         other = "--workspace" if workspace else "--project-path"
         raise UsageError(f"--personal and {other} each choose the memory.", "Give only one.")
     folders = [] if personal else [find_project(host, project_path)]
-    # In the workspace's own folder, its store is that folder's project store.
-    is_in_workspace = workspace and has_memory(folders[0]) and not find_root(folders[0], host.home)
     library = open_memory(
         host,
         folders,
-        scope=WORKSPACE if workspace and not is_in_workspace else "",
+        scope=WORKSPACE if workspace else "",
         personal=personal or with_personal,
         dry_run=dry_run,
         author=journaled_author(host, command),

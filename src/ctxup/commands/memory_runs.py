@@ -5,7 +5,7 @@ A run in the journal holds only an id. The texts stay in the memory's history, w
 
 import os
 import time
-from collections.abc import Sequence
+from collections.abc import Collection
 from typing import TYPE_CHECKING
 
 from ctxup.base.errors import CtxupError
@@ -14,7 +14,6 @@ from ctxup.memory.library import Author
 
 if TYPE_CHECKING:
     from ctxup.engine.changes import FileChange
-    from ctxup.engine.journal import Run
 
 
 def journaled_author(host: Host, command: str) -> Author:
@@ -37,13 +36,22 @@ def journaled_author(host: Host, command: str) -> Author:
     return Author(f"ctxup {command}", memory_run, add_to_journal)
 
 
-def take_back(host: Host, runs: "Sequence[Run]", *, dry_run: bool) -> "tuple[list[FileChange], list[CtxupError]]":
-    """Takes back these runs' changes to topics. Returns them for the report, and what could not be done."""
+def take_back(host: Host, numbers: Collection[int], *, dry_run: bool) -> "tuple[list[FileChange], list[CtxupError]]":
+    """Takes back these runs' changes to topics. Returns them for the report, and what can never be taken back.
+
+    Raises before changing anything if a store cannot be written just now, so that the runs can be undone later.
+    """
     from ctxup.engine.changes import FileChange
+    from ctxup.engine.journal import Journal
     from ctxup.engine.reading import Snapshot
     from ctxup.memory.setup import files_by_run, take_back_runs
 
-    ids = [run.memory_run for run in runs]
+    runs = [run for run in map(Journal(host.state_dir).read, numbers) if run and run.memory_run]
+    if not (ids := [run.memory_run for run in runs]):
+        return [], []
+    for each in take_back_runs(host, ids, dry_run=True):
+        if each.problem and each.problem.code not in ("gone", "no_backup"):
+            raise each.problem
     recorded = files_by_run(host.state_dir, ids)
     problems = [
         CtxupError(
@@ -58,6 +66,8 @@ def take_back(host: Host, runs: "Sequence[Run]", *, dry_run: bool) -> "tuple[lis
     for each in take_back_runs(host, ids, dry_run=dry_run):
         after = each.current if each.problem else each.restored
         change = FileChange(each.path, Snapshot(each.path, each.current, None), after, None, None, _never_planned_again)
+        if change.touches_file and not dry_run:
+            change.notes.append("removed" if after is None else "restored")
         change.notes += each.notes
         changes.append(change)
         problems += filter(None, [each.problem])

@@ -9,7 +9,7 @@ import time
 from ctxup.base.errors import CtxupError
 from ctxup.base.project_root import can_be_project, find_root
 from ctxup.memory.store.author import Author, Seen
-from ctxup.memory.store.discovery import ALWAYS, FINDERS, Viewpoint, personal_location
+from ctxup.memory.store.discovery import ALWAYS, FINDERS, Viewpoint, personal_location, workspace_for
 from ctxup.memory.store.location import (
     CLAUDE_CODE,
     EDITOR,
@@ -109,7 +109,7 @@ def _primary_location(view: Viewpoint, scope: str) -> Location:
     folder, top = next(iter(view.folders.items()))
     if scope != WORKSPACE:
         return next((each for each in FINDERS[PROJECT](view) if each.root == folder), Location(folder))
-    for location in FINDERS[WORKSPACE](view):
+    if location := workspace_for(view):
         return location
     raise CtxupError(
         f"There is no workspace memory for {folder}.",

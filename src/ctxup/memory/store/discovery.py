@@ -116,6 +116,12 @@ def _workspace_stores(view: Viewpoint) -> "Iterator[Location]":
                 folder = os.path.dirname(folder)
 
 
+def workspace_for(view: Viewpoint) -> Location | None:
+    """Returns the nearest workspace, which is the folder's own store if that is in no repository."""
+    own = (_workspace_in(folder) for folder, top in view.folders.items() if not top and has_memory(folder))
+    return next(filter(None, (*own, *_workspace_stores(view))), None)
+
+
 def _workspace_in(folder: str) -> Location | None:
     """Returns the folder's store unless another user could have put it there. It may be a link to a clone."""
     entry = os.path.join(folder, DEFAULT_PATH)
