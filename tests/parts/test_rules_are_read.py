@@ -56,6 +56,7 @@ def test_with_no_other_file_such_a_link_is_an_error(sandbox, link, flags):
     sandbox.repository()
     report = sandbox.run("setup", "--provider", "local", "--no-verify", "--json", *flags, code=1).json
     assert [error["code"] for error in report["errors"]] == ["not_a_rules_file"]
+    assert "not a rules file" in sandbox.run("doctor", "--offline", code=1).text
     assert script.read_text() == SCRIPT
 
 

@@ -159,7 +159,9 @@ def _refuse_link(
         "Replace the link with a Markdown file, or pass --rules off.",
         code="not_a_rules_file",
     )
-    proposal.fail(error, installation.owner(editor, RulesPart.name))
+    owner = installation.owner(editor, RulesPart.name)
+    proposal.fail(error, owner)
+    proposal.unfulfilled.add(owner)
 
 
 def _has_rules_in(context: Context, installation: Installation, editor: str, file: RuleFile) -> bool:
