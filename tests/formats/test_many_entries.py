@@ -42,3 +42,13 @@ def test_many_edits_give_the_same_text_either_way(syntax, text):
 def test_a_yaml_map_with_an_alias_is_edited_whole():
     document = parse("yaml", "m:\n  first: &shared {c: x}\n" + each("  NAME: *shared\n"))
     assert document.for_entries_of(("m",)) is document
+
+
+@pytest.mark.parametrize(
+    "words", ['["a"]', '[ "a", ]', '[\r\n  "a" MARK why\r\n]', '[\n\t"a",\n]', '["a"\n]', '[\n "a"]']
+)
+@pytest.mark.parametrize(("syntax", "template", "mark"), [("json", '{"l": WORDS}', "//"), ("toml", "l = WORDS\n", "#")])
+def test_adding_several_words_at_once_gives_the_same_text_as_adding_each(syntax, template, mark, words):
+    document = parse(syntax, template.replace("WORDS", words).replace("MARK", mark))
+    one_by_one = document.append(("l",), "b").append(("l",), 'c"').append(("l",), "d")
+    assert document.set(("l",), ["a", "b", 'c"', "d"]).text == one_by_one.text

@@ -137,14 +137,25 @@ class Document(ABC):
         while tail < len(new) < len(old) and same_data(old[-1 - tail], new[-1 - tail]):
             tail += 1
         document = self
-        for index, item in enumerate(new[: len(new) - tail]):
-            if index < len(old):
-                document = document._update((*path, index), old[index], item)
-            else:
-                document = document._insert(path, index, item)
+        for index, item in enumerate(new[: min(len(old), len(new) - tail)]):
+            document = document._update((*path, index), old[index], item)
+        if added := new[len(old) :]:
+            are_words = bool(old) and all(isinstance(item, str) for item in new)
+            document = (document._add_words if are_words else document._add_items)(path, len(old), added)
         for index in reversed(range(len(new) - tail, len(old) - tail)):
             document = document._delete((*path, index))
         return document
+
+    def _add_items(self, path: KeyPath, count: int, items: list[Any]) -> "Document":
+        """Appends to a list that has `count` items."""
+        document = self
+        for index, item in enumerate(items, count):
+            document = document._insert(path, index, item)
+        return document
+
+    def _add_words(self, path: KeyPath, count: int, words: list[str]) -> "Document":
+        """As `_add_items`, for strings after strings. A syntax may do that in one edit, with the same result."""
+        return self._add_items(path, count, words)
 
     @abstractmethod
     def _existing_steps(self, path: KeyPath) -> int:

@@ -150,6 +150,14 @@ class JsonDocument(Document):
         count = len(brackets.items)
         return self._apply_and_verify(parent, brackets, range(count, count), splices, [(step, value)])
 
+    def _add_words(self, path: KeyPath, count: int, words: list[str]) -> Document:
+        brackets = self._container(path).brackets
+        indent = own_line_indent(self.text, brackets, self._indent_unit)
+        gap = self._space if indent is None else newline_of(self.text) + indent
+        added = f",{gap}".join(self._render(word, None) for word in words)
+        splices = add_item(self.text, brackets, added, indent=indent, space=self._space)
+        return self._apply_and_verify(path, brackets, range(count, count), splices, list(enumerate(words, count)))
+
     def _replace(self, path: KeyPath, value: Any) -> Document:
         if not path:
             return self._replace_root(value)

@@ -156,6 +156,15 @@ class TomlDocument(Document):
             splices = [self._add_pair(parent, step, value)]
         return self._apply_and_verify(splices, path, value)
 
+    def _add_words(self, path: KeyPath, count: int, words: list[str]) -> Document:
+        written = self._enclosing_value(path)
+        assert written  # Only an array of tables is not written as a value.
+        brackets = _read_inline(self.text, written[0]).brackets
+        indent = own_line_indent(self.text, brackets, "  ")
+        gap = " " if indent is None else newline_of(self.text) + indent
+        splices = add_item(self.text, brackets, f",{gap}".join(map(_render_value, words)), indent=indent)
+        return self._apply_and_verify(splices, path, [*self._value(path), *words])
+
     def _add_table(self, parent: KeyPath, lines: list[str]) -> Splice:
         """Adds a table after the parent's last one, or at the end of the file if the parent has none."""
         text, newline = self.text, newline_of(self.text)
