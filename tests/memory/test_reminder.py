@@ -1,3 +1,5 @@
+from ctxup.memory.language.registry import LANGUAGES
+from ctxup.memory.recall import reminder
 from support.memory_hooks import said
 
 REMINDED = [
@@ -70,3 +72,7 @@ def test_portuguese_and_spanish_bring_it_too_with_or_without_accents(sandbox):
     ]
     prompts = [*reminded, *left_alone]
     assert [prompt for prompt in prompts if "save_context" in said("prompt", sandbox.project, prompt)] == reminded
+
+
+def test_the_reminder_loads_every_language_that_has_patterns():
+    assert set(reminder.LANGUAGES) == {language for language in LANGUAGES if language.reminder_patterns}

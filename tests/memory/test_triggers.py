@@ -45,6 +45,12 @@ pip                    | no  | uv pip install x
 npm                    | no  | pnpm install
 pytest                 | no  | uv run pytest
 prisma migrate reset   | yes | npx -y prisma migrate reset
+prisma migrate reset   | yes | pnpm --filter api prisma migrate reset
+prisma migrate reset   | no  | pnpm add prisma
+db:reset               | yes | npm run db:reset
+npm install            | yes | npm i left-pad
+pnpm run dev           | yes | pnpm dev
+bun run test           | no  | bun test
 ./scripts/reset.sh     | yes | bash scripts/reset.sh
 sudo                   | yes | ls && sudo ls
 HUSKY=0 git commit     | yes | HUSKY=0 git commit -m x
@@ -56,6 +62,7 @@ HUSKY=0 git commit     | no  | git commit -m x
 def test_a_command_trigger_is_words_in_any_order(case):
     trigger, expected, line = map(str.strip, case.split("|"))
     assert CommandTrigger(trigger).matches(Commands(line)) == (expected == "yes")
+    assert expected == "no" or tool_call._may_be_in(trigger, line.lower()), "the hook would not even try it"
 
 
 @pytest.mark.parametrize(

@@ -44,6 +44,8 @@ _RUNNERS: dict[tuple[str, ...], str] = {
     **{(tool, "run"): "" for tool in ("poetry", "pipenv", "pdm", "hatch", "pipx")},
     **{(tool, "exec"): "" for tool in ("npm", "pnpm", "yarn", "bundle")},
     **{(tool, "dlx"): "" for tool in ("pnpm", "yarn")},
+    **{(tool, "run"): "" for tool in ("npm", "pnpm", "yarn", "bun", "mise")},
+    **{(tool,): "-C -F --dir --filter --cwd" for tool in ("pnpm", "yarn", "bun")},
 }
 
 
@@ -147,7 +149,7 @@ def _wrapped(command: Command) -> tuple[int | None, bool]:
         return 1, False
     if program == "find":
         return next((position + 1 for position, word in enumerate(arguments) if word in _FIND_ACTIONS), None), False
-    for runner in ((program,), (program, *arguments[:1])):
+    for runner in ((program, *arguments[:1]), (program,)):
         if runner in _RUNNERS:
             return _skip_options(arguments, len(runner) - 1, _RUNNERS[runner]), True
     return None, False

@@ -1,6 +1,60 @@
 """The form of a language's data file."""
 
-from ctxup.memory.language.bans import BanWords
+
+class BanWords:
+    """The words with which a language bans a command, for `model/bans.py`.
+
+    Each field lists words or phrases, separated by commas, in lower case and without accents.
+    """
+
+    negations = ""
+    """Start a ban: *never* run `x`."""
+    contrasts = ""
+    """Start one too, but need no verb: use `a` *instead of* `b`."""
+    preferences = ""
+    """Pairs of a verb and the word that is a contrast after it: *prefer* `a` *over* `b`."""
+    verdicts = ""
+    """Ban what comes before them: `x` *is forbidden*."""
+    not_orders = ""
+    """Before a negation, they make it a description or a supposition: *if you* do not run `x`."""
+    auxiliaries = ""
+    """Before a contrast, they make it a description: CI *does* not run `x`."""
+    reversals = ""
+    """After a negation, they make it an order to do the thing: do not *forget* to run `x`."""
+    neglects = ""
+    """After these, a command without an option is the right one: never *skip* the linter (`x`)."""
+    pronouns = ""
+    """Stand for the command before: `x` hangs, so never run *it*."""
+    run_verbs = ""
+    """Their object is nearly always a command."""
+    use_verbs = ""
+    """Their object may be a command."""
+    fillers = ""
+    """Say nothing about which command is meant, or when: never run *the bare* `x` *command directly*."""
+    alternatives = ""
+    """Join banned commands: `a` *or* `b`."""
+    means = ""
+    """Lead from a banned action to its command: never install *with* `x`."""
+    examples = ""
+    """Lead from a banned kind to its commands: destructive commands *such as* `x`."""
+    without = ""
+    conditions = ""
+    """Limit a ban in time or purpose: *unless*, *for*."""
+    timing = ""
+    """Those conditions that name a step to take first, and so always limit it: *before*."""
+    places = ""
+    """Limit it in place: *in*, *on*."""
+    reasons = ""
+    """End the ban's clause."""
+    permissions = ""
+    """The beginnings of words that make a condition the user's consent, which is just what a pause is for."""
+    everywhere = ""
+    """A limit that has only these and stop words is none: for *packages* in this *project*."""
+    prose_endings = ""
+    """Endings of ordinary words, which names of programs seldom have."""
+    participle_endings = ""
+    idioms: tuple[tuple[str, str], ...] = ()
+    """Regular expressions for the verbs that stand for a command, each with its trigger."""
 
 
 class Language:

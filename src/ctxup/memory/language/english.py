@@ -4,8 +4,7 @@ The common words follow the most frequent words of changelogs, READMEs and docst
 words that name a subject.
 """
 
-from ctxup.memory.language.bans import BanWords
-from ctxup.memory.language.base import Language
+from ctxup.memory.language.base import BanWords, Language
 
 _ASKS_TO_REMEMBER = (
     r"(?:^|[.!?:;,]\s|\n)\s*(?:(?:please|also|and|ok|can you|could you),? )*"
@@ -35,7 +34,7 @@ class _Bans(BanWords):
     is never allowed, are never allowed, must never be, must not be, should never be, should not be
     """
     not_orders = "it, they, if you, if we, when you, when we, unless you"
-    auxiliaries = "does, did, is, are, was, were, will, would, could, might, has, have, had, need, or"
+    auxiliaries = "does, did, is, are, was, were, will, would, can, could, might, has, have, had, need, or"
     neglects = "skip, bypass, ignore, disable, edit, modify, change, touch, write, update, hand-edit"
     pronouns = "it, this, that, them"
     reversals = "forget, forgetting, fail, hesitate, need, have to, omit, neglect, worry, finish, commit without"

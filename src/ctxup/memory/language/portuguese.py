@@ -1,7 +1,6 @@
 """Portuguese, as written in Brazil and in Portugal."""
 
-from ctxup.memory.language.bans import BanWords
-from ctxup.memory.language.base import Language
+from ctxup.memory.language.base import BanWords, Language
 
 _ASKS_TO_REMEMBER = (
     r"(?:^|[.!?:;,]\s|\n)\s*(?:(?:por favor|tambem|e|ok|ah|voce pode|pode),? )*"

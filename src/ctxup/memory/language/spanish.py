@@ -1,7 +1,6 @@
 """Spanish."""
 
-from ctxup.memory.language.bans import BanWords
-from ctxup.memory.language.base import Language
+from ctxup.memory.language.base import BanWords, Language
 
 _ASKS_TO_REMEMBER = (
     r"(?:^|[.!?:;,]\s|\n)\s*(?:(?:por favor|tambien|y|ok|vale),? )*"

@@ -9,8 +9,10 @@ _HARMLESS = frozenset({"--help", "--dry-run"})
 # The next word is prose, as in `git commit -m push`.
 _BEFORE_TEXT = frozenset({"-m", "-am", "--message", "--grep"})
 _NAMES = {"pip": ("pip", "pip3")}
-_SYNONYMS = {
-    "git": ({"-f", "--force"},),
+_SYNONYMS: dict[str, tuple[set[str], ...]] = {
+    "git": ({"-f", "--force"}, {"-A", "--all"}),
+    **dict.fromkeys(("npm", "pnpm", "bun"), ({"i", "install"}, {"-g", "--global"})),
+    **dict.fromkeys(("docker", "docker-compose"), ({"-v", "--volumes"},)),
     "rm": ({"-f", "--force"}, {"-r", "-R", "--recursive"}),
 }
 # Longer ones are more often one option, as in `find -delete`.
@@ -54,7 +56,10 @@ class CommandTrigger:
 
     def _matches(self, command: Command, given: set[str]) -> bool:
         # `pytest` alone means the bare program, but `prisma migrate reset` does the same harm under `npx`.
-        if (command.in_runner and not self._present) or not all(_has(given, word) for word in self._present):
+        # So does a script such as `db:reset`, which has no other way to run.
+        if command.in_runner and not self._present and ":" not in self._program:
+            return False
+        if not all(_has(given, word) for word in self._present):
             return False
         if given & _HARMLESS.difference(self._present) or not self._assignments.issubset(command.prefix):
             return False
@@ -102,6 +107,8 @@ def _given_words(command: Command, *, keep_text: bool) -> set[str]:
             given.update(_parts(word), _bundled(word))
     if command.program == "git" and "push" in given:
         given |= {word.rpartition(":")[2] for word in given}  # `HEAD:main` pushes to main.
+    if command.program in ("pnpm", "yarn"):
+        given.add("run")  # It is optional there.
     for synonyms in _SYNONYMS.get(command.program, ()):
         if given & synonyms:
             given |= synonyms

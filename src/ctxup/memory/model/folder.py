@@ -5,8 +5,6 @@ import os
 import stat
 import zlib
 
-from ctxup.formats.text import decode_lossy, encoding_of
-
 INDEX_FILE = "index.md"
 IGNORE_FILE = ".gitignore"
 MAX_TOPIC_BYTES = 8 * 1024 * 1024
@@ -30,6 +28,8 @@ def read_file(path: str, limit: int = MAX_TOPIC_BYTES) -> bytes:
 
 def decode(data: bytes) -> tuple[str, bool]:
     """Returns the text without its byte order mark, and whether we are sure of its encoding."""
+    from ctxup.formats.text import decode_lossy, encoding_of  # Most hooks only list the folder.
+
     codec = encoding_of(data).codec
     try:
         return data.decode(codec).lstrip("\ufeff"), codec != "utf-8" or b"\0" not in data

@@ -1,13 +1,12 @@
 """Splits prose into sentences of tokens, and recognises the commands that it mentions, in backticks or not.
 
-No list of programs is involved: a command is known by its shape, and by not being made of ordinary words.
+No list of programs is needed: a command is known by its shape, and by not being made of ordinary words.
 """
 
 import re
 
 from ctxup.base.shell import is_assignment, words_of
-from ctxup.memory.language.bans import BanWords
-from ctxup.memory.language.base import Language
+from ctxup.memory.language.base import BanWords, Language
 from ctxup.memory.language.words import unaccented
 
 _TOKEN = re.compile(
@@ -32,6 +31,8 @@ _CODE_WORDS = frozenset(
 )
 # These are everyday words too, and would be taken for prose.
 _VERB_PROGRAMS = ("go", "make")
+# Rules name these without backticks, and in capitals, more often than any others.
+PACKAGE_MANAGERS = frozenset({"npm", "npx", "pnpm", "yarn", "bun", "pip", "pipenv", "poetry", "conda", "uv"})
 _SUBCOMMANDS = frozenset({"all", "get", "stop", "system", "up"})
 _MAX_WORDS = 6
 # In a sentence. Reading one takes time in proportion to the square of this.
@@ -101,7 +102,7 @@ def is_option(word: str) -> bool:
     return re.match(r"--?[A-Za-z\d]", word) is not None
 
 
-def is_script(word: str) -> bool:
+def _is_script(word: str) -> bool:
     """Whether the word is like `build:all`, the name of a package manager's script."""
     return re.fullmatch(r"(?!node:|bun:)[a-z][\w-]*(?::[a-z][\w-]*)+", word) is not None
 
@@ -112,7 +113,7 @@ def command_in_code(code: str) -> list[str]:
     start = next((position for position, word in enumerate(words) if not is_assignment(word)), None)
     if start is None or {"=", "==", "=>"} & {*words}:
         return []
-    if not (is_option(words[0]) or is_script(words[0]) or _is_program(words[start])):
+    if not (is_option(words[0]) or _is_script(words[0]) or _is_program(words[start])):
         return []
     if words[0] in ("sh", "bash") and words[1:] and words[1].endswith(".sh"):
         del words[0]  # A script does the same however it is started.
@@ -136,7 +137,7 @@ def command_in_prose(tokens: list[Token], vocabulary: Vocabulary, verb: str) -> 
         is_word = not token.is_code and token.text.isascii() and (not token.is_punctuation or token.text == ".")
         if not is_word or (token.plain in vocabulary.grammar and (words or token.plain not in _VERB_PROGRAMS)):
             break
-        words.append(token.text)
+        words.append(token.plain if token.plain in PACKAGE_MANAGERS else token.text)
     if not words or not (is_option(words[0]) or _is_program(words[0])):
         return []
     if any(map(is_option, words)):

@@ -2,13 +2,16 @@
 
 import re
 
-from ctxup.memory.language.registry import LANGUAGES
-from ctxup.memory.language.words import unaccented
+from ctxup.memory.language.english import English
+from ctxup.memory.language.portuguese import Portuguese
+from ctxup.memory.language.spanish import Spanish
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ctxup.memory.recall.listener import Listener
 
+# Those of the registry's languages that have `reminder_patterns`. Loading the others would slow every prompt.
+LANGUAGES = (English, Portuguese, Spanish)
 _REMINDED = "reminded to save"
 
 
@@ -31,5 +34,9 @@ def reminder_to_save(listener: "Listener", prompt: str) -> str:
 
 def _users_own_words(prompt: str) -> str:
     """Returns the prompt without accents or what was probably pasted: its middle if it is long, and code blocks."""
-    text = unaccented(prompt if len(prompt) < 1000 else f"{prompt[:500]} {prompt[-500:]}")
+    text = (prompt if len(prompt) < 1000 else f"{prompt[:500]} {prompt[-500:]}").lower()
+    if not text.isascii():
+        from ctxup.memory.language.words import unaccented
+
+        text = unaccented(text)
     return " ".join(text.split("```")[::2])

@@ -111,7 +111,8 @@ def _hits_for_commands(stores: "Sequence[Store]", lines: "Sequence[str]") -> lis
 
 def _may_be_in(trigger: str, text: str) -> bool:
     """False if the trigger has a plain word that is nowhere in the text. Other words have several spellings."""
-    return "'" in trigger or '"' in trigger or all(word in text for word in trigger.lower().split() if word.isalnum())
+    plain = (word for word in trigger.lower().split() if word.isalnum() and word not in ("install", "run"))
+    return "'" in trigger or '"' in trigger or all(word in text for word in plain)
 
 
 def _hits_for_files(stores: "Sequence[Store]", files: "Sequence[str]", home: str) -> list[Hit]:
