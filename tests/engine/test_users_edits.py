@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from ctxup.editors.hook_plugins import PluginHookFormat
 from ctxup.editors.registry import EDITORS
 from support.configs import config_of, edit_json, entry_of, load, one_editor_per
 from support.sandbox import write
@@ -12,7 +13,9 @@ from support.sandbox import write
 SETUP = ("setup", "--provider", "local", "--no-verify", "--scope", "global", "--editors")
 URL = "https://example.com/mcp"
 TOKEN = "ghp_" + "a1B2" * 9
+# A plugin has no command line to edit. tests/hooks/test_plugins.py edits one.
 HOOK_SHAPES = {type(editor.hooks): editor.id for editor in EDITORS.values() if editor.hooks}
+del HOOK_SHAPES[PluginHookFormat]
 
 
 def replace_in(path, old, new):

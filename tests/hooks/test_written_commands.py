@@ -9,6 +9,7 @@ from hypothesis import given, strategies
 
 from ctxup.base.provider_list import LISTED_PROVIDERS
 from ctxup.editors.hook_commands import command_line, shell_argv, words_of
+from ctxup.editors.hook_plugins import PluginHookFormat
 from ctxup.editors.registry import EDITORS
 from ctxup.hooks.process import MAX_PAYLOAD_BYTES
 from support.sandbox import write
@@ -25,7 +26,7 @@ def everything(hooks, service, editors):
     hooks.install("local", editors)
     hooks.install("notarium", editors)
     found = {
-        hook.argv: (hook, EDITORS[editor].hooks.protocol, EDITORS[editor].hooks.protocol.events[hook.event])
+        hook.argv: (hook, EDITORS[editor].hooks.protocol, re.search(r" hook ([a-z-]+) ", hook.command)[1])
         for editor in editors
         for provider in (listed.id for listed in LISTED_PROVIDERS)
         for hook in hooks.installed(editor, provider)
@@ -52,7 +53,7 @@ def test_no_input_makes_a_hook_block_or_allow(hooks, service, editor):
 
         good = hooks.run(hook.argv, sent())
         assert_lets_through(good)
-        assert good[1] != protocol.neutral or event == "tool"
+        assert good[1] != protocol.neutral or event in ("tool", "after-tool")
         # Odd input is read alike everywhere: try it on every hook of one editor, and one hook of every other.
         if number and editor != HOOKED[0]:
             continue
@@ -81,7 +82,9 @@ def test_a_hanging_service_blocks_nothing(hooks, service):
 @pytest.mark.parametrize("broken", [None, "#!/bin/sh\nexit 2\n", "#!/no/such/python\n"], ids=["deleted", "2", "venv"])
 @pytest.mark.slow
 def test_without_a_working_ctxup_every_hook_is_neutral(hooks, service, broken):
-    written = everything(hooks, service, HOOKED)
+    # A plugin does this in JavaScript, which tests/real_clients/test_lessons.py runs.
+    through_a_shell = [each for each in HOOKED if not isinstance(EDITORS[each].hooks, PluginHookFormat)]
+    written = everything(hooks, service, through_a_shell)
     hooks.program.unlink() if broken is None else write(hooks.program, broken)
     for hook, protocol, event in written:
         assert hooks.run(hook.argv, hooks.payload(protocol.id, event))[:2] == (0, protocol.neutral)
