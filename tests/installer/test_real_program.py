@@ -38,6 +38,17 @@ def test_checkout_with_venv_and_pip_then_uninstall(machine, borrowing):
     assert not [*machine.versions, *machine.launcher.parent.iterdir()]
 
 
+def test_the_keys_outlive_the_program_unless_it_is_purged(machine, borrowing):
+    machine.install(borrowing, "--no-setup")
+    add = ("add", "crm", "--editors", "cursor", "--url", "https://a.example/mcp", "--auth", "bridge", "--api-key-stdin")
+    machine.box.spawn(*add, program=(machine.launcher,), stdin="k3y-123456")
+    machine.install(borrowing, "--uninstall")
+    assert not machine.versions and "k3y-123456" in (machine.box.data / "credentials.json").read_text()
+    machine.install(borrowing, "--no-setup")
+    machine.install(borrowing, "--uninstall", "--purge")
+    assert not machine.box.data.exists()
+
+
 def test_the_program_outlives_uvs_cache_whatever_the_link_mode(machine, tmp_path):
     cache = tmp_path / "cache"
     machine.box.env |= {"UV_LINK_MODE": "symlink", "UV_CACHE_DIR": str(cache)}

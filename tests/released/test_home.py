@@ -1,6 +1,7 @@
 """Whatever a release stored or wrote into a home still opens, works and can be taken back."""
 
 import json
+import shutil
 import sys
 
 import pytest
@@ -71,6 +72,15 @@ def test_a_secured_server_still_gets_its_secret(home):
     assert home.recording["secret"] not in json.dumps(entry)
     started = home.sandbox.spawn(*entry["args"], program=(entry["command"],), env=entry.get("env"))
     assert started.out.strip() == home.recording["secret"]
+
+
+@pytest.mark.parametrize("version", VERSIONS[1:])
+def test_what_exists_nowhere_else_leaves_the_state_folder_with_the_first_run(home):
+    home.sandbox.run("add", "new", "--editors", "goose", "--", "run")
+    shutil.rmtree(home.sandbox.state)
+    test_the_keys_open(home)
+    test_a_secured_server_still_gets_its_secret(home)
+    test_a_disabled_server_can_be_enabled(home)
 
 
 @pytest.mark.parametrize("version", VERSIONS[1:])

@@ -19,6 +19,7 @@ _MARK = "<ctxup stored secret {}>"
 # In a file's text, this stands for a secret that is escaped as in a JSON string.
 _ESCAPED_MARK = "<ctxup escaped secret {}>"
 _ANY_MARK = r"<ctxup (stored|escaped) secret ([\w./-]+)>"
+_NAMED_SECRET = r"<ctxup \w+ secret [\w./-]+>|\{secret:[\w./-]+\}"
 # A shorter text may be part of an ordinary word.
 _TELLING_LENGTH = 8
 
@@ -83,14 +84,17 @@ class Scrubber:
         return None if self._fragments.find_in(re.sub(_ANY_MARK, "", marked)) else marked
 
     def _marked(self, text: str) -> str:
-        found = sorted(self._secrets.find_in(text), key=len, reverse=True)
-        if not found:
-            return text
-        spellings = (
-            re.escape(each) if len(each) >= _TELLING_LENGTH else rf"(?<!\w){re.escape(each)}(?!\w)" for each in found
-        )
-        pattern = "|".join((r"<ctxup \w+ secret [\w./-]+>|\{secret:[\w./-]+\}", *spellings))
-        return re.sub(pattern, lambda match: self._marks.get(match[0], match[0]), text)
+        spans = sorted(self._secrets.spans_in(text), key=lambda span: (span[0], -span[1]))
+        in_names = {each for found in re.finditer(_NAMED_SECRET, text) for each in range(*found.span())}
+        pieces, done = [], 0
+        for start, end in spans:
+            is_in_word = end - start < _TELLING_LENGTH and re.search(
+                r"\w", text[start - 1 : start] + text[end : end + 1]
+            )
+            if start >= done and start not in in_names and not is_in_word:
+                pieces += [text[done:start], self._marks[text[start:end]]]
+                done = end
+        return "".join(pieces) + text[done:]
 
 
 def _fragments_of(secret: str) -> list[str]:

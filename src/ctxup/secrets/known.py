@@ -16,7 +16,7 @@ CREDENTIALS_FILE, SECRETS_FILE = "credentials.json", "secrets.json"
 _SHORTEST = 8
 _MOST_BOUNDARIES = 24
 # Up to this many texts, searching for each is quicker than looking up every position in an index.
-_FEW = 200
+_FEW = 50
 _ORDINARY_WORD = "[a-z]{1,15}"
 _ORDINARY_NAME = r"[A-Za-z]{1,15}\d{0,4}(?:[ _.@/-](?:[A-Za-z]{1,15}\d{0,4}|\d{1,4})){0,4}"
 
@@ -35,11 +35,18 @@ class TextFinder:
                 self._searched.remove(text)
 
     def find_in(self, text: str) -> set[str]:
-        found = {each for each in self._searched if each in text}
+        return {text[start:end] for start, end in self.spans_in(text)}
+
+    def spans_in(self, text: str) -> Iterator[tuple[int, int]]:
+        """Where each occurrence starts and ends, in no order."""
+        for each in self._searched:
+            start = text.find(each)
+            while start >= 0:
+                yield start, start + len(each)
+                start = text.find(each, start + 1)
         for end in range(_SHORTEST, len(text) + 1) if self._by_ending else ():
             if candidates := self._by_ending.get(text[end - _SHORTEST : end]):
-                found.update(each for each in candidates if text.endswith(each, 0, end))
-        return found
+                yield from ((end - len(each), end) for each in candidates if text.endswith(each, 0, end))
 
 
 class KnownKeys:

@@ -7,6 +7,7 @@ harmless, so there the functions return the exact spans, each of which covers a 
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -50,6 +51,9 @@ _SETTING_FLAGS = ("-e", "--env", "-H", "--header", "--headers")
 _SCRIPT_FLAG = r"(?i)-[a-z]?c|/[ck]|-command"
 _SHELL_WORD = r"""(?:[^\s"';|&]|&(?=\w+=)|"(?:[^"\\]|\\.)*"|'[^']*')+"""
 
+# Every editor has a copy of the same values, and each is judged several times in a run.
+_REMEMBERED = 2**14
+
 
 class Span(NamedTuple):
     """Where a secret is in a text."""
@@ -63,6 +67,7 @@ class Span(NamedTuple):
         return Span(self.start + offset, self.end + offset, self.label)
 
 
+@lru_cache(maxsize=_REMEMBERED)
 def is_secret_value(name: str, value: str) -> bool:
     """Whether the value of a variable or header must be kept out of output, exports and files that git can reach."""
     if any(is_secret_value(name, default) for default in re.findall(_DEFAULT, value)):

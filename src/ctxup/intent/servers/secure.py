@@ -10,7 +10,7 @@ from functools import cache, partial
 from ctxup.base import git
 from ctxup.base.errors import CtxupError, UsageError, suggest
 from ctxup.base.frozen import frozen
-from ctxup.base.placeholders import secrets_named_in
+from ctxup.base.placeholders import secret_reference, secrets_named_in
 from ctxup.base.terminal_text import one_line
 from ctxup.engine.goal import Owner, Rewrite
 from ctxup.intent.projects import scopes_with_entries
@@ -22,7 +22,13 @@ from ctxup.parts.proposal import Proposal
 from ctxup.secrets.positions import is_secret_value
 from ctxup.secrets.server_secrets import NewSecret, label_of
 from ctxup.servers.builder import rebuild_entry
-from ctxup.servers.definition import describe_exactly, holds_evident_secret, holds_secret, secret_settings, valid_name
+from ctxup.servers.definition import (
+    describe_exactly,
+    holds_evident_secret,
+    holds_secret,
+    secret_settings,
+    valid_name,
+)
 from ctxup.servers.inventory import FoundEntry, UnreadableFile, once_per_file, take_inventory
 from ctxup.servers.model import Server, headers_or_env
 from ctxup.servers.secured import (
@@ -121,6 +127,7 @@ class _Securer:
         self.proposal = proposal
         self.planned: dict[str, NewSecret] = {}
         self._context, self._securing, self._ask = context, securing, ask
+        self._ids: dict[str, dict[str, NewSecret]] = {}
         self._stored: dict[str, str] = {}
         # Many entries share a file, and git is asked about it once.
         self._is_tracked = cache(partial(git.tracks, context.host))
@@ -200,10 +207,15 @@ class _Securer:
                 f"Make it the plain value of a variable or header in {path}, and run this again.",
                 code="does_not_fit",
             )
-        secured, new = with_ids(context, server, secrets | overridden, self.planned)
+        # Several editors usually have the same server.
+        if (key := repr((server._replace(timeout=None, enabled=True), secrets, overridden))) not in self._ids:
+            self._ids[key] = with_ids(context, server, secrets | overridden, self.planned)[1]
+        new = self._ids[key]
+        ids = {name.rpartition("-")[0]: name for name in new}
+        secured = with_references_replaced(server, lambda name: secret_reference(ids.get(name, name)))
         self.proposal.goal.rewrites.append(self._rewrite(entry, secured))
         self.proposal.goal.moved_secrets |= {secret.text: name for name, secret in new.items()}
-        self.planned |= new
+        self.planned |= {name: secret for name, secret in new.items() if name not in self.planned}
         # A new secret in an argument changes the command, which the entry's earlier secrets are bound to.
         for name in references_in(before):
             if self._may_have(name, bindings_of_entry(context.host, entry.server)):
