@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from ctxup.memory.model.index_file import EMPTY_INDEX
 from support.sandbox import write
 
 
@@ -87,6 +88,20 @@ def test_doctor_offers_to_take_the_index_out_of_git(sandbox, tools, tracked, cho
     sandbox.run("doctor")
     assert "**new**" in tools.index
     assert ("index.md" in sandbox.git("ls-files")) == (choice == "keep")
+
+
+@pytest.mark.slow
+def test_doctor_also_repairs_the_index_that_an_older_init_wrote(sandbox, tools, monkeypatch):
+    sandbox.repository()
+    with monkeypatch.context() as older:
+        older.setattr("ctxup.memory.setup.starter_files", lambda _: {tools.folder / "index.md": EMPTY_INDEX})
+        sandbox.run("init", "--yes", "--no-verify", "--editors", "cursor")
+    assert tools.index == EMPTY_INDEX
+    commit(sandbox)
+    tools.save("a", "# A")
+    commit(sandbox)
+    sandbox.run("doctor", "--repair", code=None)
+    assert not (tools.folder / "index.md").exists()
 
 
 def test_the_rule_joins_the_users_own_and_spares_a_hand_written_index(sandbox, tools):

@@ -6,7 +6,7 @@ from pathlib import Path
 from ctxup.doctor.checklist import Checklist
 from ctxup.doctor.findings import Where
 from ctxup.engine.changes import Plan
-from ctxup.engine.goal import Artifact, Cleanup, Owner, always
+from ctxup.engine.goal import Artifact, Cleanup, Owner
 from ctxup.engine.slots import FileSlot
 from ctxup.intent.drift import propose_restore
 from ctxup.intent.request import Request
@@ -39,7 +39,7 @@ def propose_repair(
     proposal.goal.cleanups = restoring.goal.cleanups
     # Once the deletion is committed, the file is generated again, and ignored.
     proposal.goal.cleanups += (
-        Cleanup(project_owner(provider.server, project), Artifact(path, FileSlot(), recognises=always), "")
+        Cleanup(project_owner(provider.server, project), Artifact(path, FileSlot(), recognises=bool), "")
         for provider, project in checklist.providers_in_projects()
         for path in provider.local_data.generated_files_in_git(context.host, project)
     )

@@ -90,7 +90,9 @@ class FileEdit:
         # Newest first, so that each removal is the exact inverse of an insertion.
         for name, owned in reversed(recorded.items()):
             staying = claimed[name][1] if name in claimed else set()
-            if leaving := (owned.owners & goal.covers) - staying:
+            # An owner that asks for the slot's cleanup gives it up too, even if the run does not cover its others.
+            cleaning = {by_name[name].owner} if name in by_name and name not in claimed else set()
+            if leaving := (owned.owners & goal.covers | owned.owners & cleaning) - staying:
                 self._give_up(name, leaving, goal, by_name.get(name))
 
         for cleanup in cleanups:
