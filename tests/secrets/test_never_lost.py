@@ -65,6 +65,13 @@ def test_purge_counts_an_entry_in_a_file_that_does_not_parse(sandbox):
     assert "without their secrets" in sandbox.run("uninstall", "--purge", code=1).err
 
 
+def test_doctor_names_a_missing_secret_in_any_known_project(sandbox):
+    at_user_level(sandbox, "claude", local_to=sandbox.repository())
+    sandbox.run("secure")
+    (sandbox.data / "secrets.json").unlink()
+    assert "is not stored" in sandbox.run("doctor", "--all-projects", "--offline", cwd=sandbox.home, code=1).out
+
+
 def test_purge_waits_for_a_project_that_was_moved(sandbox):
     in_ignored_file(sandbox)
     sandbox.run("secure")

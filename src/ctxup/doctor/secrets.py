@@ -14,6 +14,7 @@ from ctxup.doctor.checklist import CheckedEntry, Checklist
 from ctxup.doctor.findings import Code, Diagnosis, Where
 from ctxup.doctor.probe import bare_environment
 from ctxup.doctor.repair import Repairs
+from ctxup.intent.projects import scopes_with_entries
 from ctxup.intent.request import Request
 from ctxup.parts.key_rotation import fingerprints_in
 from ctxup.secrets.known import known_keys
@@ -79,7 +80,8 @@ def check_exposure(found: Diagnosis, context: Context, checklist: Checklist, rep
 def check_secrets(found: Diagnosis, context: Context, request: Request, checklist: Checklist) -> None:
     """Reports plaintext secrets in anybody's entry, and references to secrets that this machine lacks."""
     in_plaintext = []
-    for entry in () if request.provider else take_inventory(context, checklist.scopes, request.editors).entries:
+    scopes = scopes_with_entries(context, request) if request.all_projects else checklist.scopes
+    for entry in () if request.provider else take_inventory(context, scopes, request.editors).entries:
         name, server = one_line(entry.name), real_server(context.host, entry.server)
         where = Where(entry.editor.id, entry.project, entry.config.path)
         # Anybody can commit an entry that names a secret, so only the user's own files are checked for missing ones.
