@@ -11,7 +11,7 @@ from itertools import count
 import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
+from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
 
 from ctxup.memory.mcp.client import Client
 from ctxup.memory.mcp.replies import reply
@@ -87,6 +87,15 @@ class Memory(RuleBasedStateMachine):
         _, failed = self.call(server, "save_context", topic=name, content=" ".join([*earlier, mark]), scope=scope)
         if not failed:
             self.note_saved(mark)
+
+    @initialize(name=names)
+    def start_with_a_personal_note(self, name):
+        self.add("main", name, ("--personal",))
+
+    @rule(server=servers, name=names)
+    def revise(self, server, name):
+        self.read_topic(server, name)
+        self.save(server, name, "")
 
     @rule(server=servers, name=names)
     def save_after_a_teammates_line(self, server, name):
