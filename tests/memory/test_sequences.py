@@ -19,7 +19,7 @@ from ctxup.memory.mcp.tools import TOOLS
 from ctxup.memory.projects import Projects
 from support.sandbox import Sandbox, write
 
-SEQUENCES = int(os.environ.get("CTXUP_TEST_SEQUENCES", "6"))
+SEQUENCES = int(os.environ.get("CTXUP_TEST_SEQUENCES", "12"))
 NAMES = ("alpha", "beta")
 LESSON = "lesson-take-care"
 MARK = r"mark\d+x"
