@@ -11,6 +11,8 @@ from ctxup.editors.registry import EDITORS
 from ctxup.engine import journal, receipt
 from ctxup.installer import record
 from ctxup.intent import manifest
+from ctxup.memory.presence import UNCOMMITTED_FOLDER
+from ctxup.memory.store import archive
 from ctxup.providers.rule_text import RULES_VERSION
 from ctxup.secrets.server_secrets import SecretStore
 from ctxup.secrets.store import CredentialStore
@@ -49,7 +51,8 @@ def test_the_stored_formats_have_the_versions_in_the_code():
         "credentials.json": CredentialStore._format.version,
         "secrets.json": SecretStore._format.version,
         "conversations/index.db": index.FORMAT,
-        "memory-backups-v1/": 1,
+        f"{archive.FOLDER}/": 2,
+        f"{UNCOMMITTED_FOLDER}/": 1,
         "ctxup.toml": manifest.VERSION,
         "ctxup-install.json": record.SCHEMA_VERSION,
     }
