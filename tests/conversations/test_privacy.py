@@ -7,7 +7,7 @@ import subprocess
 import httpx
 import pytest
 
-from ctxup.conversations.indexing import MAX_TEXT_CHARACTERS
+from ctxup.conversations.privacy import MAX_TEXT_CHARACTERS
 from support.sandbox import CTXUP, write
 from support.transcripts import Claude, Codex
 
@@ -51,6 +51,52 @@ def test_a_secret_is_neither_stored_nor_shown(sandbox, hook, text, secret):
     shown = everything_shown(sandbox, hook, claude.id)
     assert "Deploy" in shown and "deploy" in stored(sandbox)
     assert secret not in shown and secret.lower() not in stored(sandbox)
+
+
+@pytest.mark.parametrize(
+    ("naming", "password"),
+    [
+        ("The password is {}.", "Tr0ub4dor3"),
+        ("A senha é `{}`", "Tr0ub4#dor3"),
+        ("PGPASSWORD={} psql", "correcthorsebatterystaple"),
+        ("postgres://app:{}@db/shop", "Tr0ub4"),
+        ("mysql -u root \\\n  -p{} shop", "Tr0ub4dor3"),
+        ("echo {} | sudo -S ls", "Tr0ub4dor3"),
+        ("DB_PASSWORD='{}'", "Tr0ub4 and 3 horses"),
+    ],
+)
+def test_a_password_that_was_named_is_masked_where_it_stands_alone(sandbox, hook, naming, password):
+    claude = Claude(sandbox).user(f"Deploy with {password}").user(naming.format(password))
+    claude.run(f"deploy app/{password}@db", 1).answer(f"I used **{password}**.")
+    shown = everything_shown(sandbox, hook, claude.id)
+    assert "Deploy with ********" in shown and "I used" in shown
+    assert password[:6] not in shown and password[:6].lower() not in stored(sandbox)
+
+
+def test_a_named_password_is_masked_in_what_was_indexed_before_and_comes_after(sandbox, hook, listed):
+    earlier = Codex(sandbox, age=900).user(f"Deploy {'x' * 78} Tr0ub4dor3Tr0ub4dor3 now")
+    claude = Claude(sandbox).user("Deploy").call("TaskCreate", subject="Try Tr0ub4dor3Tr0ub4dor3")
+    listed()
+    assert "tr0ub4" in stored(sandbox)
+    claude.user("The password is Tr0ub4dor3Tr0ub4dor3")
+    listed()
+    later = Codex(sandbox).user("Deploy with Tr0ub4dor3Tr0ub4dor3")
+    assert "Tr0ub4" not in everything_shown(sandbox, hook, later.id) + everything_shown(sandbox, hook, earlier.id)
+    assert "tr0ub4" not in stored(sandbox)
+
+
+def test_a_password_that_is_an_ordinary_word_can_still_be_said(sandbox):
+    Claude(sandbox).user("Deploy shopfront").run("POSTGRES_PASSWORD=shopfront make", 1)
+    shown = sandbox.run("handoff").out
+    assert "Deploy shopfront" in shown and "POSTGRES_PASSWORD=********" in shown
+
+
+def test_a_key_that_was_stored_after_the_indexing_is_not_shown(sandbox, hook, listed):
+    claude = Claude(sandbox).user("Deploy plainlookingvalue77")
+    listed()
+    held = {"version": 2, "keys": {"x": {"key": "plainlookingvalue77", "fingerprint": "0"}}, "retired": []}
+    write(sandbox.data / "credentials.json", json.dumps(held))
+    assert "plainlooking" not in everything_shown(sandbox, hook, claude.id)
 
 
 def test_old_text_cannot_close_a_tag_or_move_the_cursor(sandbox, hook):

@@ -62,7 +62,8 @@ def open_history(
     repository = None if folder is None else Repository(os.fspath(folder), home)
     chosen = list(TRANSCRIPTS if editors is None else editors)
     sources = Sources(home, machine.env, chosen)
-    return History(repository, Index(state_dir, lock_seconds), sources, Masker(state_dir), chosen)
+    index = Index(state_dir, lock_seconds)
+    return History(repository, index, sources, Masker(state_dir, index), chosen)
 
 
 class History:
@@ -108,11 +109,14 @@ class History:
     def search(self, query: str, limit: int) -> "list[Found]":
         from ctxup.conversations.search import search
 
-        return search(self._index, self._scope, query, limit)
+        return search(self._index, self._scope, query, limit, self.masker)
 
     def entries(self, conversation: Conversation, *kinds: str) -> list[Entry]:
         """The masked entries of these kinds, or of all, in order."""
-        return self._index.entries(conversation, kinds)
+        entries = self._index.entries(conversation, kinds)
+        for entry in entries:
+            entry.text = self.masker.again(entry.text)
+        return entries
 
     def all_entries(self, kind: str) -> Iterator[tuple[Conversation, Entry]]:
         """Every masked PROMPT or COMMAND, for example, from the newest conversation to the oldest."""
@@ -127,12 +131,7 @@ class History:
             self._index.forget(conversations)
 
     def forgotten(self) -> list[Conversation]:
-        """Only their editors and ids are known."""
-        found = []
-        for editor, own_id in self._index.forgotten(self._scope):
-            found.append(Conversation(editor))
-            found[-1].id = own_id
-        return found
+        return self._index.forgotten(self._scope)
 
     def allow_again(self, conversations: Sequence[Conversation]) -> None:
         with self._index.writing():
@@ -208,9 +207,15 @@ class History:
 
     def title_of(self, conversation: Conversation) -> str:
         """Also masks the branch of a conversation that `recent` read from its file."""
-        if isinstance(conversation, Transcript):
-            self._indexer.describe(conversation, conversation.entries.values())
-        return conversation.title
+        if isinstance(conversation, Transcript) and not conversation.title:
+            stored = self._index.conversation(*conversation.key)
+            # The index's title spares the start hook the masking, which is most of its time.
+            if stored and stored.title and stored.branch == conversation.branch:
+                conversation.title = stored.title
+            else:
+                self.masker.learn(conversation.entries.values())
+                self._indexer.describe(conversation, conversation.entries.values())
+        return self.masker.again(conversation.title)
 
     def handoff(self, conversation: Conversation) -> "Handoff":
         """A conversation that began with "go on" gets its request from the one that it carried on."""
@@ -222,6 +227,7 @@ class History:
             more, was_whole = self._read(earlier)
             entries, is_whole = [*more, *entries], is_whole and was_whole
             chain.append(earlier)
+        self.masker.learn(entries)
         self.title_of(conversation)
         return Handoff(conversation, entries, self.masker, is_whole=is_whole)
 

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from ctxup.base.errors import CtxupError
 from ctxup.base.own_folders import data_folder
-from ctxup.conversations.model import ANSWER, COMMAND, EDIT, PLAN, PROMPT, SUMMARY, Conversation, Entry
+from ctxup.conversations.model import ANSWER, COMMAND, EDIT, PLAN, PROMPT, SUMMARY, TASK, TODO_LIST, Conversation, Entry
 
 FORMAT = 1
 INDEX_FOLDER = "conversations"
@@ -32,6 +32,10 @@ _TABLES = (
     # How far each transcript has been read. `stamp` is empty until it has been read to its end.
     "CREATE TABLE sources (key TEXT PRIMARY KEY, stamp TEXT, position INTEGER, editor TEXT, id TEXT) WITHOUT ROWID",
     "CREATE TABLE forgotten (editor TEXT, id TEXT, repository TEXT, PRIMARY KEY (editor, id)) WITHOUT ROWID",
+    # A `Trace` of each password that a conversation names.
+    """CREATE TABLE passwords (
+        fingerprint TEXT, length INTEGER, words INTEGER, conversation INTEGER, PRIMARY KEY (fingerprint, conversation)
+    ) WITHOUT ROWID""",
     f"PRAGMA user_version = {FORMAT}",
 )
 _FIELDS = ("editor", "id", "folder", "repository", "branch", "title", "started", "updated", "source")
@@ -87,6 +91,7 @@ class Index:
         self.path = index_path(state_dir)
         self._lock_seconds = lock_seconds
         self._connection: sqlite3.Connection | None = None
+        self._must_merge = False
 
     def close(self) -> None:
         if self._connection:
@@ -128,9 +133,10 @@ class Index:
         rows = self._rows("SELECT stamp, position, editor, id FROM sources WHERE key = ?", source)
         return Progress(*rows[0]) if rows else Progress()
 
-    def forgotten(self, scope: Scope) -> list[tuple[str, str]]:
-        """The keys of the conversations that the user has had forgotten."""
-        return self._rows(f"SELECT editor, id FROM forgotten WHERE {scope.condition}", *scope.values)
+    def forgotten(self, scope: Scope) -> list[Conversation]:
+        """Only their editors, ids and repositories are known."""
+        rows = self._rows(f"SELECT editor, id, repository FROM forgotten WHERE {scope.condition}", *scope.values)
+        return [Conversation(*row) for row in rows]
 
     def is_forgotten(self, conversation: Conversation) -> bool:
         return bool(self._rows("SELECT 1 FROM forgotten WHERE editor = ? AND id = ?", *conversation.key))
@@ -149,6 +155,20 @@ class Index:
         rows = self._rows(f"SELECT {_ENTRY} FROM entries WHERE number = ?", number)
         return Entry(*rows[0]) if rows else None
 
+    def password_traces(self) -> list[tuple[str, int, int]]:
+        return self._rows("SELECT DISTINCT fingerprint, length, words FROM passwords")
+
+    def entries_with(self, text: str, words: str) -> list[tuple[Conversation, Entry]]:
+        """The entries, in any repository, that have exactly this text. `words` is its folded form."""
+        searched = "SELECT rowid FROM words WHERE words MATCH ?"
+        others = f"""SELECT entries.number FROM conversations CROSS JOIN entries ON conversation = conversations.number
+            WHERE kind IN ('{TODO_LIST}', '{TASK}')"""
+        query = f"""SELECT {", ".join(_FIELDS)}, {_ENTRY} FROM entries
+            CROSS JOIN conversations ON conversations.number = conversation
+            WHERE entries.number IN ({searched} UNION ALL {others}) AND instr(entries.text, ?)"""
+        rows = self._rows(query, f'"{words}"', text)
+        return [(_conversation(row[: len(_FIELDS)]), Entry(*row[len(_FIELDS) :])) for row in rows]
+
     # Writing. All of this belongs inside `writing`.
 
     @contextlib.contextmanager
@@ -159,6 +179,9 @@ class Index:
             database.execute("BEGIN IMMEDIATE")
             try:
                 yield
+                if self._must_merge:
+                    database.execute("INSERT INTO words (words) VALUES ('optimize')")
+                    self._must_merge = False
                 database.execute("COMMIT")
             finally:
                 database.rollback()
@@ -188,6 +211,16 @@ class Index:
             if words:
                 database.execute("INSERT INTO words (rowid, text) VALUES (?, ?)", (number, words))
 
+    def save_title(self, conversation: Conversation) -> None:
+        query = "UPDATE conversations SET title = ? WHERE editor = ? AND id = ?"
+        self._rows(query, conversation.title, *conversation.key)
+
+    def save_password_trace(self, conversation: Conversation, trace: tuple[str, int, int]) -> bool:
+        """Returns whether it is new to the index."""
+        is_new = not self._rows("SELECT 1 FROM passwords WHERE fingerprint = ? LIMIT 1", trace[0])
+        self._rows(f"INSERT OR IGNORE INTO passwords VALUES (?, ?, ?, {_NUMBER})", *trace, *conversation.key)
+        return is_new
+
     def save_failure(self, conversation: Conversation, key: str, failure: int) -> None:
         query = f"UPDATE entries SET failure = ? WHERE conversation = {_NUMBER} AND key = ?"
         self._rows(query, failure, *conversation.key, key)
@@ -204,9 +237,13 @@ class Index:
                 f"DELETE FROM words WHERE rowid IN (SELECT number FROM entries WHERE conversation = {_NUMBER})", *key
             )
             self._rows(f"DELETE FROM entries WHERE conversation = {_NUMBER}", *key)
+            self._rows(f"DELETE FROM passwords WHERE conversation = {_NUMBER}", *key)
             self._rows("DELETE FROM conversations WHERE editor = ? AND id = ?", *key)
-        # FTS5 only marks words as deleted, until it merges its segments.
-        self._rows("INSERT INTO words (words) VALUES ('optimize')")
+        self.erase_deleted_words()
+
+    def erase_deleted_words(self) -> None:
+        """FTS5 only marks words as deleted, until it merges its segments. That is slow, so it waits for the commit."""
+        self._must_merge = True
 
     def allow_again(self, keys: Iterable[tuple[str, str]]) -> None:
         for key in keys:

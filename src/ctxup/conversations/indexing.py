@@ -4,12 +4,21 @@ from collections.abc import Callable, Iterable, Sequence
 from itertools import islice
 
 from ctxup.conversations.index import SEARCHED_KINDS, Index, Progress
-from ctxup.conversations.model import COMMAND, Conversation, Entry, Source, Transcript, request_in
-from ctxup.conversations.privacy import Masker
+from ctxup.conversations.model import (
+    COMMAND,
+    PLAN,
+    PROMPT,
+    SUMMARY,
+    Conversation,
+    Entry,
+    Source,
+    Transcript,
+    request_in,
+)
+from ctxup.conversations.privacy import MAX_TEXT_CHARACTERS, Masker
 from ctxup.conversations.sources import Deadline, Sources
-from ctxup.memory.language.words import searchable
+from ctxup.memory.language.words import fold, searchable, spell_symbols
 
-MAX_TEXT_CHARACTERS = 16_000
 MAX_COMMAND_CHARACTERS = 2_000
 TITLE_CHARACTERS = 100
 PIECE_BYTES = 4 * 1024 * 1024
@@ -90,12 +99,33 @@ class Indexer:
 
     def _save(self, transcript: Transcript, source: Source) -> None:
         transcript.settle_times(source)
+        passwords = self._masker.learn(transcript.entries.values())
         entries = [self.masked(entry) for entry in transcript.entries.values()]
         self.describe(transcript, entries)
-        words = (searchable(entry.text) if entry.kind in SEARCHED_KINDS else "" for entry in entries)
-        self._index.save(transcript, zip(entries, words, strict=True))
+        self._index.save(transcript, map(_with_words, entries))
+        for password in passwords:
+            self._erase(password, transcript)
         for key, failure in transcript.failures.items():
             self._index.save_failure(transcript, key, failure)
+
+    def _erase(self, password: str, named_in: Conversation) -> None:
+        """Keeps a password out of the index from now on, and takes it out of what was stored before it was named."""
+        from ctxup.secrets.recognition import MASK
+        from ctxup.secrets.repeats import trace_of
+
+        if not self._index.save_password_trace(named_in, trace_of(password)):
+            return
+        found = self._index.entries_with(password, fold(spell_symbols(password)))
+        for conversation, entry in found:
+            entry.text = entry.text.replace(password, MASK)
+            self._index.save(conversation, [_with_words(entry)])
+        for conversation in {conversation.key: conversation for conversation, _ in found}.values():
+            # The title may end in the middle of the password, so it is made again.
+            conversation.title = ""
+            self.describe(conversation, self._index.entries(conversation, (PROMPT, PLAN, SUMMARY)))
+            self._index.save_title(conversation)
+        if found:
+            self._index.erase_deleted_words()
 
     def masked(self, entry: Entry) -> Entry:
         limit = MAX_COMMAND_CHARACTERS if entry.kind == COMMAND else MAX_TEXT_CHARACTERS
@@ -107,3 +137,7 @@ class Indexer:
         if request:
             conversation.title = self._masker.line(request.text, TITLE_CHARACTERS)
         conversation.branch = self._masker.line(conversation.branch, 200)
+
+
+def _with_words(entry: Entry) -> tuple[Entry, str]:
+    return entry, searchable(entry.text) if entry.kind in SEARCHED_KINDS else ""

@@ -57,11 +57,11 @@ def request_in(entries: Iterable[Entry]) -> Entry | None:
 class Conversation:
     """What is known about a conversation besides its entries. What the editor did not record is empty."""
 
-    id = ""
+    id: str
     """The editor's own id."""
     folder = ""
     """The folder in which it began."""
-    repository = ""
+    repository: str
     """The same for all worktrees of a repository. Outside one, it is the folder."""
     branch = ""
     """The last branch that the editor recorded."""
@@ -72,8 +72,8 @@ class Conversation:
     source = ""
     """The `Source.key` of its transcript, which may be gone."""
 
-    def __init__(self, editor: str) -> None:
-        self.editor = editor
+    def __init__(self, editor: str, id: str = "", repository: str = "") -> None:
+        self.editor, self.id, self.repository = editor, id, repository
 
     @property
     def key(self) -> tuple[str, str]:

@@ -62,8 +62,7 @@ def _recent_line(turn: Turn, history: History) -> str:
         return ""
     if only_asks_to_go_on(history.title_of(recent)):
         origin = latest(lambda each: each.started < recent.started and not only_asks_to_go_on(history.title_of(each)))
-    # It is masked again, since ctxup may have been given a key after the conversation was indexed.
-    title = without_tags(history.masker.line(history.title_of(origin or recent), 200)).replace('"', "'")
+    title = without_tags(history.title_of(origin or recent)).replace('"', "'")
     return (
         f'Recently here, in {described(recent)}, the user asked: "{title}". '
         f"If they refer to it, call {turn.tool('read_conversations')} with that id."

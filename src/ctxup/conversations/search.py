@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from ctxup.conversations.index import Index, Scope
 from ctxup.conversations.model import Conversation, Entry
-from ctxup.conversations.privacy import ELLIPSIS, clipped
+from ctxup.conversations.privacy import ELLIPSIS, Masker, clipped
 from ctxup.memory.language.words import fold, root, terms
 
 _MOST_TERMS = 20
@@ -18,7 +18,7 @@ class Found(NamedTuple):
     """The best first. Each has only the passage that matches as its text."""
 
 
-def search(index: Index, scope: Scope, query: str, limit: int) -> list[Found]:
+def search(index: Index, scope: Scope, query: str, limit: int, masker: Masker) -> list[Found]:
     """Conversations with all the words in one message come first, then those that have them far apart."""
     wanted = (terms(query) or terms(query, keep_stop_words=True))[:_MOST_TERMS]
     # Folding has removed every quote, so a term cannot end its phrase.
@@ -37,15 +37,15 @@ def search(index: Index, scope: Scope, query: str, limit: int) -> list[Found]:
     found = []
     for key in list(numbers)[:limit]:
         entries = filter(None, map(index.entry, numbers[key][: _MATCHES_EACH * 3]))
-        passages = {passage.text: passage for passage in (_passage(entry, wanted) for entry in entries)}
+        passages = {passage.text: passage for passage in (_passage(entry, wanted, masker) for entry in entries)}
         if conversation := index.conversation(*key):
             found.append(Found(conversation, list(passages.values())[:_MATCHES_EACH]))
     return found
 
 
-def _passage(entry: Entry, wanted: list[str]) -> Entry:
+def _passage(entry: Entry, wanted: list[str], masker: Masker) -> Entry:
     """Cuts an entry down to the place where the most of the wanted terms are close together."""
-    text = " ".join(entry.text.split())
+    text = " ".join(masker.again(entry.text).split())
     if len(text) > _PASSAGE_CHARACTERS:
         # The index stems words, so only a term's beginning is compared.
         stems = [term[: max(4, len(term) - 3)] for term in wanted]

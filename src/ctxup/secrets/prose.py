@@ -7,7 +7,16 @@ places where one is written down. The more a place is like code, the less a valu
 import re
 from collections.abc import Iterator
 
-from ctxup.secrets.recognition import MASK, Suspect, is_reference, looks_random, names_a_secret, suspects_in, words_of
+from ctxup.secrets.recognition import (
+    MASK,
+    TOKEN_SHAPES,
+    Suspect,
+    is_reference,
+    looks_random,
+    names_a_secret,
+    suspects_in,
+    words_of,
+)
 
 _CONTEXT_LENGTH = 200
 _SHORTEST_PASSWORD = 6
@@ -35,11 +44,16 @@ _IN_COMMANDS = (
     rf"\b(?:sshpass|(?:docker|podman|az|oc) login|mongosh) {_ARGUMENTS}(?<!\S)-p ",
     rf"\bredis-cli {_ARGUMENTS}(?<!\S)-a ",
     r"\bhtpasswd -\w{0,4}b\w{0,4} \S{1,200} \S{1,100} ",
-    r"\b(?:echo|printf) (?:-n )?(?=\S{1,200} \| [^\n|]{0,200}--password-stdin)",
+    r"\b(?:echo|printf) (?:-n )?(?=\S{1,200} \| (?:[^\n|]{0,200}--password-stdin|sudo -\w{0,3}S))",
     r"(?i:credentials|creds|basic auth): [\w.@-]{1,100}:",
     r"(?<![\w-])--(?:\w{1,20}-)?pass(?:word|wd|phrase)?=",
     r"(?:(?i:identified by|(?:with|encrypted|login) password)|PASSWORD) (?=')",
     r"(?i:<password>)(?=[^<\s]{1,200}</)",
+)
+# Every line on which a secret is named has one of these, in lower case.
+_MAY_NAME_A_SECRET = (
+    r"pass(?!e[ds]\b|ing\b)|pw|secret|token|key|kennwort|senha|contrase|密|口令|パスワード|cred|auth|bearer"
+    r"|identified by|://[^\s:]{0,100}:|(?:curl|http|xh|mysql|mariadb|login|mongosh|redis-cli|sudo).{0,300} -"
 )
 
 _PLACEHOLDER = (
@@ -92,6 +106,13 @@ def mask_leaks(text: str) -> str:
     for value in sorted({found.value for found, _ in _leaks_in(text)}, key=len, reverse=True):
         text = text.replace(value, MASK)
     return text
+
+
+def named_secrets(text: str) -> set[str]:
+    """Returns the secrets that are known only by what stands beside them. It is quick on a text that has none."""
+    lines = text.replace("\\\n", " ").split("\n")
+    leaks = _leaks_in("\n".join(line for line in lines if re.search(_MAY_NAME_A_SECRET, line.lower())))
+    return {found.value for found, _ in leaks if found.kind not in TOKEN_SHAPES}
 
 
 def _leaks_in(text: str) -> Iterator[tuple[Suspect, str]]:

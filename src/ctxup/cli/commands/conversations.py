@@ -258,7 +258,7 @@ def _say_heading(session: Session, history: "History", conversation: "Conversati
     is_elsewhere = conversation.folder != history.top
     folder = session.host.pretty(session.host.path(conversation.folder)) if is_elsewhere else ""
     details = "  ".join(filter(None, (when, conversation.editor_name, conversation.branch, folder)))
-    session.say((conversation.title, "bold"))
+    session.say((history.title_of(conversation), "bold"))
     session.say((f"  {conversation.id}  ", "cyan"), (" ".join(details.split("\n")), "dim"))
 
 
