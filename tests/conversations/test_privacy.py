@@ -185,3 +185,35 @@ def test_forget_all_covers_what_is_not_indexed_and_works_while_off(sandbox, list
     assert listed() == [] and len(listed("--all-projects")) == 1
     sandbox.run("conversations", "forget", "--all", "--all-projects")
     assert listed("--all-projects") == []
+
+
+def test_undo_takes_back_a_forget_and_nothing_else(sandbox, listed):
+    claude = Claude(sandbox).task("Xylophone")
+    listed()
+    for _ in range(2):
+        sandbox.run("conversations", "forget", claude.id)
+    runs = sandbox.run("history", "--json").json["runs"]
+    assert [run["command"] for run in runs] == ["conversations forget", "configure"]
+    assert "Would allow 1 conversation again." in sandbox.run("undo", "--dry-run").text
+    assert listed() == []
+    assert "Allowed 1 conversation again." in sandbox.run("undo").text
+    assert [each["title"] for each in listed()] == ["Xylophone"]
+
+
+def test_undo_takes_back_allowing_again(sandbox, listed):
+    claude = Claude(sandbox).task()
+    sandbox.run("conversations", "forget", claude.id)
+    sandbox.run("conversations", "forget", "--undo", claude.id)
+    assert len(listed()) == 1
+    sandbox.run("undo")
+    assert listed() == []
+    sandbox.run("undo")
+    assert len(listed()) == 1
+
+
+def test_undo_says_when_forget_erased_the_only_copy(sandbox, listed):
+    claude = Claude(sandbox).task()
+    listed()
+    claude.path.unlink()
+    sandbox.run("conversations", "forget", "--all")
+    assert "1 conversation cannot come back" in sandbox.run("undo", code=1).text

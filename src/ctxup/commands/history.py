@@ -5,8 +5,10 @@ from pathlib import Path
 from ctxup.base.errors import CtxupError
 from ctxup.base.host import refuse_sudo
 from ctxup.base.terminal_text import plural
+from ctxup.commands import conversation_runs
 from ctxup.commands.execute import Report, update_key_stores
 from ctxup.commands.memory_runs import take_back
+from ctxup.conversations.index import index_path
 from ctxup.engine.apply import apply, check_can_record
 from ctxup.engine.changes import Plan
 from ctxup.engine.journal import Journal, Run, interrupted_run
@@ -28,7 +30,8 @@ def files_of(context: Context, runs: list[Run]) -> dict[int, list[str]]:
     from ctxup.memory.setup import files_by_run
 
     topics = files_by_run(context.host.state_dir, {run.memory_run for run in runs if run.memory_run})
-    changed = {run.number: topics.get(run.memory_run, []) for run in runs}
+    index = [index_path(str(context.host.state_dir))]
+    changed = {run.number: index if run.forgot or run.allowed else topics.get(run.memory_run, []) for run in runs}
     return {
         run.number: [
             *(each.path for each in run.files if each.hash_before != each.hash_after),
@@ -58,17 +61,19 @@ def undo(context: Context, count: int = 1, *, dry_run: bool, drop_secrets: bool 
     # Topics go first, so that a run counts as undone only once they are back.
     first = planned.undoes
     topics, problems = take_back(context.host, first, dry_run=dry_run)
+    notes, lost = conversation_runs.take_back(context.host, first, dry_run=dry_run)
     if not dry_run:
         planned = apply(planned, plan)
         update_key_stores(context, planned)
         # Another ctxup may have added or undone a run in the meantime.
-        more_topics, more_problems = take_back(context.host, set(planned.undoes) - set(first), dry_run=False)
-        topics, problems = topics + more_topics, problems + more_problems
+        later = set(planned.undoes) - set(first)
+        more_topics, more_problems = take_back(context.host, later, dry_run=False)
+        more_notes, more_lost = conversation_runs.take_back(context.host, later, dry_run=False)
+        topics, problems, notes = topics + more_topics, problems + more_problems + more_lost, notes + more_notes
     planned.changes += topics
     errors = {str(change.left_undone): change.left_undone for change in planned.changes if change.left_undone}
-    return Report(
-        planned, dry_run, list(map(Problem, [*errors.values(), *problems])), notes=_notes(context, planned, count)
-    )
+    notes += _notes(context, planned, count)
+    return Report(planned, dry_run, list(map(Problem, [*errors.values(), *problems, *lost])), notes=notes)
 
 
 def _notes(context: Context, plan: Plan, count: int) -> list[str]:

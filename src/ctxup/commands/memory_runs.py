@@ -4,7 +4,6 @@ A run in the journal holds only an id. The texts stay in the memory's history, w
 """
 
 import os
-import time
 from collections.abc import Collection
 from typing import TYPE_CHECKING
 
@@ -21,17 +20,9 @@ def journaled_author(host: Host, command: str) -> Author:
     memory_run = os.urandom(8).hex()
 
     def add_to_journal() -> None:
-        from ctxup.engine.apply import locked
-        from ctxup.engine.journal import Journal, Run, recover
+        from ctxup.engine.apply import record_run
 
-        with locked(host.state_dir):
-            recover(host.state_dir)
-            journal = Journal(host.state_dir)
-            journal.folder.mkdir(mode=0o700, exist_ok=True)
-            now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
-            run = Run(journal.next_number(), now, command, [], {}, {}, memory_run=memory_run)
-            run.save(journal.path_of(run.number))
-            journal.trim()
+        record_run(host.state_dir, command, memory_run=memory_run)
 
     return Author(f"ctxup {command}", memory_run, add_to_journal)
 

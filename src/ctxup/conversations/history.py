@@ -139,6 +139,19 @@ class History:
 
     # The index and the editors' files together
 
+    def deleted_by_editor(self, conversations: Sequence[Conversation]) -> list[Conversation]:
+        """Returns those of which no transcript is left."""
+        missing = {each.key: each for each in conversations}
+        for source in self.sources.newest_first():
+            if not missing:
+                break
+            progress = self._index.progress(source.key)
+            if progress.id:
+                missing.pop((progress.editor, progress.id), None)
+            elif found := self.sources.glance(source, None):
+                missing.pop(found.key, None)
+        return [each for each in missing.values() if each.editor not in self.sources.unreadable]
+
     def recent(
         self, seconds: float = UNLIMITED, since: float = 0, has_enough: Callable[[], bool] = lambda: False
     ) -> Iterator[Conversation]:

@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from ctxup.base import disk, locks
 from ctxup.base.errors import CtxupError
@@ -102,7 +103,7 @@ def _carry_out(plan: Plan) -> None:
     choices = patched(receipt.choices, plan.choices)
     run = Run(
         number=Journal(receipt.state_dir).next_number(),
-        time=time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
+        time=_now(),
         command=plan.command,
         files=[],
         choices=plan.choices,
@@ -255,3 +256,18 @@ def _overwrite(descriptor: int, content: bytes, padding: bytes) -> None:
 def _write_all(descriptor: int, data: bytes) -> None:
     while data:
         data = data[os.write(descriptor, data) :]
+
+
+def record_run(state_dir: Path, command: str, **what_it_does: Any) -> None:
+    """Adds a run whose changes are not the engine's to the journal. `what_it_does` are fields of `Run`."""
+    with locked(state_dir):
+        recover(state_dir)
+        journal = Journal(state_dir)
+        journal.folder.mkdir(mode=0o700, exist_ok=True)
+        run = Run(journal.next_number(), _now(), command, [], {}, {}, **what_it_does)
+        run.save(journal.path_of(run.number))
+        journal.trim()
+
+
+def _now() -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())

@@ -7,6 +7,7 @@ records the part that happened. Every step of that can safely be repeated.
 
 import contextlib
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -106,6 +107,9 @@ class Run:
     """The files in which `undo` did not find what this run wrote."""
     memory_run: str = ""
     """For a `memory` command, which has no `files`: the id of its changes in the memory's history."""
+    forgot: Sequence[tuple[str, str, str]] = ()
+    allowed: Sequence[tuple[str, str, str]] = ()
+    """For `conversations forget`, which has no `files` either: each conversation's editor, id and repository."""
 
     @property
     def can_be_undone(self) -> bool:
@@ -139,6 +143,8 @@ class Run:
                 undone=None if stored["undone"] is None else tuple(stored["undone"]),
                 waiting=tuple(stored["waiting"]),
                 memory_run=stored.get("memory_run", ""),
+                forgot=list(map(tuple, stored.get("forgot", ()))),
+                allowed=list(map(tuple, stored.get("allowed", ()))),
             )
 
         return _RUN.load(path, build)

@@ -63,11 +63,8 @@ class Repeats:
             for phrase in {" ".join(words[start : start + count]) for start in range(len(words))}:
                 if len(phrase) < shortest:
                     continue
-                edges = {
-                    0,
-                    len(phrase),
-                    *(edge for sign in re.finditer("[^A-Za-z0-9]", phrase) for edge in sign.span()),
-                }
+                signs = re.finditer("[^A-Za-z0-9]", phrase)
+                edges = {0, len(phrase), *(edge for sign in signs for edge in sign.span())}
                 # A value may follow a short option without a space, as in `-pX`.
                 starts = edges | {2} if phrase.startswith("-") else edges
                 yield from (phrase[start : start + n] for start in starts for n in lengths if start + n in edges)

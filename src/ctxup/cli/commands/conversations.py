@@ -191,6 +191,7 @@ def forget(
       ctxup conversations forget --all --all-projects
       ctxup conversations forget --undo 2389d682
     """
+    from ctxup.commands.conversation_runs import set_forgotten
     from ctxup.conversations.history import named
 
     if bool(ids) == everything:
@@ -201,18 +202,18 @@ def forget(
             # Forgetting one for the second time is no mistake.
             among = known if undo else [*known, *history.forgotten()]
             fix = "--undo is only for one that was forgotten." if undo else _HOW_TO_FIND
-            known = list({named(each, among, fix): None for each in ids})
+            known = list(dict.fromkeys(named(each, among, fix) for each in ids))
         described = [_described(history, each) for each in known]
         only_here = [] if undo else [each for each in known if each.source and not each.resume_command]
         if not which.dry_run and known:
             refuse_sudo(session.host)
             _confirm_loss(session, only_here)
-            (history.allow_again if undo else history.forget)(known)
+            set_forgotten(session.host, history, known, forgotten=not undo)
         _warn_of_unread(session, history)
     verb = (("Forgot", "Would forget"), ("Allowed", "Would allow"))[undo][which.dry_run]
     session.say(f"{verb} {plural(len(known), 'conversation')}{' again' if undo else ''}.")
     if known and not undo:
-        session.say(("The editors' own files stay. While they do, --undo takes this back.", "dim"))
+        session.say(("The editors' own files stay. While they do, `ctxup undo` takes this back.", "dim"))
     return _finish(session, dry_run=which.dry_run, conversations=described)
 
 
