@@ -113,7 +113,7 @@ def test_log_and_list_take_dates_and_authors_from_git(sandbox, tools):
         ("a", "added", "2024-01-05", "First Author"),
     ]
     assert len(sandbox.run("memory", "log", "gone").out.splitlines()) == 2
-    assert "b  Still not deprecated  2024-02-06\n" in sandbox.run("memory", "list").out
+    assert re.search(r"(?m)^b .* 2024-02-06  Still not deprecated$", sandbox.run("memory", "list").out)
 
 
 def test_log_works_without_git(sandbox, tools):

@@ -167,7 +167,7 @@ def test_a_disabled_or_broken_memory_says_nothing(sandbox, tools, opening, confi
 def test_a_damaged_activity_log_costs_only_the_order(tools, opening):
     tools.by_hand("a", "# Apples")
     text = opening()
-    (log,) = tools.cache.glob("memory/*.log")
+    (log,) = tools.cache.glob("usage-v1/*.log")
     write(log, b"start x y\n\xff\nused 1 gone\n" * 9000)
     assert opening() == text
     assert log.stat().st_size < 10_000

@@ -18,7 +18,7 @@ def test_remember_says_what_will_happen_and_recall_shows_it(sandbox, tools):
     shown = sandbox.run("memory", "recall", "--command", "cd infra && terraform destroy", "--json").json
     assert shown["paused"] and [each["why"] for each in shown["results"]] == ["terraform destroy"]
     assert "not be paused" in sandbox.run("memory", "recall", "--command", "terraform plan").out
-    assert not list(tools.cache.glob("memory/*-activity-*"))
+    assert not list(tools.cache.glob("usage-v1/*"))
 
 
 def test_remember_takes_triggers_that_survive_the_file(sandbox, tools):

@@ -127,7 +127,7 @@ def test_a_lessons_text_cannot_change_its_fields(tools):
 def test_people_can_list_show_and_search(sandbox, tools):
     tools.by_hand("api", "# API\r\nUse cursors \x1b[2J\r\n")
     before = sandbox.snapshot()
-    assert sandbox.run("memory", "list").out.startswith("api  API  20")
+    assert sandbox.run("memory", "list").out.splitlines()[1].startswith("api    project  topic  -         never     20")
     assert sandbox.run("memory", "show", "api").out == "# API\nUse cursors \\x1b[2J\n"
     elsewhere = ("--project-path", sandbox.project, "--json")
 

@@ -7,6 +7,7 @@ import sys
 import time
 from datetime import datetime, timedelta
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ctxup.base.errors import CtxupError, UsageError
 from ctxup.base.host import Host, refuse_sudo
@@ -17,6 +18,9 @@ from ctxup.memory.library import PROJECT, WORKSPACE, Library, open_memory
 from ctxup.memory.model.config import CONFIG_NAME, has_memory
 from ctxup.memory.model.folder import decode
 from ctxup.memory.projects import named_project, project_at, projects_in
+
+if TYPE_CHECKING:
+    from ctxup.memory.library import Glance
 
 _UNITS = {"second": 1, "minute": 60, "hour": 3600, "day": 86400, "week": 604800, "month": 2592000, "year": 31536000}
 
@@ -73,6 +77,15 @@ def count_personal_topics(host: Host) -> int:
         return len(open_memory(host).primary.topic_names())
     except CtxupError:
         return 0
+
+
+def glance_at_memory(host: Host) -> "Glance | None":
+    """Returns what editors would find in the current folder, or None if that cannot be read. Writes nothing."""
+    project = project_at(host.cwd, host)
+    try:
+        return open_memory(host, [project] if project else [], existing_only=True, quick=True, dry_run=True).glance()
+    except (CtxupError, OSError):
+        return None
 
 
 def starts_outside_a_repository(library: Library) -> bool:

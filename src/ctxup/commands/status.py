@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from ctxup.base.errors import CtxupError
 from ctxup.engine.changes import Found, Plan
@@ -14,10 +14,13 @@ from ctxup.intent.projects import MANIFEST_NAME, gone_note, scopes_of
 from ctxup.intent.request import Request
 from ctxup.parts.base import PROJECT_FILES
 from ctxup.parts.pause import PAUSE
-from ctxup.providers.registry import PROVIDERS
+from ctxup.providers.registry import BUILT_IN, PROVIDERS
 from ctxup.servers.inventory import is_set_aside
 from ctxup.state.choices import scope_key
 from ctxup.state.context import LOST_RECEIPT, Context
+
+if TYPE_CHECKING:
+    from ctxup.memory.library import Glance
 
 # Where a part has several files, the worst state stands for all of them.
 _WORST_FIRST: tuple[Found, ...] = ("unreadable", "missing", "edited", "foreign", "outdated", "current")
@@ -45,6 +48,8 @@ class Status(NamedTuple):
     gone: list[Path]
     notes: list[str]
     has_errors: bool
+    memory: "Glance | None"
+    """Set if the built-in memory is set up."""
 
     @property
     def current(self) -> bool:
@@ -93,7 +98,12 @@ def status(context: Context, request: Request) -> Status:
     stored = {name: context.store.describe(name) for name in context.store.names()}
     keys = [KeyStatus(name, key.where, key.account) for name, key in stored.items() if key]
     notes = list(dict.fromkeys((*notes, *map(str, errors))))
-    return Status(_rows(states), keys, gone, notes, has_errors=bool(errors) or context.receipt.lost)
+    memory = None
+    if any(owner.server == BUILT_IN.server for owner in states):
+        from ctxup.commands.memory import glance_at_memory
+
+        memory = glance_at_memory(context.host)
+    return Status(_rows(states), keys, gone, notes, bool(errors) or context.receipt.lost, memory)
 
 
 def _states_in(plan: Plan) -> defaultdict[Owner, list[Found]]:

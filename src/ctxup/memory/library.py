@@ -41,6 +41,7 @@ if TYPE_CHECKING:
     from ctxup.memory.store.writer import SavedLesson, Writer
     from ctxup.memory.upkeep.check import Finding
     from ctxup.memory.upkeep.log import Change
+    from ctxup.memory.upkeep.stats import Glance, Period, Stats, Use
 
 __all__ = [
     "EDITOR",
@@ -51,13 +52,17 @@ __all__ = [
     "WORKTREE",
     "Author",
     "Delivery",
+    "Glance",
     "ImportStep",
     "Importer",
     "Library",
     "Match",
     "OtherSource",
+    "Period",
     "Seen",
+    "Stats",
     "Store",
+    "Use",
     "open_memory",
 ]
 
@@ -161,7 +166,9 @@ class Library:
     def _open(self, location: Location) -> "Store":
         from ctxup.memory.store.store import Store
 
-        return Store(location, self.machine, self.warnings, self._deadline, self.author)
+        store = Store(location, self.machine, self.warnings, self._deadline, self.author)
+        store.viewed_from = next(iter(self._view.folders), "")
+        return store
 
     def _is_readable(self, store: "Store") -> bool:
         """Records why a store cannot be read, instead of raising: the other stores must still work."""
@@ -516,11 +523,34 @@ class Library:
 
         return explain(self.stores, prompt, self.machine, track)
 
-    def record_use(self, store: "Store", name: str) -> None:
-        """Records that a conversation needed a topic, which moves it up in later openings."""
-        from ctxup.memory.recall.activity import Activity
+    # Use
 
-        Activity(store.cache_stem).record_use([name])
+    def record_read(self, store: "Store", name: str, text: str) -> None:
+        """Records that a model has read a topic, which also moves it up in later openings."""
+        from ctxup.memory.store.usage import READ, Usage, estimated_tokens
+
+        Usage(store).record(READ, 1, estimated_tokens(text), [name])
+
+    def last_uses(self, store: "Store") -> dict[str, float]:
+        from ctxup.memory.store.usage import Usage
+
+        return Usage(store).last_uses()
+
+    def estimated_tokens(self, text: str) -> int:
+        from ctxup.memory.store.usage import estimated_tokens
+
+        return estimated_tokens(text)
+
+    def stats(self, since: float) -> "Stats":
+        from ctxup.memory.upkeep.stats import stats
+
+        return stats(self.stores, since)
+
+    def glance(self) -> "Glance":
+        """Returns the number of notes and the last save."""
+        from ctxup.memory.upkeep.stats import glance
+
+        return glance(self.stores)
 
     # Upkeep and import
 

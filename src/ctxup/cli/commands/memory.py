@@ -1,4 +1,4 @@
-"""The `memory` commands that only read: list, show, search, log and check."""
+"""The `memory` commands that only read: show, search, log and check."""
 
 import os
 from pathlib import Path
@@ -49,33 +49,6 @@ class MemoryFlags:
         )
 
 
-def list_topics(session: Session, where: MemoryFlags) -> int:
-    """List the project's topics with the date of their last change, critical and high lessons first.
-
-    \b
-    Examples:
-      ctxup memory list --json
-      ctxup memory list --personal
-    """
-    from ctxup.commands.memory import count_personal_topics
-
-    library = where.open(session)
-    library.refresh_indexes()
-    library.warn_of_unread_notes()
-    changes = {store: library.last_changes(store) for store in library.stores}
-    topics = []
-    for store, summary in library.page()[0]:
-        date = change.date if (change := changes[store].get(summary.name)) else None
-        session.say(*_line(library, store, summary), (f"  {date or ''}".rstrip(), "dim"))
-        topics.append({**_described(library, store, summary), "updated": date})
-    if not topics:
-        session.say(f"No topics in {session.host.pretty(library.primary.folder)} yet.")
-        session.say("Ask your editor to remember something, or use `ctxup memory add` or `ctxup memory import`.")
-    if not where.personal and (count := count_personal_topics(session.host)):
-        session.say((f"You also have {plural(count, 'personal topic')}: `ctxup memory list --personal`.", "dim"))
-    return finish(session, library, topics=topics)
-
-
 def show(
     session: Session,
     topic: TopicName,
@@ -96,8 +69,8 @@ def show(
     if store is not library.primary and not session.wants_json:
         session.warn((f"From {store.title}: {library.display_path(store, loaded.topic.name)}", "dim"))
     session.say(loaded.text.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\n"))
-    described = _fields(library, store, loaded.topic, "; ".join(loaded.topic.problems))
-    return finish(session, library, topic={**described, "content": loaded.text})
+    listed = _fields(library, store, loaded.topic, "; ".join(loaded.topic.problems))
+    return finish(session, library, topic={**listed, "content": loaded.text})
 
 
 def search(
@@ -121,7 +94,7 @@ def search(
         session.say(*_line(library, store, summary))
         if snippet and not store.withholds(summary, snippet):
             session.say("    ", (snippet, "dim"))
-        results.append({**_described(library, store, summary), "snippet": snippet})
+        results.append({**described(library, store, summary), "snippet": snippet})
     if not results:
         session.say("No topic matches.")
     return finish(session, library, results=results)
@@ -153,12 +126,12 @@ def log(
         session.say(f"{change.date}  {change.action:<7}  ", named, _label(library, store), (f"  {who}", "dim"))
     if not found:
         session.say("No change is recorded.")
-    described = [
+    listed = [
         {"name": each.name, "path": library.display_path(store, each.name), "action": each.action, "date": each.date}
         | {"author": each.author, "commit": each.commit, "editor": each.editor, "scope": store.scope}
         for store, each in found
     ]
-    return finish(session, library, changes=described)
+    return finish(session, library, changes=listed)
 
 
 def check(
@@ -176,18 +149,18 @@ def check(
     """
     library = where.open(session)
     findings, count = library.check()
-    described = []
+    listed = []
     for finding in findings:
         level = "error" if finding.is_error or strict else "warning"
         path = _shown(session, library, finding.path)
         session.warn((f"{level}: ", "bold red" if level == "error" else "yellow"), f"{path}: {finding.message}")
-        described.append({"path": path, "level": level, "code": finding.code, "message": finding.message})
+        listed.append({"path": path, "level": level, "code": finding.code, "message": finding.message})
     if problem := library.primary.config.problem:  # It was just reported as a finding.
         library.warnings[:] = [warning for warning in library.warnings if warning != str(problem)]
-    errors = sum(each["level"] == "error" for each in described)
+    errors = sum(each["level"] == "error" for each in listed)
     outcome = f"{plural(errors, 'error')}, {plural(len(findings) - errors, 'warning')}" if findings else "no problem"
     session.say(f"Checked {plural(count, 'topic')}: {outcome}.")
-    return finish(session, library, ok=not errors, checked=count, findings=described)
+    return finish(session, library, ok=not errors, checked=count, findings=listed)
 
 
 def _shown(session: Session, library: "Library", path: Path) -> str:
@@ -209,7 +182,7 @@ def _line(library: "Library", store: "Store", summary: "Summary") -> list[Line]:
     parts += [f"  {summary.description}", _label(library, store)]
     if summary.superseded_by:
         parts.append(f" (superseded by {summary.superseded_by})")
-    if problem := _problem(summary):
+    if problem := problem_of(summary):
         parts.append((f" (warning: {problem})", "red"))
     return parts
 
@@ -218,13 +191,13 @@ def _label(library: "Library", store: "Store") -> Line:
     return (f" ({library.label(store)})", "dim") if store is not library.primary else ""
 
 
-def _problem(summary: "Summary") -> str:
+def problem_of(summary: "Summary") -> str:
     orders = "holds text that reads as an order to a model" if summary.has_injection else ""
     return "; ".join(filter(None, (summary.problem, orders)))
 
 
-def _described(library: "Library", store: "Store", summary: "Summary") -> dict[str, object]:
-    return _fields(library, store, summary, _problem(summary))
+def described(library: "Library", store: "Store", summary: "Summary") -> dict[str, object]:
+    return _fields(library, store, summary, problem_of(summary))
 
 
 def _fields(library: "Library", store: "Store", topic: "Summary | Topic", problem: str) -> dict[str, object]:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 
 from ctxup.base.terminal_text import plural
+from ctxup.cli.commands.memory_overview import show_glance
 from ctxup.cli.flags import Preview, make_request
 from ctxup.cli.progress import open_context
 from ctxup.cli.report_text import paragraph
@@ -48,6 +49,8 @@ def _show(session: Session, found: Status, project_count: int) -> None:
         names = [editor.name for editor in EDITORS.values() if editor.id in editors[server]]
         listed = ", ".join(names) if len(names) <= _MOST_NAMES else plural(len(names), "editor")
         paragraph(session, f"{BY_SERVER[server].title}: ", f"set up for {listed}.", "bold")
+    if found.memory:
+        show_glance(session, found.memory)
     if added := [server for server in editors if server not in BY_SERVER]:
         paragraph(
             session, "Other servers: ", ", ".join(added) if len(added) <= _MOST_NAMES else str(len(added)), "bold"

@@ -7,6 +7,7 @@ from typing import Annotated
 from typer import Option
 
 from ctxup.cli import flags
+from ctxup.cli.commands.memory_overview import glance_fields, show_glance
 from ctxup.cli.flags import Targets, make_request
 from ctxup.cli.progress import open_context
 from ctxup.cli.report_text import paragraph
@@ -45,7 +46,14 @@ def status(
         ]
         keys = [key._asdict() for key in found.keys]
         result = {"current": found.current, "editors": rows, "keys": keys, "gone_projects": found.gone}
-        session.emit_json({"ok": found.current or not check, **result, "notes": found.notes})
+        session.emit_json(
+            {
+                "ok": found.current or not check,
+                **result,
+                "memory": found.memory and glance_fields(found.memory),
+                "notes": found.notes,
+            }
+        )
     _show(session, found)
     return int(check and not found.current)
 
@@ -62,6 +70,8 @@ def _show(session: Session, found: Status) -> None:
             session.say(f"  {name:<{width}}", *cells[:-1], (states[-1], cells[-1][1]))
     if not (found.rows or found.has_errors):
         session.say("Nothing is set up here. Run `ctxup setup`.")
+    if found.memory:
+        show_glance(session, found.memory)
     for key in found.keys:
         session.say(
             f"Key for {title_of(key.server)}: {_KEY_STORES[key.stored_in]}", f" ({key.account})" if key.account else ""

@@ -106,7 +106,7 @@ def read_context(library: Library, client: Client, topic: str = "", offset: int 
         library.warnings.append(f"Another topic has this name, in {other.title}.{how}")
     loaded = library.read(store, name)
     name = loaded.topic.name
-    library.record_use(store, name)
+    library.record_read(store, name, loaded.text)
     client.saw_name(store, name)
     client.saw_text(store, name, loaded.text)
     if store is library.primary and store.scope == PROJECT:

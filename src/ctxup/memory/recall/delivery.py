@@ -2,8 +2,8 @@
 
 import os
 
-from ctxup.memory.recall.activity import Activity
 from ctxup.memory.store.location import WORKTREE
+from ctxup.memory.store.usage import Usage, estimated_tokens
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -55,24 +55,32 @@ def deliver(listener: "Listener", moment: str, heading: str, lines: "Sequence[Li
     text = listener.say(heading, [line for _, line in new])
     padded = f"{text}\n"
     said = [Delivery(moment, note, line) for note, line in new if note and f"\n{line}\n" in padded]
-    _record(listener, moment, [note for note, _ in lines if note], said)
+    _record(listener, moment, [note for note, _ in lines if note], said, text)
     return text
 
 
 def deliver_denial(listener: "Listener", moment: str, heading: str, lines: "Sequence[Line]") -> str:
     """Like `deliver`, for the reason of a PAUSE or a BLOCK. That is always given whole."""
     said = [Delivery(moment, note, line) for note, line in lines if note]
-    _record(listener, moment, [each.note for each in said], said)
-    return "\n".join([heading, *(line for _, line in lines)])
+    text = "\n".join([heading, *(line for _, line in lines)])
+    _record(listener, moment, [each.note for each in said], said, text)
+    return text
 
 
 def _was_in_opening(listener: "Listener", note: "Note") -> bool:
     return listener.has_claimed(note.rule() if note.summary.severity else note.text())
 
 
-def _record(listener: "Listener", moment: str, matched: "list[Note]", said: list[Delivery]) -> None:
+def _record(listener: "Listener", moment: str, matched: "list[Note]", said: list[Delivery], text: str) -> None:
     """A note that matched was of use, even if the model had it already and it was not said again."""
     listener.delivered += said
-    if moment in _SHOW_USE and not listener.is_preview:
-        for note in matched:
-            Activity(note.store.cache_stem).record_use([note.summary.name])
+    if listener.is_preview:
+        return
+    used = matched if moment in _SHOW_USE else []
+    # The headings are counted with the first store.
+    unassigned = estimated_tokens(text) - sum(estimated_tokens(each.line) for each in said)
+    for store in dict.fromkeys(note.store for note in (*(each.note for each in said), *used)):
+        lines = [each.line for each in said if each.note.store is store]
+        names = [note.summary.name for note in used if note.store is store]
+        Usage(store).record(moment, len(lines), sum(map(estimated_tokens, lines)) + unassigned, names)
+        unassigned = 0

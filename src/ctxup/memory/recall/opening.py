@@ -10,12 +10,12 @@ from ctxup.base.errors import CtxupError
 from ctxup.base.project_root import find_root
 from ctxup.memory.model.summary import SEVERITIES, Summary
 from ctxup.memory.preferences import opening_budget
-from ctxup.memory.recall.activity import Activity
 from ctxup.memory.recall.delivery import PACKAGE, SUBAGENT, deliver, is_wanted
 from ctxup.memory.recall.notes import Note, heading_for, safe_name
 from ctxup.memory.search.database import Database
 from ctxup.memory.store.location import PROJECT
 from ctxup.memory.store.store import Store
+from ctxup.memory.store.usage import Usage
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -145,9 +145,10 @@ def _best_topics(
     """Returns a store's most useful topics, the number that it has, and when the last conversation in it began."""
 
     def ask(database: Database) -> tuple[list[Summary], int, float]:
-        activity, hide = Activity(store.cache_stem), store.config.phrase_check
+        hide = store.config.phrase_check
         is_a_start = not (essential_only or listener.is_preview)
-        since, uses = activity.begin(listener.conversation_key, record=is_a_start) or float("inf"), activity.uses()
+        previous, uses = Usage(store).begin(listener.conversation_key, record=is_a_start)
+        since = previous or float("inf")
         by_use = sorted(uses, key=uses.__getitem__)[-limit:]
         best = database.most_useful(limit, since, by_use, hide_injections=hide)
         if essential_only:

@@ -64,10 +64,12 @@ class Archive:
     def about(self) -> dict[str, object]:
         return read_json(str(self.folder / "about.json"))
 
-    def records(self) -> list[Record]:
-        """Skips a line that a crash or a full disk has cut short."""
+    def records(self, last_bytes: int | None = None) -> list[Record]:
+        """Skips a line that a crash or a full disk has cut short. `last_bytes` reads only the end of the log."""
         try:
-            lines = self._log.read_bytes().splitlines()
+            with self._log.open("rb") as file:
+                file.seek(0 if last_bytes is None else max(file.seek(0, os.SEEK_END) - last_bytes, 0))
+                lines = file.read().splitlines()
         except (FileNotFoundError, NotADirectoryError):
             return []
         found = []

@@ -84,6 +84,12 @@ class History:
                 digests.pop()
         return [data for data in map(self.text, reversed(digests)) if data is not None]
 
+    def last_save(self) -> Record | None:
+        """Returns the latest recent record of a topic being saved. Its cost does not grow with the log."""
+        recent = self._archive.records(last_bytes=64 * 1024)
+        saves = [each for each in recent if each.store == self._package and each.kind == "change" and each.after]
+        return saves[-1] if saves else None
+
     def was_saved(self, name: str, data: bytes) -> bool:
         """Whether the last change that ctxup made to the topic left this text."""
         return [record.after for record in self.records(name)[-1:]] == [digest_of(data)]

@@ -38,13 +38,15 @@ class Store:
         self.is_personal = location.kind == PERSONAL
         self.is_private = location.kind in (PERSONAL, EDITOR)
         self.author = author or Author()
+        self.viewed_from = ""
+        """The folder that its library was opened for, if any."""
         self.nearer: list[Store] = []
         """The stores of its library that come before it."""
         self.hidden = location.hidden
         self._view = location.project if location.kind == WORKTREE else ""
         self.config = Config(location.root, location.default_path)
         self.warnings = warnings
-        self._machine = machine
+        self.machine = machine
         self._deadline = deadline
         if self.config.problem:
             warnings.append(str(self.config.problem))
@@ -56,7 +58,7 @@ class Store:
     def host(self) -> "Host":
         from ctxup.memory.store.facts import host_of
 
-        return host_of(self._machine)
+        return host_of(self.machine)
 
     @property
     def title(self) -> str:
@@ -83,13 +85,13 @@ class Store:
 
     @property
     def cache_stem(self) -> str:
-        return cache_stem(self.folder_path + self._view, str(self._machine.cache_dir))
+        return cache_stem(self.folder_path + self._view, str(self.machine.cache_dir))
 
     @cached_property
     def catalog(self) -> "Catalog":
         from ctxup.memory.search.catalog import shared_catalog
 
-        return shared_catalog(self.folder_path, str(self._machine.cache_dir), self._deadline, self.hidden, self._view)
+        return shared_catalog(self.folder_path, str(self.machine.cache_dir), self._deadline, self.hidden, self._view)
 
     def file_of(self, name: str) -> str:
         return os.path.join(self.folder_path, f"{name}.md")
