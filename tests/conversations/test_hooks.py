@@ -159,3 +159,18 @@ def test_with_the_setting_off_a_hook_imports_reads_and_stores_nothing(sandbox, e
     assert "ctxup.memory.library" in result.err
     assert "ctxup.conversations" not in result.err and REQUEST not in result.out
     assert not (sandbox.data / "conversations").exists()
+
+
+def test_a_prompt_indexes_its_own_conversation_even_if_the_listing_runs_out_of_time(
+    sandbox, on, hook, listed, monkeypatch
+):
+    monkeypatch.setattr("ctxup.conversations.sources.Sources.newest_first", lambda *_: [])
+    claude = Claude(sandbox).task()
+    hook("prompt", "Thanks", conversation=claude.id, editor="claude", transcript_path=str(claude.path))
+    assert [each["id"] for each in listed("--dry-run")] == [claude.id]
+
+
+def test_a_conversation_beyond_the_newest_few_is_found_by_its_id(sandbox, on, listed):
+    oldest, *_ = [Claude(sandbox, age=9000 - number).user(f"Task {number}") for number in range(40)]
+    listed()
+    assert "> Task 0" in sandbox.run("handoff", oldest.id).out

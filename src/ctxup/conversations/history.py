@@ -92,9 +92,9 @@ class History:
         """Indexes all that is new, in every repository, since the editors delete their files in every one."""
         self._indexer.update(self.sources.newest_first(), track)
 
-    def update_briefly(self, seconds: float, piece_bytes: int) -> None:
-        """Indexes the newest transcripts for about that long."""
-        listed = self.sources.newest_first(seconds / 3)
+    def update_briefly(self, seconds: float, piece_bytes: int, first: str = "") -> None:
+        """Indexes the transcript at the path `first`, and then the newest ones, for about that long."""
+        listed = [*self.sources.at(first), *self.sources.newest_first(seconds / 3)]
         self._indexer.update_until(Deadline(seconds * 2 / 3), listed, piece_bytes)
 
     def conversations(self, limit: int = -1) -> list[Conversation]:
@@ -158,15 +158,22 @@ class History:
         """Yields the conversations, newest first. After `seconds`, or once `has_enough`, only indexed ones."""
         sources = self.sources.newest_first(seconds / 2, self.repository.spellings if self.repository else ())
         self._listed = {source.key: source for source in sources}
-        indexed, tiebreak = self._index.conversations(self._scope, since=since), count()
-        waiting = [(-each.updated, next(tiebreak), each) for each in indexed]
-        heapq.heapify(waiting)
+        indexed, tiebreak = self._index.newest_first(self._scope, since), count()
+        waiting: list[tuple[float, int, Conversation]] = []
+
+        def enqueue(conversation: Conversation | None) -> None:
+            if conversation:
+                heapq.heappush(waiting, (-conversation.updated, next(tiebreak), conversation))
+
+        enqueue(next(indexed, None))
         seen: set[tuple[str, str]] = set()
         deadline, glances = Deadline(seconds / 2), 0
         # No record is newer than its file, so whatever is newer than the next file can be given out.
         for source in [*(each for each in sources if each.modified >= since), None]:
             while waiting and (source is None or -waiting[0][0] >= source.modified):
                 conversation = heapq.heappop(waiting)[2]
+                if not isinstance(conversation, Transcript):
+                    enqueue(next(indexed, None))
                 if conversation.key not in seen and conversation.updated >= since:
                     seen.add(conversation.key)
                     yield conversation
@@ -177,7 +184,7 @@ class History:
             glances += 1
             found = self.sources.glance(source, self._scope.repository)
             if found and not self._index.is_forgotten(found):
-                heapq.heappush(waiting, (-found.updated, next(tiebreak), found))
+                enqueue(found)
 
     def latest(
         self,

@@ -15,6 +15,7 @@ from ctxup.conversations.model import ANSWER, COMMAND, EDIT, PLAN, PROMPT, SUMMA
 
 FORMAT = 1
 INDEX_FOLDER = "conversations"
+_FIRST_FEW = 30
 
 _TABLES = (
     """CREATE TABLE conversations (
@@ -106,6 +107,14 @@ class Index:
         return list(
             map(_conversation, self._rows(f"{query} ORDER BY updated DESC LIMIT ?", *scope.values, since, limit))
         )
+
+    def newest_first(self, scope: Scope, since: float) -> Iterator[Conversation]:
+        """Like `conversations`, but cheap for a caller that stops after the first few."""
+        first = self.conversations(scope, _FIRST_FEW, since)
+        yield from first
+        if len(first) == _FIRST_FEW:
+            given = {each.key for each in first}
+            yield from (each for each in self.conversations(scope, since=since) if each.key not in given)
 
     def without_request(self, scope: Scope) -> list[Conversation]:
         """Those that are never listed, because no prompt was found in them."""

@@ -102,8 +102,11 @@ class Source:
         self.size = size
         self.session = session
         self.key = f"{path}{self.SEPARATOR}{session}" if session else path
-        self.stamp = f"{modified!r} {size}"
+
+    @property
+    def stamp(self) -> str:
         """Changes whenever the editor writes to it."""
+        return f"{self.modified!r} {self.size}"
 
 
 class Transcript(Conversation):

@@ -40,7 +40,7 @@ def recall(turn: Turn, said: str) -> str:
 def _keep_up(turn: Turn) -> None:
     """Gives the index a moment. If another ctxup is writing to it, this does not wait."""
     with contextlib.suppress(CtxupError), open_history(turn.machine, None, lock_seconds=0.01) as history:
-        history.update_briefly(_UPDATE_SECONDS, _UPDATE_PIECE_BYTES)
+        history.update_briefly(_UPDATE_SECONDS, _UPDATE_PIECE_BYTES, first=turn.details.transcript)
 
 
 def _at_start(turn: Turn, history: History, said: str) -> str:

@@ -1,6 +1,7 @@
 """Finds the editors' transcripts, and tells which repository each belongs to."""
 
 import os
+import re
 import sys
 import time
 from collections.abc import Iterator, Mapping, Sequence
@@ -10,7 +11,7 @@ from itertools import islice
 from ctxup.base.project_root import common_git_dir, find_root, git_dir, worktrees
 from ctxup.conversations.model import Source, Transcript
 from ctxup.conversations.readers import reader_of
-from ctxup.conversations.readers.base import ONLY_THE_HEADER, Reader
+from ctxup.conversations.readers.base import ONLY_THE_HEADER, Reader, file_source
 from ctxup.editors.transcripts import TRANSCRIPTS
 
 UNLIMITED = float("inf")
@@ -88,17 +89,28 @@ class Sources:
     def newest_first(self, seconds: float = UNLIMITED, checkouts: Sequence[str] = ()) -> list[Source]:
         """Lists for at most `seconds`. The editors take turns, so that the limit never cuts off a whole editor."""
         found: list[Source] = []
-        listings = [self._listing(reader_of(editor), checkouts) for editor in self.folders]
-        deadline = Deadline(seconds)
-        while listings:
-            for listing in list(listings):
-                batch = list(islice(listing, 50))
+        listings = {reader: self._listing(reader, checkouts) for reader in map(reader_of, self.folders)}
+        deadline, turns = Deadline(seconds), list(listings)
+        while turns:
+            for reader in turns:
+                batch = list(islice(listings[reader], 50))
                 found += batch
                 if not batch:
-                    listings.remove(listing)
+                    del listings[reader]
+            # An editor that lists by time has given its newest. Another's may still be to come.
+            turns = [reader for reader in listings if not reader.names_files_by_time] or list(listings)
             if deadline.has_passed:
                 break
         return sorted(found, key=lambda source: source.modified, reverse=True)
+
+    def at(self, path: str) -> Iterator[Source]:
+        """Yields the transcript at this path, if it is one that a full listing would have."""
+        for editor, folder in self.folders.items():
+            if path.startswith(folder + os.sep):
+                steps, pattern = path.removeprefix(folder + os.sep).split(os.sep), reader_of(editor).pattern
+                is_listed = len(steps) == len(pattern) and ".." not in steps and all(map(re.fullmatch, pattern, steps))
+                if is_listed and (source := file_source(editor, path)):
+                    yield source
 
     def _listing(self, reader: Reader, checkouts: Sequence[str]) -> Iterator[Source]:
         try:

@@ -6,7 +6,6 @@ import re
 from collections.abc import Iterable, Iterator, Set
 from functools import lru_cache
 from itertools import combinations
-from pathlib import Path
 
 from ctxup.base.own_folders import data_folder
 from ctxup.secrets.recognition import MASK, fingerprint, names_a_secret
@@ -83,13 +82,13 @@ class KnownKeys:
         return text
 
 
-def known_keys(state_dir: str | Path) -> KnownKeys:
+def known_keys(state_dir: str | os.PathLike[str]) -> KnownKeys:
     """Reads the key store's files, again whenever they have changed. A damaged file is skipped."""
     folders = (data_folder(state_dir), state_dir)  # Format 1 lay in the state folder.
     return _read(file_stamps(os.path.join(each, name) for each in folders for name in (CREDENTIALS_FILE, SECRETS_FILE)))
 
 
-def file_stamps(paths: Iterable[str | Path]) -> Stamps:
+def file_stamps(paths: Iterable[str | os.PathLike[str]]) -> Stamps:
     """A value that changes whenever one of these files does."""
     stamps = []
     for path in paths:
@@ -106,7 +105,8 @@ def _read(stamps: Stamps) -> KnownKeys:
     texts, fingerprints, of_other_servers, not_named, named = (set[str]() for _ in range(5))
     for path, *_ in stamps:
         try:
-            stored = json.loads(Path(path).read_bytes())
+            with open(path, "rb") as file:  # The start hook has no time to import pathlib.
+                stored = json.load(file)
             texts |= {key["key"] for key in stored["keys"].values() if len(key.get("key", "")) >= _SHORTEST}
             fingerprints |= {key["fingerprint"] for key in stored["keys"].values() if not key.get("key")}
             fingerprints |= set(stored["retired"])

@@ -1,6 +1,7 @@
 """Reads the parts of a message that many editors have in common: text, tool calls and their results."""
 
 import re
+from functools import cached_property
 
 from ctxup.conversations.model import (
     ANSWER,
@@ -63,10 +64,18 @@ class Tools:
 
     def __init__(self, protocol_id: str, **more: tuple[str, ...]) -> None:
         """`more` has tools, by kind, that the editor records under other names than it gives to hooks."""
-        known = load_protocol(protocol_id).tools
-        self._parser = HookProtocol()
-        self._parser.tools = {kind: (*known.get(kind, ()), *more.get(kind, ())) for kind in (event.SHELL, event.EDIT)}
-        self._names = {name.lower() for names in self._parser.tools.values() for name in names}
+        self._protocol_id, self._more = protocol_id, more
+
+    @cached_property
+    def _parser(self) -> HookProtocol:
+        """Loaded late, since a hook lists every editor's transcripts and reads few of them."""
+        known, parser = load_protocol(self._protocol_id).tools, HookProtocol()
+        parser.tools = {kind: (*known.get(kind, ()), *self._more.get(kind, ())) for kind in (event.SHELL, event.EDIT)}
+        return parser
+
+    @cached_property
+    def _names(self) -> set[str]:
+        return {name.lower() for names in self._parser.tools.values() for name in names}
 
     def add_call(self, transcript: Transcript, key: str, name: str, arguments: Record) -> None:
         name = name.lower()
