@@ -12,7 +12,7 @@ from ctxup.engine import journal, receipt
 from ctxup.installer import record
 from ctxup.intent import manifest
 from ctxup.memory.presence import UNCOMMITTED_FOLDER
-from ctxup.memory.store import archive
+from ctxup.memory.store import archive, usage
 from ctxup.providers.rule_text import RULES_VERSION
 from ctxup.secrets.server_secrets import SecretStore
 from ctxup.secrets.store import CredentialStore
@@ -53,6 +53,7 @@ def test_the_stored_formats_have_the_versions_in_the_code():
         "conversations/index.db": index.FORMAT,
         f"{archive.FOLDER}/": 2,
         f"{UNCOMMITTED_FOLDER}/": 1,
+        f"{usage.FOLDER}/": 1,
         "ctxup.toml": manifest.VERSION,
         "ctxup-install.json": record.SCHEMA_VERSION,
     }
