@@ -2,7 +2,7 @@
 
 import pytest
 
-from ctxup.memory.model.bans import banned_commands
+from ctxup.memory.model.bans import banned_commands, may_ban
 
 ENGLISH = """
 Never run `terraform destroy`.                                          => terraform destroy
@@ -163,6 +163,7 @@ CASES = [line.split("=>") for line in (ENGLISH + PORTUGUESE + SPANISH).splitline
 @pytest.mark.parametrize(("text", "expected"), CASES, ids=[text.strip() for text, _ in CASES])
 def test_only_a_plain_ban_gives_triggers(text, expected):
     assert " | ".join(banned_commands(text.strip())) == expected.strip()
+    assert may_ban(text) or not expected.strip()
 
 
 def test_a_list_below_a_ban_belongs_to_it():

@@ -36,6 +36,7 @@ COMMANDS = {
     "memory move": Listing("memory_edit:move", SET_UP),
     "memory pin": Listing("memory_edit:pin", SET_UP),
     "memory unpin": Listing("memory_edit:unpin", SET_UP),
+    "memory review": Listing("memory_review:review", SET_UP),
     "memory import": Listing("memory_import:import_notes", SET_UP),
     "memory log": Listing("memory:log", SET_UP),
     "memory stats": Listing("memory_overview:stats", SET_UP),

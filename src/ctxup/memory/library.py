@@ -26,6 +26,7 @@ from ctxup.memory.store.location import (
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
+    from pathlib import Path
 
     from ctxup.formats.blocks import Markers
     from ctxup.memory.importers.planner import Importer, ImportStep, OtherSource
@@ -35,6 +36,8 @@ if TYPE_CHECKING:
     from ctxup.memory.recall.delivery import Delivery
     from ctxup.memory.recall.listener import Listener
     from ctxup.memory.recall.prompt import Explanation, Match
+    from ctxup.memory.review.finding import ReviewFinding
+    from ctxup.memory.review.review import Review
     from ctxup.memory.search.semantic import SemanticSearch, Track
     from ctxup.memory.store.location import AnyPath, UserFolders
     from ctxup.memory.store.store import Store
@@ -59,6 +62,8 @@ __all__ = [
     "Match",
     "OtherSource",
     "Period",
+    "Review",
+    "ReviewFinding",
     "Seen",
     "Stats",
     "Store",
@@ -585,3 +590,14 @@ class Library:
         from ctxup.memory.importers.planner import apply
 
         return apply(steps)
+
+    def review(self, user_rules: "Sequence[Path]", own_blocks: "Sequence[Markers]") -> "Review":
+        """Returns the review of these stores. `Review` describes the arguments."""
+        from ctxup.memory.review.review import Review
+
+        def store_at(folder: str) -> "Store":
+            return self.primary_of(PROJECT, [folder])
+
+        personal = next((store for store in self.stores if store.is_personal), None) or self.personal_store
+        wanted = None if self.scope == WORKSPACE else personal
+        return Review(self.stores, wanted, store_at, user_rules, own_blocks, dry_run=self.dry_run)

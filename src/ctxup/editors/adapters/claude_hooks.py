@@ -15,6 +15,7 @@ class ClaudeProtocol(HookProtocol):
         "CLAUDE.local.md",
         ".claude/CLAUDE.md",
         ".claude/rules/*.md",
+        "~/.claude/CLAUDE.md",
     )
     loads_nested_rules = True
     follows_imports = True

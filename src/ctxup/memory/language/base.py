@@ -89,5 +89,9 @@ class Language:
     """What a user says to have an earlier conversation's task carried on."""
     go_on_fillers = ""
     """The words that may stand around such a phrase without naming a task. None of them negates it."""
+    lasting_rule = ""
+    """A regular expression for a sentence of the user's that states a rule for later conversations too."""
+    one_off = ""
+    """One for the words that limit a sentence to the task in hand."""
     bans: type[BanWords] | None = None
     """With these, a lesson in this language gets its `commands` from its wording."""

@@ -73,6 +73,12 @@ class _Bans(BanWords):
 
 class English(Language):
     bans = _Bans
+    lasting_rule = (
+        r"(?:^\W*|[,:;-] |\b(?:please|and|but|also|(?:you|we) (?:should|must)|to|we) )"
+        r"(?:never|always|don'?t ever|do not ever) (?!mind|been|the\b|an?\b|get\b|got|seen|saw|\w+(?:ed|[^s]s|ing)\b)\w"
+        r"|\b(?:from now on|going forward|in (?:the )?future,|for future reference)|^(?:please )?remember(?: that|:)"
+    )
+    one_off = r"\b(?:yet|for now|right now|this time|today|for this (?:task|one|change|pr|test))\b"
     stop_words = """
     a about above after again all also am an and any anything are aren as at be because been before being both but by
     can cannot could couldn d did didn do does doesn doing don done each else even ever every for from get give go going

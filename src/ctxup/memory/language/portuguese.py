@@ -76,6 +76,13 @@ class _Bans(BanWords):
 
 class Portuguese(Language):
     bans = _Bans
+    lasting_rule = (
+        r"(?:^\W*|[,:;-] |\b(?:favor|e|mas|deve) )(?:nunca|sempre|jamais) (?:mais )?"
+        r"(?:use|usa|usar|rode|execute|faca|crie|edite|altere|escreva|responda|adicione|coloque|pergunte|apague|mexa)\b"
+        r"|\b(?:de agora em diante|daqui (?:em diante|p(?:a?ra) (?:a )?frente)|a partir de (?:agora|hoje))\b"
+        r"|^lembre(?:-se)? (?:de )?que\b"
+    )
+    one_off = r"\b(?:ainda|por enquanto|por agora|desta vez|dessa vez)\b"
     stemmer = "portuguese"
     letters = "ãõçâêôàáéíóú"
     stop_words = """

@@ -65,6 +65,12 @@ class _Bans(BanWords):
 
 class Spanish(Language):
     bans = _Bans
+    lasting_rule = (
+        r"(?:^\W*|[,:;-] |\b(?:favor|y|pero|debes) )(?:nunca|siempre|jamas) (?:mas )?"
+        r"(?:usa|uses|ejecuta|ejecutes|haz|hagas|crea|crees|edites|cambies|escrib[ea]s?|responde|pregunta|borres)\b"
+        r"|\b(?:de (?:ahora|aqui) en adelante|a partir de (?:ahora|hoy))\b|^recuerda que\b"
+    )
+    one_off = r"\b(?:todavia|por ahora|de momento|esta vez)\b"
     stemmer = "spanish"
     letters = "ñ¿¡áéíóú"
     stop_words = """

@@ -7,11 +7,18 @@ import re
 import shlex
 
 from ctxup.memory.language.registry import LANGUAGES
+from ctxup.memory.language.words import unaccented
 from ctxup.memory.model.ban_sentence import GIT_OPTIONS, Sentence, Words, before_options, in_code
 from ctxup.memory.model.command_trigger import Commands, CommandTrigger, command_problem
 from ctxup.memory.model.mentions import PACKAGE_MANAGERS, Token, Vocabulary, is_option, sentences
 
 _VOCABULARIES = [Vocabulary(language, language.bans) for language in LANGUAGES if language.bans]
+_CUES = frozenset(
+    max(phrase, key=len) if "not" not in phrase else "not"
+    for vocabulary in _VOCABULARIES
+    for field in ("negations", "contrasts", "preferences", "verdicts")
+    for phrase in vocabulary.phrases[field]
+)
 _MAX_TEXT = 4000
 _MAX_DERIVED = 10
 
@@ -33,6 +40,11 @@ def banned_commands(*texts: str) -> list[str]:
         commands.append(["git", "push", "--force-with-lease"])
     triggers = (_sparing(" ".join(map(_quoted, words)), advised) for words in commands)
     return list(dict.fromkeys(each for each in triggers if not command_problem(each)))[:_MAX_DERIVED]
+
+
+def may_ban(text: str) -> bool:
+    """A quick test for text in bulk. If it is False, `banned_commands` finds nothing."""
+    return not _CUES.isdisjoint(re.findall(r"[a-z']+|[^\x00-\x7f]", unaccented(text)))
 
 
 def _languages_of(found: list[list[Token]]) -> list[Vocabulary]:

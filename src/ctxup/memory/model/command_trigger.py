@@ -30,7 +30,7 @@ class CommandTrigger:
         words = (words_of(text) or []) if len(text) <= MAX_LENGTH else []
         start = next((position for position, word in enumerate(words) if not is_assignment(word)), len(words))
         self._assignments = set(words[:start])
-        self._program = program_name(words[start]) if words[start:] else ""
+        self.program = program_name(words[start]) if words[start:] else ""
         arguments = words[start + 1 :]
         self._present = [part for word in arguments if not word.startswith("!") for part in _parts(word)]
         self._absent = [word[1:] for word in arguments if word.startswith("!")]
@@ -43,7 +43,7 @@ class CommandTrigger:
             return "is a regular expression; give plain words, such as `git push --force`"
         if not words or not self.text.isprintable():
             return "must be the words of one command, with no |, &&, ;, #, redirection or unclosed quote"
-        if not self._program or self._program.startswith(("-", "!")) or set(self._program) & set("*? "):
+        if not self.program or self.program.startswith(("-", "!")) or set(self.program) & set("*? "):
             return "must start with the name of a program"
         if "" in self._absent:
             return "has a ! with no word after it; write it as in `uv sync !--frozen`"
@@ -51,13 +51,13 @@ class CommandTrigger:
 
     def matches(self, commands: "Commands") -> bool:
         keep_text = not _BEFORE_TEXT.isdisjoint(self._present)
-        candidates = commands.of_program(self._program, keep_text=keep_text)
+        candidates = commands.of_program(self.program, keep_text=keep_text)
         return not self.problem and any(self._matches(command, given) for command, given in candidates)
 
     def _matches(self, command: Command, given: set[str]) -> bool:
         # `pytest` alone means the bare program, but `prisma migrate reset` does the same harm under `npx`.
         # So does a script such as `db:reset`, which has no other way to run.
-        if command.in_runner and not self._present and ":" not in self._program:
+        if command.in_runner and not self._present and ":" not in self.program:
             return False
         if not all(_has(given, word) for word in self._present):
             return False

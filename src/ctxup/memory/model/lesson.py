@@ -51,6 +51,8 @@ class Lesson:
     commands: tuple[str, ...] | None = None
     """None if not given. Empty means that it is to have none."""
     paths: tuple[str, ...] | None = None
+    imported_from: str = ""
+    """The rule files that say the same, as `summary.origins` reads them."""
 
     @property
     def heading(self) -> str:
@@ -96,6 +98,7 @@ class Lesson:
             self.keywords,
             None if self.commands is None and not triggers.derived else triggers.commands,
             triggers.paths,
+            self.imported_from,
         )
 
     def text(self) -> str:
@@ -106,6 +109,7 @@ class Lesson:
             "severity": self.severity,
             "category": self.category,
             "keywords": quoted(", ".join(self.keywords)),
+            "imported_from": quoted(self.imported_from),
         }
         lists = {"commands": self.commands, "paths": self.paths}
         sections = {"Trigger": self.trigger, "Impact": self.impact, "Prevention": self.prevention}

@@ -1,6 +1,12 @@
 """What the catalog knows about a topic, which is enough to list or recall it without reading its file."""
 
 SEVERITIES = ("critical", "high", "medium", "low")
+_MAX_ORIGINS = 10
+
+
+def origins(imported_from: str) -> list[str]:
+    """Splits a topic's `imported_from`. A lesson from `memory review` has a `PATH#ANCHOR` for each of its files."""
+    return imported_from.split("; ")[:_MAX_ORIGINS] if imported_from else []
 
 
 class Summary:

@@ -2,6 +2,7 @@
 
 import os
 
+from ctxup.memory.model.summary import origins
 from ctxup.memory.store.location import WORKTREE
 from ctxup.memory.store.usage import Usage, estimated_tokens
 
@@ -45,8 +46,9 @@ def is_wanted(listener: "Listener", note: "Note") -> bool:
         return False
     # For a note from another worktree, the file that counts is this checkout's.
     base = note.store.project if note.store.kind == WORKTREE else note.store.root
-    source = os.path.expanduser(note.summary.imported_from.partition("#")[0].replace("\0", ""))
-    return not (source and listener.loads_rule_file(os.path.normpath(os.path.join(base, source))))
+    sources = origins(note.summary.imported_from.replace("\0", ""))
+    files = (os.path.expanduser(source.partition("#")[0]) for source in sources)
+    return not any(listener.loads_rule_file(os.path.normpath(os.path.join(base, file))) for file in files)
 
 
 def deliver(listener: "Listener", moment: str, heading: str, lines: "Sequence[Line]") -> str:
