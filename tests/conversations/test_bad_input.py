@@ -102,3 +102,9 @@ def test_a_newer_or_damaged_index_is_named_and_left_alone(sandbox, listed):
         assert sandbox.run("conversations", "list", "--json", code=1).json["error"]["code"] == code
         assert findings(sandbox) == [code]
         assert index.read_bytes() == content
+
+
+def test_a_line_of_countless_tiny_values_is_skipped_before_it_fills_the_memory(sandbox):
+    Claude(sandbox).user("First").user([{"type": "text", "text": "Swollen"}, *[{}] * 250_000]).user("Last")
+    shown = sandbox.run("handoff").out
+    assert "First" in shown and "Last" in shown and "Swollen" not in shown

@@ -247,7 +247,6 @@ class History:
             more, was_whole = self._read(earlier)
             entries, is_whole = [*more, *entries], is_whole and was_whole
             chain.append(earlier)
-        self.masker.learn(entries)
         self.title_of(conversation)
         return Handoff(conversation, entries, self.masker, is_whole=is_whole)
 
@@ -267,6 +266,7 @@ class History:
         if source and progress.stamp != source.stamp:
             rest = self._indexer.continued(source, progress)
             is_whole = self.sources.skim(source, rest)
+            self.masker.learn(rest.entries.values())
             entries |= rest.entries
             for key in rest.failures.keys() & entries.keys():
                 entries[key].failure = rest.failures[key]

@@ -29,6 +29,7 @@ LOOKUP = "lookup"
 NO_EXIT_CODE = -1
 """The `failure` of a tool call that was refused or did not finish."""
 
+_KEPT_CHARACTERS = 20_000
 _ROLES = {PROMPT: "user", COMMAND: "tool", EDIT: "tool"}
 
 
@@ -146,7 +147,7 @@ class Transcript(Conversation):
         self.updated = min(self.updated, source.modified or self.updated)
 
     def add(self, key: str, kind: str, text: str) -> None:
-        if text := text.strip():
+        if text := kept_of(text):
             key = _plain_key(key)
             self.entries[key] = Entry(key, kind, text, self.updated)
 
@@ -156,6 +157,11 @@ class Transcript(Conversation):
             self.entries[key].failure = failure
         elif failure:
             self.failures[key] = failure
+
+
+def kept_of(text: str) -> str:
+    """Returns more of a message than is ever stored or shown, but not the megabytes that a pasted log may have."""
+    return text.lstrip()[:_KEPT_CHARACTERS].rstrip()
 
 
 def _plain_key(key: str) -> str:

@@ -52,8 +52,9 @@ _IN_COMMANDS = (
 )
 # Every line on which a secret is named has one of these, in lower case.
 _MAY_NAME_A_SECRET = (
-    r"pass(?!e[ds]\b|ing\b)|pw|secret|token|key|kennwort|senha|contrase|密|口令|パスワード|cred|auth|bearer"
-    r"|identified by|://[^\s:]{0,100}:|(?:curl|http|xh|mysql|mariadb|login|mongosh|redis-cli|sudo).{0,300} -"
+    rf"{_PASSWORD}|bearer |identified by|://[^\s:/]{{0,100}}:\S{{1,200}}@"
+    r"""|(?:pass|pw|secret|token|key|cred|auth)[\w.-]{0,40}["'`*]{0,3}(?:\s{0,40}[:=|\uff1a]| (?:is|for|of) | \S{16})"""
+    r"|(?:curl|https? |xh |mysql|mariadb|sshpass| login|mongosh|redis-cli|sudo).{0,300} --?[a-z]{0,4}[upas]"
 )
 
 _PLACEHOLDER = (

@@ -16,6 +16,7 @@ from typing import Any, BinaryIO
 from ctxup.conversations.model import Source, Transcript
 
 MAX_LINE_BYTES = 8 * 1024 * 1024
+MAX_LINE_VALUES = 400_000
 ONLY_THE_HEADER = 1
 """The `limit` of a reading that only wants to know the folder."""
 UNKNOWN_SHAPE = (LookupError, TypeError, AttributeError, ValueError, OverflowError, RecursionError)
@@ -89,14 +90,20 @@ class LinesReader(Reader):
             file.seek(transcript.position)
             while transcript.position < end:
                 line = file.readline(MAX_LINE_BYTES)
-                # A longer line arrives in pieces, none of which is a record.
-                if len(line) < MAX_LINE_BYTES and self.may_matter(line):
+                if _is_within_limits(line) and self.may_matter(line):
                     with contextlib.suppress(*UNKNOWN_SHAPE):
                         self.take(parse(line), transcript, f"@{transcript.position}")
                 if transcript.is_subagent or (len(line) < MAX_LINE_BYTES and not line.endswith(b"\n")):
                     transcript.is_complete = True  # A half-written last line is read again next time.
                     return
                 transcript.position += len(line)
+
+
+def _is_within_limits(line: bytes) -> bool:
+    """A longer line arrives in pieces, none of which is a record. One of tiny values takes 25 times its size parsed."""
+    return len(line) <= MAX_LINE_VALUES or (
+        len(line) < MAX_LINE_BYTES and sum(map(line.count, b",[{")) <= MAX_LINE_VALUES
+    )
 
 
 def names_in(folder: str) -> list[str]:

@@ -9,7 +9,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 
-from ctxup.conversations.model import ANSWER, EDIT, NO_EXIT_CODE, PROMPT, SUMMARY, Source, Transcript
+from ctxup.conversations.model import ANSWER, EDIT, NO_EXIT_CODE, PROMPT, SUMMARY, Source, Transcript, kept_of
 from ctxup.conversations.readers.base import LinesReader, Record, seconds, string
 from ctxup.conversations.readers.messages import Tools, own_words, text_of
 
@@ -71,7 +71,7 @@ def _failure(item: Record) -> int:
 def _add_once(transcript: Transcript, key: str, kind: str, text: str) -> None:
     """A version that writes both forms of a message writes one right after the other."""
     last = next(reversed(transcript.entries.values()), None)
-    if not (last and (last.kind, last.text) == (kind, text.strip())):
+    if not (last and (last.kind, last.text) == (kind, kept_of(text))):
         transcript.add(key, kind, text)
 
 

@@ -24,6 +24,7 @@ from ctxup.hooks.protocol import HookProtocol, load_protocol
 _INJECTED_TAGS = (
     *("system-reminder", "system_reminder", "hook_context", "session_context", "environment_details"),
     *("ide_opened_file", "ide_selection", "qwen:user-prompt-submit-context"),
+    *("environment_context", "subagent_notification"),
 )
 _ATTACHED_FILES = "--- Content from referenced files ---"
 _TODO_TOOLS = ("todowrite", "todo_write", "write_todos", "update_plan")
