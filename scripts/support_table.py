@@ -19,7 +19,7 @@ from ctxup.base.settings import AuthMode
 from ctxup.editors.base import ConfigFile, Editor, Feature
 from ctxup.editors.registry import EDITORS
 from ctxup.hooks.event import BEFORE_TOOL, EVENTS, PROMPT, START, SUBAGENT
-from ctxup.providers.base import KeyStyle
+from ctxup.secrets.api_key import KeyStyle
 from ctxup.servers.connection import connect
 from ctxup.servers.model import Remote
 from ctxup.servers.spec import Access, Destination

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from ctxup.providers.registry import BUILT_IN, PROVIDERS
+from ctxup.providers.loaded import BUILT_IN
+from ctxup.providers.registry import PROVIDERS
 from support.configs import entry_of
 from support.sandbox import CTXUP, write
 

@@ -9,7 +9,7 @@ import typer
 
 from ctxup.base.host import Host
 from ctxup.cli.app import Application
-from ctxup.providers.registry import DEFAULT
+from ctxup.providers.loaded import DEFAULT
 
 CHECKOUT = Path(__file__).parents[2]
 SOURCE = CHECKOUT / "src" / "ctxup"

@@ -180,6 +180,7 @@ def test_add_loads_only_what_it_needs(sandbox):
     assert adapters == {"claude", "cursor"}
     heavy = {"httpx", "jinja2", "keyring", "mcp", "pydantic", "questionary", "rich", "ruamel", "sqlite3", "tomllib"}
     heavy |= {"ctxup.doctor", "ctxup.intent.check", "ctxup.intent.manifest", "ctxup.parts.registry"}
+    heavy |= {"ctxup.providers.base", "ctxup.parts.entry"}
     heavy |= {"ctxup.secrets.vault", "ctxup.secrets.os_keyring"}
     if sys.platform != "win32":
         heavy |= {"filelock", "logging", "platformdirs"}

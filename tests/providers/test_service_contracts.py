@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from ctxup.net.settings import proxy_for
-from ctxup.providers.registry import DEFAULT
+from ctxup.providers.loaded import DEFAULT
 from support.configs import entry_of, load
 from support.sandbox import Sandbox, write
 from support.standin import StandIn

@@ -1,4 +1,4 @@
-"""Immutable dataclasses that are quick to define.
+"""Dataclasses that are quick to define.
 
 `@dataclass(frozen=True)` compiles six methods for each class whenever the program starts, which adds up to a tenth
 of a short command's time. The classes of `@frozen` share one set of those methods instead.
@@ -19,6 +19,14 @@ def frozen(cls: type[T]) -> type[T]:
     for name, method in shared.items():
         if vars(cls).get(f"__{name}__") is None:
             setattr(cls, f"__{name}__", method)
+    return dataclass(cls, init=False, eq=False, repr=False)
+
+
+@dataclass_transform(eq_default=False, field_specifiers=(field,))
+def mutable(cls: type[T]) -> type[T]:
+    """Does what `@dataclass(eq=False, repr=False)` does, except for `__post_init__`."""
+    cls.__doc__ = cls.__doc__ or cls.__name__
+    setattr(cls, "__init__", _init)  # noqa: B010
     return dataclass(cls, init=False, eq=False, repr=False)
 
 

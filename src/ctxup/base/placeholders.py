@@ -18,6 +18,11 @@ def secret_reference(name: str) -> str:
     return f"{{secret:{name}}}"
 
 
+def label_of(name: str) -> str:
+    """The variable, header or flag that the secret `SERVER/LABEL-ID` was taken from."""
+    return name.partition("/")[2].partition("-")[0]
+
+
 def secrets_named_in(texts: Iterable[object]) -> list[str]:
     return list(dict.fromkeys(name for text in texts if isinstance(text, str) for name in re.findall(_SECRET, text)))
 

@@ -13,10 +13,12 @@ if TYPE_CHECKING:
 class ListedProvider:
     """A provider's names, and the way to its code in `ctxup.providers.ID`."""
 
-    def __init__(self, id: str, *, server: str = "") -> None:
+    def __init__(self, id: str, *, server: str = "", gloss: str = "") -> None:
         self.id = id
         self.server = server or id
         """The name of its entry in editors' files."""
+        self.gloss = gloss
+        """What the help adds to an id that does not explain itself."""
 
     def load(self, submodule: str) -> "ModuleType":
         """Imports `provider` or `hooks` from its package. A provider that is a single module serves as both."""
@@ -30,7 +32,7 @@ class ListedProvider:
 
 LISTED_PROVIDERS = (
     ListedProvider("contextstream"),
-    ListedProvider("local", server="opencontext"),
+    ListedProvider("local", server="opencontext", gloss="built-in memory"),
     ListedProvider("notarium"),
 )
 DEFAULT_PROVIDER = LISTED_PROVIDERS[0]

@@ -45,6 +45,8 @@ class Application:
             help=_HELP,
             no_args_is_help=True,
             pretty_exceptions_enable=False,
+            # Its flags can only come before a command.
+            add_completion=only in (None, "--version") or bool(self._completing_for),
             context_settings={"help_option_names": ["-h", "--help"]},
         )
         app.callback()(self._before_command)

@@ -10,19 +10,17 @@ from typer import Option
 
 from ctxup.base.errors import UsageError
 from ctxup.base.frozen import frozen
+from ctxup.base.provider_list import LISTED_PROVIDERS
 from ctxup.base.settings import Settings
 from ctxup.cli.session import Session
 from ctxup.editors.registry import editor_ids
 from ctxup.intent.request import Request, ScopeOption
-from ctxup.providers.registry import PROVIDERS, provider_named
+from ctxup.providers.registry import provider_named
 from ctxup.secrets.recognition import mask
 
 _WHERE = "Where"
 _MAX_KEY_INPUT = 64 * 1024
-_PROVIDER_NAMES = ", ".join(
-    name if name == provider.title.lower() else f"{name} ({provider.title.lower()})"
-    for name, provider in PROVIDERS.items()
-)
+_PROVIDER_NAMES = ", ".join(f"{each.id} ({each.gloss})" if each.gloss else each.id for each in LISTED_PROVIDERS)
 
 
 ProviderFlag = Annotated[

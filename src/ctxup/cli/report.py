@@ -2,9 +2,8 @@
 
 from typing import Any
 
-from ctxup.base.errors import CtxupError
 from ctxup.cli.flags import Preview
-from ctxup.cli.session import Session
+from ctxup.cli.session import Session, error_json
 from ctxup.commands.execute import Report
 from ctxup.engine.changes import FileChange
 from ctxup.engine.goal import Owner
@@ -36,10 +35,6 @@ def report_json(report: Report, *, ok: bool) -> dict[str, Any]:
         "notes": report.notes,
         "next_steps": report.steps,
     }
-
-
-def error_json(error: CtxupError) -> dict[str, str]:
-    return {"code": error.code, "message": error.cause, "fix": error.fix}
 
 
 def owner_json(owner: Owner | None) -> dict[str, str | None]:

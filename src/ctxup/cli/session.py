@@ -103,3 +103,7 @@ def _write(stream: TextIO, parts: tuple[Line, ...]) -> None:
     from rich.text import Text
 
     Console(file=stream, highlight=False).print(Text.assemble(*styled), soft_wrap=True)
+
+
+def error_json(error: CtxupError) -> dict[str, str]:
+    return {"code": error.code, "message": error.cause, "fix": error.fix}

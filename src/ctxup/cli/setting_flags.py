@@ -6,13 +6,15 @@ from typing import Annotated, Any, Literal
 
 from typer import Option
 
-from ctxup.base.settings import Setting, Settings
-from ctxup.providers.registry import ALL_SETTINGS, owners_of
+from ctxup.base.settings import GENERAL_SETTINGS, Setting, Settings
+from ctxup.providers.registry import PROVIDERS
 
 
 def setting_parameters(command: str) -> Iterator[Parameter]:
     for setting in _settings_of(command):
-        owners = owners_of(setting)
+        owners = (
+            [] if setting in GENERAL_SETTINGS else [each for each in PROVIDERS.values() if setting in each.settings]
+        )
         panel = owners[0].title if len(owners) == 1 else None
         option = Option(setting.flag, metavar=setting.metavar, help=setting.help, rich_help_panel=panel)
         yield _parameter(setting.name, _type_of(setting), option)
@@ -33,7 +35,9 @@ def take_settings(command: str, values: dict[str, Any]) -> Settings:
 
 
 def _settings_of(command: str) -> list[Setting[Any]]:
-    return [setting for setting in ALL_SETTINGS if command in setting.commands]
+    # `add` is the one command with settings that is about no provider.
+    of_providers = () if command == "add" else (setting for each in PROVIDERS.values() for setting in each.settings)
+    return [setting for setting in dict.fromkeys((*GENERAL_SETTINGS, *of_providers)) if command in setting.commands]
 
 
 def _type_of(setting: Setting[Any]) -> Any:

@@ -16,7 +16,8 @@ from ctxup.intent.resolve import rekeying
 from ctxup.parts.key_rotation import rotate_provider_key
 from ctxup.parts.proposal import Messages, Proposal
 from ctxup.providers.base import Provider
-from ctxup.providers.registry import BUILT_IN, DEFAULT, PROVIDERS
+from ctxup.providers.loaded import BUILT_IN, DEFAULT
+from ctxup.providers.registry import PROVIDERS
 from ctxup.secrets.api_key import PLACEHOLDER_KEY, Key
 from ctxup.state.context import Context
 

@@ -23,7 +23,8 @@ from ctxup.intent.projects import current_project
 from ctxup.intent.request import Request
 from ctxup.intent.selection import provider_to_set_up
 from ctxup.providers.base import EntryContext, Provider
-from ctxup.providers.registry import DEFAULT, PROVIDERS
+from ctxup.providers.loaded import DEFAULT
+from ctxup.providers.registry import PROVIDERS
 from ctxup.secrets.api_key import KEY_PLACEHOLDER
 from ctxup.servers.builder import build_entry
 from ctxup.servers.model import Remote

@@ -1,11 +1,12 @@
 """Plans and applies a command's proposal, and reports the result. Every command that writes comes through here."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from ctxup.base.errors import CtxupError
+from ctxup.base.frozen import mutable
 from ctxup.base.host import refuse_sudo
 from ctxup.editors.registry import EDITORS
 from ctxup.engine import planner
@@ -17,9 +18,7 @@ from ctxup.engine.reading import reading_once
 from ctxup.engine.receipt import Receipt
 from ctxup.formats.text import decode_lossy
 from ctxup.parts.base import ENTRY_PART
-from ctxup.parts.hooks import HooksPart
 from ctxup.parts.proposal import Problem, Proposal
-from ctxup.providers.base import Welcome
 from ctxup.secrets.known import CREDENTIALS_FILE, SECRETS_FILE, known_keys
 from ctxup.secrets.recognition import fingerprint
 from ctxup.state.context import LOST_RECEIPT, Context
@@ -27,13 +26,14 @@ from ctxup.state.editor_files import obstacle_to
 
 if TYPE_CHECKING:
     from ctxup.doctor.findings import Verified
+    from ctxup.providers.base import Welcome
 
 Build = Callable[[Context], Proposal]
 SideEffect = Callable[[], list[str]]
 """A change outside the editors' files, such as storing a key. It returns notes for the user."""
 
 
-@dataclass(eq=False, repr=False)
+@mutable
 class Report:
     """What a command did or would do, for the CLI to show as text or JSON."""
 
@@ -46,7 +46,7 @@ class Report:
     verified: list["Verified"] = field(default_factory=list)
     not_loaded: set[Owner] = field(default_factory=set)
     """The entries that their editor will not load. Each has a warning."""
-    welcome: Welcome | None = None
+    welcome: "Welcome | None" = None
     """Set by a setup that has succeeded."""
     importable: list[Path] = field(default_factory=list)
     """The projects in which `memory import` would add something."""
@@ -186,7 +186,7 @@ def _steps_in_editors(context: Context, plan: Plan) -> list[str]:
                 todo.append(f"take {forms} out of {context.host.pretty(change.path)}, or it cannot load that file")
             if action != "unchanged":
                 todo.append(editor.unload_step if action == "removed" and editor.unload_step else editor.reload_step)
-            if action in ("created", "updated") and owner.part == HooksPart.name and editor.hook_trust_step:
+            if action in ("created", "updated") and owner.part == "hooks" and editor.hook_trust_step:
                 todo.append(editor.hook_trust_step)
             if action == "created" and owner.project and owner.part == ENTRY_PART and editor.trust_step:
                 todo.append(editor.trust_step)

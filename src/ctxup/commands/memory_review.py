@@ -16,7 +16,8 @@ from ctxup.base.known_projects import keeps_conversations
 from ctxup.base.launcher import shell_line
 from ctxup.base.terminal_text import one_line, plural
 from ctxup.editors.registry import EDITORS
-from ctxup.providers.registry import BUILT_IN, PROVIDERS
+from ctxup.providers.loaded import BUILT_IN
+from ctxup.providers.registry import PROVIDERS
 
 if TYPE_CHECKING:
     from ctxup.commands.execute import Report

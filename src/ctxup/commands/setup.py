@@ -26,7 +26,7 @@ from ctxup.parts.hooks import HooksPart
 from ctxup.parts.proposal import Problem, Proposal
 from ctxup.parts.rules import RulesPart
 from ctxup.providers.base import Findings, Lookup, Provider
-from ctxup.providers.registry import BUILT_IN
+from ctxup.providers.loaded import BUILT_IN
 from ctxup.state.context import Context
 
 

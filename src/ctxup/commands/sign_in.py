@@ -8,7 +8,7 @@ from ctxup.base.errors import CtxupError, UsageError
 from ctxup.base.settings import ADDRESSES, ALLOW_HTTP, API_URL, KEYLESS, URL, Setting, Settings
 from ctxup.commands.execute import SideEffect
 from ctxup.providers.base import Provider
-from ctxup.providers.registry import BUILT_IN
+from ctxup.providers.loaded import BUILT_IN
 from ctxup.secrets.api_key import Key, clean_key
 from ctxup.secrets.origins import check_url, same_origin
 from ctxup.state.context import Context

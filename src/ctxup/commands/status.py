@@ -14,7 +14,8 @@ from ctxup.intent.projects import MANIFEST_NAME, gone_note, scopes_of
 from ctxup.intent.request import Request
 from ctxup.parts.base import PROJECT_FILES
 from ctxup.parts.pause import PAUSE
-from ctxup.providers.registry import BUILT_IN, PROVIDERS
+from ctxup.providers.loaded import BUILT_IN
+from ctxup.providers.registry import PROVIDERS
 from ctxup.servers.inventory import is_set_aside
 from ctxup.state.choices import scope_key
 from ctxup.state.context import LOST_RECEIPT, Context

@@ -9,6 +9,7 @@ from pathlib import Path
 from ctxup.base import git
 from ctxup.base.errors import CtxupError
 from ctxup.base.host import Host
+from ctxup.base.placeholders import label_of
 from ctxup.base.terminal_text import one_line
 from ctxup.doctor.checklist import CheckedEntry, Checklist
 from ctxup.doctor.findings import Code, Diagnosis, Where
@@ -19,7 +20,6 @@ from ctxup.intent.request import Request
 from ctxup.parts.key_rotation import fingerprints_in
 from ctxup.secrets.known import known_keys
 from ctxup.secrets.recognition import names_a_secret
-from ctxup.secrets.server_secrets import label_of
 from ctxup.secrets.store import CredentialStore, how_to_sign_in
 from ctxup.servers.definition import holds_evident_secret, holds_secret
 from ctxup.servers.inventory import take_inventory

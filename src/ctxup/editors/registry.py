@@ -69,6 +69,9 @@ class _Editors(Mapping[str, Editor]):
             self._loaded.setdefault(editor, adapter())  # Another thread may have been quicker.
         return self._loaded[editor]
 
+    def __contains__(self, editor: object) -> bool:
+        return editor in self._targets
+
     def __iter__(self) -> Iterator[str]:
         return iter(self._targets)
 

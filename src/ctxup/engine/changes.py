@@ -1,11 +1,12 @@
 """The result of planning: each file's new content, and what that means for each owner."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from ctxup.base.errors import CtxupError
+from ctxup.base.frozen import mutable
 from ctxup.engine.goal import Owner
 from ctxup.engine.journal import Step
 from ctxup.engine.reading import Snapshot
@@ -24,7 +25,7 @@ class Outcome(NamedTuple):
     """The state of the slot before the change."""
 
 
-@dataclass(eq=False, repr=False)
+@mutable
 class FileChange:
     """The planned change to one file."""
 
@@ -87,7 +88,7 @@ class FileChange:
         self.outcomes = [outcome._replace(action="failed") for outcome in self.outcomes]
 
 
-@dataclass(eq=False, repr=False)
+@mutable
 class Plan:
     """Everything that one run will change. `--dry-run` shows it, and `apply` carries it out."""
 

@@ -1,10 +1,11 @@
 """Describes what a command wants the files to contain. The planner works out how to get there."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import field
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
+from ctxup.base.frozen import mutable
 from ctxup.engine.slots import Slot
 
 OnForeign = Literal["displace", "keep if tracked", "keep", "refuse"]
@@ -26,6 +27,10 @@ class Edit(NamedTuple):
     ours: Any
     is_contested: bool
     """Whether what we want there has changed too since we wrote it."""
+
+
+Track = Callable[[Sequence[Any]], Iterable[Any]]
+"""Yields the items that it is given, and may show progress while it does."""
 
 
 class Owner(NamedTuple):
@@ -97,7 +102,7 @@ class Rewrite(NamedTuple):
     artifact: Artifact
 
 
-@dataclass(eq=False, repr=False)
+@mutable
 class Goal:
     """Everything that one run wants."""
 

@@ -8,12 +8,13 @@ records the part that happened. Every step of that can safely be repeated.
 import contextlib
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from ctxup.base import disk
 from ctxup.base.errors import CtxupError
+from ctxup.base.frozen import mutable
 from ctxup.base.versioned_json import VersionedJson
 from ctxup.engine.goal import Owner
 from ctxup.engine.receipt import PENDING_NAME, FileRecord, Patch, Receipt, content_hash, patched
@@ -87,7 +88,7 @@ class JournalEntry(NamedTuple):
         )
 
 
-@dataclass(eq=False, repr=False)
+@mutable
 class Run:
     """The changes that one command made."""
 

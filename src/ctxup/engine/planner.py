@@ -6,26 +6,23 @@ turns any error into a failed change.
 
 import contextlib
 import os
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable
+from dataclasses import field, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from ctxup.base import git
 from ctxup.base.errors import CtxupError
+from ctxup.base.frozen import mutable
 from ctxup.base.host import Host
 from ctxup.engine.changes import FileChange, Outcome, Plan
 from ctxup.engine.entry_values import WantedEntry
 from ctxup.engine.file_edit import FileEdit, by_slot
-from ctxup.engine.goal import Claim, Cleanup, Goal, Owner, Rewrite
+from ctxup.engine.goal import Claim, Cleanup, Goal, Owner, Rewrite, Track
 from ctxup.engine.reading import Snapshot, keeps_changing, read_slot, with_location
 from ctxup.engine.receipt import FileRecord, OwnedSlot, Receipt, SetAside, content_hash
 from ctxup.engine.versions import moved_to
 from ctxup.secrets.write_guard import RetiredKeys, WriteGuard
-
-Track = Callable[[Sequence[Any]], Iterable[Any]]
-"""Yields the items that it is given, and may show progress while it does."""
 
 _READ_ATTEMPTS = 25
 
@@ -178,7 +175,7 @@ def _is_intact_in(path: Path, owned: OwnedSlot) -> bool:
         return False
 
 
-@dataclass(eq=False, repr=False)
+@mutable
 class FileJob:
     """What one run has to do to one file. It can be planned again if the file changes before it is written."""
 

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ctxup.base import disk
+from ctxup.base.frozen import mutable
 from ctxup.base.known_projects import RECEIPT_NAME
 from ctxup.base.own_folders import data_folder
 from ctxup.base.versioned_json import VersionedJson
@@ -226,7 +227,7 @@ class FileRecord:
         )
 
 
-@dataclass(eq=False, repr=False)
+@mutable
 class Receipt:
     """The saved choices, and what we own in each file."""
 

@@ -6,13 +6,14 @@ back. What we displaced thus only ever returns in place of the content that disp
 """
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from ctxup.base import git
 from ctxup.base.errors import CtxupError
+from ctxup.base.frozen import mutable
 from ctxup.base.host import Host
 from ctxup.engine.goal import never
 from ctxup.engine.receipt import FileRecord, OwnedSlot, SetAside
@@ -25,7 +26,7 @@ from ctxup.formats.text import decode
 _MAX_SET_ASIDE = 8
 
 
-@dataclass(eq=False, repr=False)
+@mutable
 class GitFile:
     """Asks git about one file, at most once per question."""
 

@@ -124,7 +124,9 @@ class JsonDocument(Document):
         """The container at `path`, including the trailing comma that the strict copy hides."""
         container = self._scanner.container(self._starts(path)[-1])
         _, closer, items = container.brackets
-        tail = re.compile(_COMMA_AFTER_COMMENTS).finditer(self.text, items[-1].end, closer) if items else ()
+        if not items or self._scanner.strict is self.text:
+            return container
+        tail = re.compile(_COMMA_AFTER_COMMENTS).finditer(self.text, items[-1].end, closer)
         if comma := next((token.start() for token in tail if token[1]), None):
             return container._replace(items=Items([*container.items.positions[:-1], comma], has_last_comma=True))
         return container
@@ -215,9 +217,11 @@ class JsonDocument(Document):
         placeholder = '"":0' if is_object else "0"
         head, tail = self.text[opener] + placeholder * has_before, placeholder * has_after + self.text[closer]
         expected = [("", 0)] * has_before + expected + [("", 0)] * has_after
-        strict, lenient = _make_strict(head + region + tail)
-        if not (strict.endswith(tail) and _reads_as(strict, expected, len(parent))):
-            raise unsafe_edit(line_number(self.text, start))
+        strict, lenient = head + region + tail, frozenset[str]()
+        if not _reads_as(strict, expected, len(parent)):  # It may have comments or trailing commas.
+            strict, lenient = _make_strict(strict)
+            if not (strict.endswith(tail) and _reads_as(strict, expected, len(parent))):
+                raise unsafe_edit(line_number(self.text, start))
 
         text = _replace_span(self.text, start, end, region)
         if lenient or self._scanner.strict is not self.text:
@@ -284,7 +288,9 @@ class JsonDocument(Document):
         if indent is None:
             return text
         lead = indent + " " * name_width
-        text = re.sub(_LIST_OF_SCALARS, self._on_one_line, lead + text.replace("\n", "\n" + indent))
+        text = lead + text.replace("\n", "\n" + indent)
+        if "[\n" in text:
+            text = re.sub(_LIST_OF_SCALARS, self._on_one_line, text)
         if self._has_trailing_commas:
             text = with_trailing_commas(text)
         return text.removeprefix(lead).replace("\n", newline_of(self.text))

@@ -341,6 +341,8 @@ def _load(text: str) -> dict[str, Any]:
 
 def _check_key_length(text: str) -> None:
     """Rejects a dotted key with too many parts, because tomllib takes quadratic time to read it."""
+    if text.count(".") <= MAX_DEPTH:
+        return
     bare = re.sub(rf"{_STRING}|#[^\n]*", "", text)
     if any(run.count(".") > MAX_DEPTH for run in re.findall(rf"[\w \t.-]{{{MAX_DEPTH},}}", bare)):
         raise too_deep()

@@ -15,8 +15,9 @@ from ctxup.intent.request import Request, misplaced_flags
 from ctxup.intent.selection import editors_to_set_up, installed_providers, provider_to_set_up
 from ctxup.parts.proposal import Messages
 from ctxup.parts.registry import ALL_PARTS
-from ctxup.providers.base import Provider
-from ctxup.providers.registry import ALL_SETTINGS, PROVIDERS, owners_of, settings_of
+from ctxup.providers.base import Provider, settings_of
+from ctxup.providers.loaded import ALL_SETTINGS, owners_of
+from ctxup.providers.registry import PROVIDERS
 from ctxup.state.context import Context
 
 Purpose = Literal["set up", "refresh", "restore", "sync", "check"]

@@ -15,8 +15,9 @@ from ctxup.editors.registry import editor_ids
 from ctxup.engine.reading import opened, read_data
 from ctxup.engine.slots import FileText
 from ctxup.intent.projects import MANIFEST_NAME
-from ctxup.providers.base import Provider
-from ctxup.providers.registry import ALL_SETTINGS, BY_SERVER, PROVIDERS, settings_of
+from ctxup.providers.base import Provider, settings_of
+from ctxup.providers.loaded import ALL_SETTINGS
+from ctxup.providers.registry import BY_SERVER, PROVIDERS
 from ctxup.providers.rule_text import RULES_VERSION
 from ctxup.secrets.origins import check_url
 from ctxup.secrets.recognition import is_secret_setting

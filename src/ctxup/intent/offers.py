@@ -10,8 +10,8 @@ from ctxup.intent.precedence import known_link, settings_at
 from ctxup.intent.projects import current_project, scopes_of
 from ctxup.intent.request import Request, ScopeOption
 from ctxup.intent.selection import editors_to_set_up
-from ctxup.providers.base import Provider
-from ctxup.providers.registry import ALL_SETTINGS, owners_of, settings_of
+from ctxup.providers.base import Provider, settings_of
+from ctxup.providers.loaded import ALL_SETTINGS, owners_of
 from ctxup.state.context import Context
 
 

@@ -9,8 +9,7 @@ from ctxup.base.settings import ADDRESSES, ALLOW_HTTP, DEFAULTS, RULES_FILES, TR
 from ctxup.editors.registry import EDITORS
 from ctxup.engine.reading import read_slot
 from ctxup.engine.slots import BlockSlot
-from ctxup.providers.base import Provider
-from ctxup.providers.registry import settings_of
+from ctxup.providers.base import Provider, settings_of
 from ctxup.secrets.origins import check_url
 from ctxup.state.choices import ChoiceChanges, Choices
 from ctxup.state.context import Context

@@ -1,29 +1,31 @@
 """The result of `resolve`, and the step from there to a goal for the engine."""
 
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
+from ctxup.base.frozen import mutable
 from ctxup.base.settings import Settings
 from ctxup.editors.base import ConfigFile, Editor
 from ctxup.engine.goal import Owner
 from ctxup.engine.reading import reading_once
-from ctxup.intent.precedence import save_settings
 from ctxup.parts.added_servers import AddedServer, claim_added_server
 from ctxup.parts.additions import Addition, claim_additions
 from ctxup.parts.base import NO_EDITOR, PROJECT_FILES, Installation
 from ctxup.parts.pause import PAUSE
 from ctxup.parts.proposal import Proposal
-from ctxup.providers.base import Provider
 from ctxup.state.choices import scope_key
 from ctxup.state.context import Context
+
+if TYPE_CHECKING:
+    from ctxup.providers.base import Provider
 
 
 class SettingsToSave(NamedTuple):
     """A refresh's settings. They are saved only if the provider turns out to be installed."""
 
-    provider: Provider
+    provider: "Provider"
     scopes: list[Path | None]
     settings: Settings
 
@@ -34,7 +36,7 @@ class EntryToMigrate(NamedTuple):
     config: ConfigFile
 
 
-@dataclass
+@mutable
 class Resolution:
     proposal: Proposal
     """What resolving has decided already: choices to save, things to give up, and messages."""
@@ -70,6 +72,8 @@ class Resolution:
         installed = {*context.choices.servers, *(claim.owner.server for claim in proposal.goal.claims)}
         for provider, scopes, settings in self.settings_to_save:
             if provider.server in installed:
+                from ctxup.intent.precedence import save_settings
+
                 save_settings(proposal.choices, provider, scopes, settings)
         return proposal
 

@@ -21,8 +21,7 @@ from ctxup.parts.base import Installation
 from ctxup.parts.policy import PERSONAL, TEAM
 from ctxup.parts.proposal import Proposal
 from ctxup.parts.rules import RulesPart
-from ctxup.providers.base import Provider
-from ctxup.providers.registry import settings_of
+from ctxup.providers.base import Provider, settings_of
 from ctxup.secrets.api_key import PLACEHOLDER_KEY, Key
 from ctxup.state.choices import SavedScope, in_registry_order
 from ctxup.state.context import Context

@@ -25,7 +25,8 @@ from ctxup.parts.policy import TEAM
 from ctxup.parts.proposal import Proposal
 from ctxup.parts.registry import ALL_PARTS, release_scope
 from ctxup.parts.rules import RulesPart
-from ctxup.providers.registry import PROVIDERS, settings_of
+from ctxup.providers.base import settings_of
+from ctxup.providers.registry import PROVIDERS
 from ctxup.providers.rule_text import RULES_VERSION
 from ctxup.secrets.origins import origin_of, same_origin
 from ctxup.servers.definition import definition_of, server_from_definition

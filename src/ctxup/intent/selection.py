@@ -2,33 +2,37 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ctxup.base.errors import CtxupError
+from ctxup.base.provider_list import DEFAULT_PROVIDER
 from ctxup.editors.registry import EDITORS, detected
 from ctxup.intent.request import Request
-from ctxup.providers.base import Provider
-from ctxup.providers.registry import BY_SERVER, DEFAULT, PROVIDERS
+from ctxup.providers.registry import BY_SERVER, PROVIDERS
 from ctxup.servers.inventory import names_with_entry
 from ctxup.state.choices import in_registry_order
 from ctxup.state.context import Context
 
+if TYPE_CHECKING:
+    from ctxup.providers.base import Provider
 
-def requested_providers(request: Request) -> list[Provider]:
+
+def requested_providers(request: Request) -> "list[Provider]":
     """The provider that `--provider` names, else all of them."""
     return [PROVIDERS[request.provider]] if request.provider else list(PROVIDERS.values())
 
 
-def provider_to_set_up(context: Context, request: Request, scopes: Sequence[Path | None]) -> Provider:
+def provider_to_set_up(context: Context, request: Request, scopes: Sequence[Path | None]) -> "Provider":
     """The provider that was named, else the one in use here, else one in use anywhere, else the default."""
     if request.provider:
         return PROVIDERS[request.provider]
     choices = context.choices
     here = (each for scope in reversed(scopes) for each in PROVIDERS.values() if choices.has_scope(each.server, scope))
     anywhere = (each for each in PROVIDERS.values() if each.server in choices.servers)
-    return next(here, None) or next(anywhere, DEFAULT)
+    return next(here, None) or next(anywhere, None) or PROVIDERS[DEFAULT_PROVIDER.id]
 
 
-def installed_providers(context: Context, request: Request, scopes: Sequence[Path | None]) -> list[Provider]:
+def installed_providers(context: Context, request: Request, scopes: Sequence[Path | None]) -> "list[Provider]":
     """The provider that was named, else all that are set up, whether by ctxup or by another installer."""
     if request.provider:
         return [PROVIDERS[request.provider]]
@@ -37,7 +41,7 @@ def installed_providers(context: Context, request: Request, scopes: Sequence[Pat
     servers = {*choices.servers, *names_with_entry(context, unknown, scopes)}
     found = [provider for provider in PROVIDERS.values() if provider.server in servers]
     is_first_use = not any(choices.knows(provider.server) for provider in PROVIDERS.values())
-    return found or ([DEFAULT] if request.editors and is_first_use else [])
+    return found or ([PROVIDERS[DEFAULT_PROVIDER.id]] if request.editors and is_first_use else [])
 
 
 def editors_to_set_up(context: Context, request: Request, server: str, scope: Path | None) -> tuple[str, ...]:

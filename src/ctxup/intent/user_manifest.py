@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 
-from ctxup.base.placeholders import secret_reference
+from ctxup.base.placeholders import label_of, secret_reference
 from ctxup.base.settings import URL
 from ctxup.engine.goal import OnForeign
 from ctxup.engine.reading import reading_once
@@ -15,7 +15,6 @@ from ctxup.intent.resolution import Resolution
 from ctxup.intent.resolve import Account, resolve
 from ctxup.intent.resolve_manifest import release_what_was_dropped
 from ctxup.parts.added_servers import AddedServer
-from ctxup.secrets.server_secrets import label_of
 from ctxup.servers.copies import portable_names, server_behind, versions_of
 from ctxup.servers.inventory import FoundEntry, take_inventory
 from ctxup.servers.model import Placeholder, Server, Template, parts_of, with_texts

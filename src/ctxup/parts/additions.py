@@ -14,7 +14,6 @@ from ctxup.base.terminal_text import one_line
 from ctxup.editors.registry import EDITORS
 from ctxup.engine.reading import reading_once
 from ctxup.parts.added_servers import AddedServer, claim_added_server
-from ctxup.parts.key_rotation import rotate_added_key
 from ctxup.parts.permissions import allow_added_server
 from ctxup.parts.proposal import Proposal
 from ctxup.secrets.recognition import mask
@@ -52,6 +51,8 @@ def claim_additions(context: Context, proposal: Proposal, additions: Sequence[Ad
         for text in set(said) - {ON_PATH_NOTE}:
             messages.about[text] = added.name if messages.about.get(text, added.name) == added.name else ""
         if added.key and addition.has_new_key:
+            from ctxup.parts.key_rotation import rotate_added_key  # Only a new key needs the providers' entry part.
+
             rotate_added_key(context, proposal, added, added.key, done=added.editors if at_user_level else ())
         if at_user_level and addition.permissions is not None:
             allow_added_server(context, proposal, added.name, addition.permissions[ALLOW_TOOLS], added.editors)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from ctxup.base.errors import CtxupError
 from ctxup.base.frozen import frozen
@@ -17,10 +17,12 @@ from ctxup.engine.goal import Artifact, Owner
 from ctxup.engine.reading import read_slot
 from ctxup.parts.policy import PERSONAL, Policy
 from ctxup.parts.proposal import Proposal
-from ctxup.providers.base import Provider
 from ctxup.secrets.api_key import Key
 from ctxup.state.choices import scope_key
 from ctxup.state.context import Context
+
+if TYPE_CHECKING:
+    from ctxup.providers.base import Provider
 
 ENTRY_PART = "configs"
 """`Owner.part` for a server's entry. Receipts and `uninstall --only` spell it "configs"."""
@@ -52,7 +54,7 @@ missing. `rekey` rewrites those that hold an old key, and `migrate` those that s
 class Installation:
     """One provider at user level or in one project, with everything about it decided."""
 
-    provider: Provider
+    provider: "Provider"
     project: Path | None
     layers: Layers
     mode: Mode
@@ -108,7 +110,7 @@ class Part(ABC):
 
     @abstractmethod
     def cleanups(
-        self, context: Context, provider: Provider, project: Path | None, editor: Editor
+        self, context: Context, provider: "Provider", project: Path | None, editor: Editor
     ) -> Iterable[tuple[Artifact, str]]:
         """Every slot that could hold the part, each with a text that its file contains if it does."""
 

@@ -13,8 +13,9 @@ from ctxup.parts.base import ENTRY_PART, Installation, Part
 from ctxup.parts.moves import destination_of, move_entry
 from ctxup.parts.proposal import Proposal
 from ctxup.parts.stand_ins import claim_stand_ins
-from ctxup.providers.base import EntryContext, KeyStyle, Provider
-from ctxup.providers.registry import DEFAULT
+from ctxup.providers.base import EntryContext, Provider
+from ctxup.providers.loaded import DEFAULT
+from ctxup.secrets.api_key import KeyStyle
 from ctxup.secrets.recognition import fingerprint, is_reference, names_a_secret
 from ctxup.servers.builder import ON_PATH_NOTE, BuiltEntry, build_entry, entry_slot
 from ctxup.servers.inventory import read_entry

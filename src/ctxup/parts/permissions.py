@@ -6,7 +6,7 @@ wrote is never claimed, so it is neither changed nor removed.
 
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from ctxup.base.errors import CtxupError
 from ctxup.base.settings import ALLOW_TOOLS, Settings
@@ -17,10 +17,12 @@ from ctxup.engine.goal import Artifact, Owner
 from ctxup.engine.reading import read_slot
 from ctxup.parts.base import ENTRY_PART, Installation, Part
 from ctxup.parts.proposal import Proposal
-from ctxup.providers.base import Provider
 from ctxup.servers.inventory import read_entry
 from ctxup.state.context import Context
 from ctxup.state.editor_files import config_files, profiles_of
+
+if TYPE_CHECKING:
+    from ctxup.providers.base import Provider
 
 PERMISSIONS = "permissions"
 
@@ -77,7 +79,7 @@ class PermissionsPart(Part):
             proposal.note("Editors ask before they use the memory. To allow it: `ctxup configure --allow-tools all`.")
 
     def cleanups(
-        self, context: Context, provider: Provider, project: Path | None, editor: Editor
+        self, context: Context, provider: "Provider", project: Path | None, editor: Editor
     ) -> list[tuple[Artifact, str]]:
         return []  # Only the receipt can tell our grant from the same one by the user.
 

@@ -1,9 +1,10 @@
 """What a command wants written, together with what it has to tell the user."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any, NamedTuple
 
 from ctxup.base.errors import CtxupError
+from ctxup.base.frozen import mutable
 from ctxup.engine import planner
 from ctxup.engine.changes import Plan
 from ctxup.engine.goal import Artifact, Claim, Goal, Owner
@@ -27,7 +28,7 @@ class Problem(NamedTuple):
     owner: Owner | None = None
 
 
-@dataclass(eq=False, repr=False)
+@mutable
 class Messages:
     """What a command has to tell the user."""
 

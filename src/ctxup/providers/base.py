@@ -14,22 +14,12 @@ from urllib.parse import urlsplit
 from ctxup.base.errors import UsageError
 from ctxup.base.host import Host
 from ctxup.base.launcher import Launcher
-from ctxup.base.settings import URL, Setting, Settings, is_identifier
+from ctxup.base.settings import GENERAL_SETTINGS, URL, Setting, Settings, is_identifier
 from ctxup.base.terminal_text import one_line
 from ctxup.formats.blocks import Markers
 from ctxup.providers.capabilities import Accounts, Linking, LocalData, Tools, VendorProgram
+from ctxup.secrets.api_key import KeyStyle
 from ctxup.servers.model import Server
-
-
-class KeyStyle(NamedTuple):
-    """How a service takes its key."""
-
-    variable: str = ""
-    header: str = "Authorization"
-    prefix: str = "Bearer "
-    other_headers: tuple[str, ...] = ()
-    """Headers that the service accepts too, so an old key may be in one of them."""
-    oauth: bool = False
 
 
 class EntryContext(NamedTuple):
@@ -140,6 +130,10 @@ class Provider(ABC):
     def welcome(self, host: Host, project: Path | None, settings: Settings) -> Welcome:
         url = settings.over(self.defaults)[URL]
         return Welcome(f"Your memory is in {self.title}" + (f", at {urlsplit(url).netloc}." if url else "."))
+
+
+def settings_of(provider: Provider) -> tuple[Setting[Any], ...]:
+    return (*GENERAL_SETTINGS, *provider.settings)
 
 
 def check_identifier(what: str, text: str | None) -> None:

@@ -1,29 +1,37 @@
-"""Loads the providers that `ctxup.base.provider_list` names, and gathers the table of all settings."""
+"""The providers that `ctxup.base.provider_list` names. Each one's code loads when it is first looked up."""
 
-from typing import Any
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING
 
 from ctxup.base.errors import UsageError, suggest
-from ctxup.base.provider_list import BUILT_IN_PROVIDER, DEFAULT_PROVIDER, LISTED_PROVIDERS
-from ctxup.base.settings import GENERAL_SETTINGS, Setting
-from ctxup.providers.base import Provider
+from ctxup.base.provider_list import LISTED_PROVIDERS, ListedProvider
 
-PROVIDERS: dict[str, Provider] = {listed.id: listed.load("provider").PROVIDER for listed in LISTED_PROVIDERS}
-BY_SERVER = {provider.server: provider for provider in PROVIDERS.values()}
-DEFAULT = PROVIDERS[DEFAULT_PROVIDER.id]
-BUILT_IN = PROVIDERS[BUILT_IN_PROVIDER.id]
-
-ALL_SETTINGS: tuple[Setting[Any], ...] = tuple(
-    dict.fromkeys((*GENERAL_SETTINGS, *(setting for each in PROVIDERS.values() for setting in each.settings)))
-)
+if TYPE_CHECKING:
+    from ctxup.providers.base import Provider
 
 
-def settings_of(provider: Provider) -> tuple[Setting[Any], ...]:
-    return (*GENERAL_SETTINGS, *provider.settings)
+class _Providers(Mapping[str, "Provider"]):
+    """Going through the names, or testing for one, loads no provider."""
+
+    def __init__(self, listed: dict[str, ListedProvider]) -> None:
+        self._listed = listed
+
+    def __getitem__(self, name: str) -> "Provider":
+        provider: Provider = self._listed[name].load("provider").PROVIDER
+        return provider
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._listed
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._listed)
+
+    def __len__(self) -> int:
+        return len(self._listed)
 
 
-def owners_of(setting: Setting[Any]) -> list[Provider]:
-    """The providers that declare the setting. A general setting has none."""
-    return [provider for provider in PROVIDERS.values() if setting in provider.settings]
+PROVIDERS: Mapping[str, "Provider"] = _Providers({listed.id: listed for listed in LISTED_PROVIDERS})
+BY_SERVER: Mapping[str, "Provider"] = _Providers({listed.server: listed for listed in LISTED_PROVIDERS})
 
 
 def title_of(server: str) -> str:
@@ -31,7 +39,7 @@ def title_of(server: str) -> str:
     return BY_SERVER[server].title if server in BY_SERVER else server
 
 
-def provider_named(typed: str) -> Provider:
+def provider_named(typed: str) -> "Provider":
     """Finds a provider by its id, or by the name of its entry."""
     name = typed.strip().lower()
     found = PROVIDERS.get(name) or BY_SERVER.get(name)

@@ -14,6 +14,17 @@ MAX_KEY_LENGTH = 8192
 _WRAPPING = " \t\r\n\xa0\ufeff\u200b\"'`\u2018\u2019\u201c\u201d"
 
 
+class KeyStyle(NamedTuple):
+    """How a service takes its key."""
+
+    variable: str = ""
+    header: str = "Authorization"
+    prefix: str = "Bearer "
+    other_headers: tuple[str, ...] = ()
+    """Headers that the service accepts too, so an old key may be in one of them."""
+    oauth: bool = False
+
+
 class Key(NamedTuple):
     """A key whose text is fetched only by `reveal`, because opening the keyring is slow and may prompt the user."""
 

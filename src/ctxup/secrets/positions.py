@@ -13,12 +13,13 @@ from typing import NamedTuple
 
 from ctxup.secrets.recognition import (
     PRIVATE_KEY,
-    TOKEN_SHAPES,
+    has_any,
     is_key_in_path,
     is_reference,
     is_secret_setting,
     looks_random,
     names_a_secret,
+    shapes_for,
     url_passwords,
     words_of,
 )
@@ -49,6 +50,7 @@ _UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 _URL = r"""\b[A-Za-z][\w+.:-]{0,30}://[^\s"']+"""
 _SETTING_FLAGS = ("-e", "--env", "-H", "--header", "--headers")
 _SCRIPT_FLAG = r"(?i)-[a-z]?c|/[ck]|-command"
+_ASSIGNMENT = r"""(?<![\w.-])([\w.-]{1,80})=(?=([^\s"'&;]+|"[^"]+"|'[^']+'))"""
 _SHELL_WORD = r"""(?:[^\s"';|&]|&(?=\w+=)|"(?:[^"\\]|\\.)*"|'[^']*')+"""
 
 # Every editor has a copy of the same values, and each is judged several times in a run.
@@ -70,9 +72,10 @@ class Span(NamedTuple):
 @lru_cache(maxsize=_REMEMBERED)
 def is_secret_value(name: str, value: str) -> bool:
     """Whether the value of a variable or header must be kept out of output, exports and files that git can reach."""
-    if any(is_secret_value(name, default) for default in re.findall(_DEFAULT, value)):
-        return True
-    value = re.sub(_PLACEHOLDER, "${X}", value)
+    if "{" in value:
+        if any(is_secret_value(name, default) for default in re.findall(_DEFAULT, value)):
+            return True
+        value = re.sub(_PLACEHOLDER, "${X}", value)
     if is_reference(value) or ("${X}" in value and not re.search(r"\w", re.sub(rf"{_SCHEME}|\$\{{X\}}", "", value))):
         return False
     return is_secret_setting(name, value) or not _is_harmless(name, value)
@@ -107,20 +110,20 @@ def secret_in_value(name: str, value: str) -> list[Span]:
 def secrets_in_argument(word: str, before: str = "") -> list[Span]:
     """The secrets in one argument of a command. `before` is the previous argument."""
     flag = before if before.startswith("-") and "=" not in before else ""
-    if re.fullmatch(_SCRIPT_FLAG, before) and " " in word:
+    if " " in word and re.fullmatch(_SCRIPT_FLAG, before):
         return secrets_in_script(word)
     if names_a_secret(flag) and not word.startswith("--") and is_secret_setting(flag, word):
         return secret_in_value(flag, word)
     if flag in ("-u", "--user") and (login := re.fullmatch(r"[^:\s]+:(?!\d+\Z|//)(.+)", word)):
         return [] if is_reference(login[1]) else [Span(*login.span(1), "PASSWORD")]
-    if assigned := re.fullmatch(r"(--?[\w.-]+)=(.+)", word, re.DOTALL):
+    if "=" in word and (assigned := re.fullmatch(r"(--?[\w.-]+)=(.+)", word, re.DOTALL)):
         return _unquoted(assigned, lambda text: secrets_in_argument(text, assigned[1]))
-    setting = re.fullmatch(r"([\w.-]+)(?:=|:(?!//) *)(.+)", word, re.DOTALL)
+    setting = re.fullmatch(r"([\w.-]+)(?:=|:(?!//) *)(.+)", word, re.DOTALL) if has_any(word, "=", ":") else None
     if setting and (flag in _SETTING_FLAGS or re.match(r"[A-Z][A-Z0-9_]*=", word) or names_a_secret(setting[1])):
         is_computed = setting[2].lstrip('"').startswith(("$(", "`"))
         if flag in _SETTING_FLAGS or word[setting.end(1)] == "=" or " " in word:  # Not an image such as `auth:1.2`.
             return [] if is_computed else _unquoted(setting, lambda text: secret_in_value(setting[1], text))
-    if re.fullmatch(r"[\w+=-]+", word) and looks_random(word) and not re.search("id|sha|commit|rev", flag):
+    if looks_random(word) and re.fullmatch(r"[\w+=-]+", word) and not re.search("id|sha|commit|rev", flag):
         return [Span(0, len(word), flag)]
     return secrets_in_text(word)
 
@@ -134,6 +137,8 @@ def _unquoted(assignment: re.Match[str], find: Callable[[str], list[Span]]) -> l
 
 def secrets_in_script(line: str) -> list[Span]:
     """The secrets in a whole command line, such as the argument of `sh -c`."""
+    if not line:
+        return []
     spans, before = secrets_in_text(line), ""
     for word in re.finditer(_SHELL_WORD, line):
         quotes = int(word[0][0] in "\"'" and word[0][0] == word[0][-1])
@@ -150,21 +155,23 @@ def secrets_in_text(text: str) -> list[Span]:
 
 def _candidates(original: str) -> Iterator[Span]:
     # A placeholder becomes punctuation of the same length, which no pattern takes for a name or a secret.
-    text = re.sub(_PLACEHOLDER, lambda found: "~" * len(found[0]), original)
+    text = re.sub(_PLACEHOLDER, lambda found: "~" * len(found[0]), original) if "{" in original else original
     if not re.search(r"[=:]|[\w-]{10}", text):
         return
-    for shape in (PRIVATE_KEY, *(rf"(?:{shape})[\w+/=.-]*" for shape in TOKEN_SHAPES.values())):
+    shapes = [rf"(?:{shape})[\w+/=.-]*" for _, shape in shapes_for(text)]
+    for shape in (PRIVATE_KEY, *shapes) if "-----BEGIN " in text else shapes:
         yield from (Span(*found.span()) for found in re.finditer(shape, text))
     named = [Span(*span, "PASSWORD") for span in url_passwords(text)]
-    named += (Span(*found.span(1), "PASSWORD") for found in re.finditer(r"\A\w+://[\w.-]+:([^@/]* [^@]*)@\S+\Z", text))
-    for url in re.finditer(_URL, text):
+    if "@" in text and (spaced := re.search(r"\A\w+://[\w.-]+:([^@/]* [^@]*)@\S+\Z", text)):
+        named.append(Span(*spaced.span(1), "PASSWORD"))
+    for url in re.finditer(_URL, text) if "://" in text else ():
         named += (span.moved(url.start()) for span in _in_url(url[0]))
-    for found in re.finditer(r"\b(?:Bearer|Basic) +([\w.~+/=-]{6,})", text):
+    for found in re.finditer(r"\b(?:Bearer|Basic) +([\w.~+/=-]{6,})", text) if " " in text else ():
         named.append(Span(*found.span(1), "Authorization"))
-    for found in re.finditer(r'"([\w.-]{1,80})"\s*:\s*"((?:[^"\\]|\\.)+)"', text):
+    for found in re.finditer(r'"([\w.-]{1,80})"\s*:\s*"((?:[^"\\]|\\.)+)"', text) if '"' in text else ():
         if is_secret_setting(found[1], found[2]):
             named += (span.moved(found.start(2)) for span in secret_in_value(found[1], found[2]))
-    for found in re.finditer(r"""(?<![\w.-])([\w.-]{1,80})=(?=([^\s"'&;]+|"[^"]+"|'[^']+'))""", text):
+    for found in re.finditer(_ASSIGNMENT, text) if "=" in text else ():
         if names_a_secret(found[1]) and is_secret_setting(found[1], found[2]) and not found[2].startswith(("$", '"$')):
             quotes = int(found[2][0] in "\"'")
             named.append(Span(found.start(2) + quotes, found.end(2) - quotes, found[1]))
@@ -172,12 +179,12 @@ def _candidates(original: str) -> Iterator[Span]:
 
 
 def _in_url(url: str) -> Iterator[Span]:
-    if (user := re.search(r"://([^/:@]+)[:@]", url)) and "@" in url and looks_random(user[1]):
+    if "@" in url and (user := re.search(r"://([^/:@]+)[:@]", url)) and looks_random(user[1]):
         yield Span(*user.span(1), "TOKEN")
     for segment in re.finditer(r"(?<=/)[\w=-]{24,}", url.partition("?")[0]):
         if is_key_in_path(segment[0]):
             yield Span(*segment.span())
-    for parameter in re.finditer(r"[?&#]([\w.-]+)=([^&#]+)", url):
+    for parameter in re.finditer(r"[?&#]([\w.-]+)=([^&#]+)", url) if "=" in url else ():
         is_opaque = looks_random(parameter[2]) or re.fullmatch(_CREDENTIAL_WORDS, parameter[1])
         if (is_opaque or names_a_secret(parameter[1])) and is_secret_value(parameter[1], parameter[2]):
             yield Span(*parameter.span(2), parameter[1])

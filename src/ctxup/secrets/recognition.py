@@ -32,8 +32,27 @@ TOKEN_SHAPES = {
     "an API key": r"(?<![\w-])(?:sk|rk)[-_](?=[\w-]{0,60}\d)[\w-]{20,}",
     "a JSON web token": r"(?<![\w-])eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{8,}",
 }
-# Every token shape must contain this. Text without it skips the shapes, which are slow to compile.
-_PART_OF_EVERY_TOKEN = r"[\w-]{10}"
+# Compiling a pattern takes longer than a short command's use of it, so each is tried only on a text that has a
+# literal part of it. A shape that is not listed here is always tried.
+_LITERAL_PARTS = {
+    "a private key": ("-----BEGIN ",),
+    "a GitHub token": ("ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_"),
+    "a GitLab token": ("glpat-",),
+    "an AWS access key": ("AKIA", "ASIA"),
+    "a Google API key": ("AIza",),
+    "a Slack token": ("xox",),
+    "a Slack webhook": ("hooks.slack.com",),
+    "a Discord webhook": ("/api/webhooks/",),
+    "a webhook secret": ("whsec_",),
+    "a SendGrid key": ("SG.",),
+    "a PyPI token": ("pypi-Ag",),
+    "a Django secret key": ("django-insecure-",),
+    "a Hugging Face token": ("hf_",),
+    "an npm token": ("npm_",),
+    "a Notarium token": ("ntp_", "nto_", "ntr_"),
+    "an API key": ("sk-", "sk_", "rk-", "rk_"),
+    "a JSON web token": (".eyJ",),
+}
 _SECRET_WORDS = frozenset(
     {"key", "apikey", "token", "secret", "password", "passwd", "passphrase", "pass", "pwd", "pat"}
     | {"auth", "authorization", "credential", "credentials", "cookie", "signature", "sig", "dsn"}
@@ -76,6 +95,15 @@ def _pattern(source: str) -> re.Pattern[str]:
     return re.compile(source)
 
 
+def has_any(text: str, *parts: str) -> bool:
+    return any(part in text for part in parts)
+
+
+def shapes_for(text: str) -> list[tuple[str, str]]:
+    """The kind and pattern of each token shape that the text could match."""
+    return [(kind, shape) for kind, shape in TOKEN_SHAPES.items() if has_any(text, *_LITERAL_PARTS.get(kind, ("",)))]
+
+
 def fingerprint(key: str) -> str:
     """Returns a hash that identifies a key without revealing it."""
     return hashlib.sha256(f"ctxup key\0{key}".encode(errors="surrogatepass")).hexdigest()[:32]
@@ -115,14 +143,17 @@ class Suspect(NamedTuple):
 
 def suspects_in(text: str) -> Iterator[Suspect]:
     """Finds everything in free text that looks like a secret."""
-    for kind, shape in TOKEN_SHAPES.items() if _pattern(_PART_OF_EVERY_TOKEN).search(text) else ():
+    for kind, shape in shapes_for(text):
         yield from (Suspect(kind, match[0], match.start()) for match in _pattern(shape).finditer(text))
-    for match in _pattern(_URL_PASSWORD).finditer(text):
+    for match in _pattern(_URL_PASSWORD).finditer(text) if "@" in text else ():
         if not is_reference(match["password"]) and match["password"].lower() not in ("pass", "password", match["user"]):
             yield Suspect("a password in a URL", match["password"], match.start())
-    for match in _pattern(_AUTH_HEADER_VALUE.replace("Basic", "Basic|Token")).finditer(text):
+    has_scheme = has_any(text, "Bearer", "Basic", "Token")
+    for match in _pattern(_AUTH_HEADER_VALUE.replace("Basic", "Basic|Token")).finditer(text) if has_scheme else ():
         if looks_random(match["value"]):
             yield Suspect("an authorization header", match["value"], match.start())
+    if not has_any(text, *":=| "):
+        return
     # `name: value`, `name=value`, a table's row, `--flag value`, and "name for something is value".
     between = r"""["']?(?:[ \t]*[:=|]|(?: (?:for|of)(?: [\w-]{1,30}){1,4}?)? is|(?P<flag> ))[ \t]*["']?"""
     for match in _pattern(rf"""{_NAME}{between}(?=(?P<value>[^\s"',;]{{1,500}}))""").finditer(text):
@@ -133,7 +164,7 @@ def suspects_in(text: str) -> Iterator[Suspect]:
 
 def url_passwords(text: str) -> list[tuple[int, int]]:
     """Where the password of each URL starts and ends."""
-    return [match.span("password") for match in _pattern(_URL_PASSWORD).finditer(text)]
+    return [match.span("password") for match in _pattern(_URL_PASSWORD).finditer(text)] if "@" in text else []
 
 
 def _fits_name(name: str, value: str) -> bool:
@@ -146,6 +177,8 @@ def _fits_name(name: str, value: str) -> bool:
 
 def looks_random(value: str) -> bool:
     """Whether the value has a long run of mixed letters and digits. A UUID or `sha256-base64-ed25519` has none."""
+    if len(value) < 16:
+        return False
     longest = max(_pattern(r"[A-Za-z0-9+/]*").findall(value), key=len)
     return len(longest) >= 16 and len(_pattern(r"[A-Za-z]\d|\d[A-Za-z]").findall(longest)) >= 3
 
@@ -167,6 +200,8 @@ def _mask_url_path(url: str) -> str:
 
 def is_secret_setting(name: str, value: str) -> bool:
     """Whether a header, variable or argument holds a literal secret."""
+    if not has_any(value, *":=| "):  # One word has no inner settings and no URL.
+        return _is_secret_by_name(name, value) or any(suspects_in(value))
     inner = _pattern(rf"{_NAME}(?:=|: +)(?=(?P<value>(?:\w+ )?[^\s&]{{1,500}}))").finditer(value)
     # Some servers take their headers or settings as JSON in one variable or argument.
     in_json = _pattern(rf'"{_NAME}"\s*:\s*"(?P<value>[^"]{{1,500}})"').finditer(value)
@@ -202,17 +237,22 @@ def mask(text: str, known: Iterable[str] = ()) -> str:
     """Hides the `known` secrets in the text, and anything else that may be a secret."""
     for secret in known:
         text = text.replace(secret, MASK) if secret else text
-    text = _pattern(PRIVATE_KEY).sub(lambda match: re.sub(r"\S[^\r\n]*", MASK, match[0]), text)
-    for shape in TOKEN_SHAPES.values():
+    if "-----BEGIN " in text:
+        text = _pattern(PRIVATE_KEY).sub(lambda match: re.sub(r"\S[^\r\n]*", MASK, match[0]), text)
+    for _, shape in shapes_for(text):
         text = _pattern(shape).sub(MASK, text)
     for start, end in reversed(url_passwords(text)):
         text = text if is_reference(text[start:end]) else text[:start] + MASK + text[end:]
-    text = _pattern(_AUTH_HEADER_VALUE).sub(lambda match: match[0].replace(match["value"], MASK), text)
-    text = _pattern(_URL).sub(lambda match: _mask_url_path(match[0]), text)
+    if has_any(text, "Bearer", "Basic"):
+        text = _pattern(_AUTH_HEADER_VALUE).sub(lambda match: match[0].replace(match["value"], MASK), text)
+    if "://" in text:
+        text = _pattern(_URL).sub(lambda match: _mask_url_path(match[0]), text)
     return _mask_named_values(text)
 
 
 def _mask_named_values(text: str) -> str:
+    if not has_any(text, ":", "=", "-"):  # A name is followed by one of the first two, or is a flag.
+        return text
     # `name: value`, `name=value`, `--flag value` and `"--flag", "value"`, the last also across lines.
     names = _pattern(rf"""{_NAME}(?:\\?["']?[ \t]*[:=][ \t]*|(?P<flag>["']\s*,\s*|[ \t]+|\r?\n[ \t]*- +))""")
     placeholder = r"(?:\$\{|\{secret:)[^}\n]*\}"

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from ctxup.base.errors import CtxupError
-from ctxup.base.placeholders import fill_in, secret_reference, secrets_named_in
+from ctxup.base.placeholders import fill_in, label_of, secret_reference, secrets_named_in
 from ctxup.base.terminal_text import one_line
 from ctxup.secrets.known import SECRETS_FILE
 from ctxup.secrets.origins import origin_of
@@ -41,11 +41,6 @@ def command_bindings(words: Sequence[str], folder: str, env: Mapping[str, str]) 
     ):
         return binding, f"command:{fingerprint(json.dumps([folder, *words]))}"
     return (binding,)
-
-
-def label_of(name: str) -> str:
-    """The variable, header or flag that the secret `SERVER/LABEL-ID` was taken from."""
-    return name.partition("/")[2].partition("-")[0]
 
 
 class SecretStore(Vault):

@@ -7,7 +7,7 @@ from ctxup.base.launcher import arguments_if_ours, shell_line
 from ctxup.base.placeholders import secrets_named_in
 from ctxup.base.settings import AuthMode
 from ctxup.base.terminal_text import one_line
-from ctxup.providers.base import KeyStyle
+from ctxup.secrets.api_key import KeyStyle
 from ctxup.secrets.origins import origin_of
 from ctxup.servers.model import KeyValue, Remote, Server, Stdio, Value, Variable, values_of
 from ctxup.servers.spec import Access, Destination

@@ -120,8 +120,8 @@ def _refuse_misread_text(server: Server, dialect: Dialect) -> None:
 
 
 def _refuse_undefined_inputs(server: Server, destination: Destination) -> None:
-    if destination.config.dialect.spelling_of(Placeholder("input", "id")) is None:
-        return  # That is refused as an unknown placeholder.
+    if "${input:id}" not in destination.config.dialect.expands:
+        return  # There an input is refused as an unknown placeholder.
     for each in placeholders_in(*values_of(server)):
         if each.kind == "input" and not mentions(destination.config.path, f'"{each.name}"'):
             path = destination.host.pretty(destination.config.path)

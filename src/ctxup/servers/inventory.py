@@ -4,9 +4,10 @@ import os
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from ctxup.base.errors import CtxupError, suggest
+from ctxup.base.frozen import mutable
 from ctxup.base.host import Host
 from ctxup.base.project_root import can_be_project
 from ctxup.base.terminal_text import one_line
@@ -18,12 +19,14 @@ from ctxup.engine.reading import read_data, read_slot, reading_once, remembered
 from ctxup.engine.receipt import OwnedSlot
 from ctxup.engine.slots import SET_ASIDE, EntrySlot, SetAsideSlot
 from ctxup.formats.document import KeyPath
-from ctxup.providers.base import Provider
 from ctxup.providers.registry import BY_SERVER
 from ctxup.servers.model import Server, Stdio
 from ctxup.state.choices import in_registry_order, scope_from_key
 from ctxup.state.context import Context
 from ctxup.state.editor_files import config_files, profiles_of
+
+if TYPE_CHECKING:
+    from ctxup.providers.base import Provider
 
 EntryScope = Literal["global", "project", "local"]
 """A "local" entry applies to one project but is stored outside it, for this user only."""
@@ -52,7 +55,7 @@ class FoundEntry:
     """If `disable` took the entry out of its file, the owners of that record in the receipt."""
 
     @property
-    def provider(self) -> Provider | None:
+    def provider(self) -> "Provider | None":
         """The provider whose entry has this name. `setup` and `uninstall` manage such an entry."""
         return BY_SERVER.get(self.name)
 
@@ -77,7 +80,7 @@ class UnreadableFile(NamedTuple):
         return self.readers[0]
 
 
-@dataclass(eq=False, repr=False)
+@mutable
 class Inventory:
     entries: list[FoundEntry] = field(default_factory=list)
     """An entry in a file that several editors read is here once for each of them."""

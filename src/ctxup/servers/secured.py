@@ -11,12 +11,12 @@ from typing import cast
 
 from ctxup.base.host import Host
 from ctxup.base.launcher import arguments_if_ours, split_line
-from ctxup.base.placeholders import secret_reference, secrets_named_in
+from ctxup.base.placeholders import label_of, secret_reference, secrets_named_in
 from ctxup.secrets.known import known_keys
 from ctxup.secrets.origins import origin_of
 from ctxup.secrets.positions import Span, merged
 from ctxup.secrets.recognition import fingerprint
-from ctxup.secrets.server_secrets import NewSecret, command_bindings, label_of
+from ctxup.secrets.server_secrets import NewSecret, command_bindings
 from ctxup.servers.definition import texts_with_secrets
 from ctxup.servers.launch import Launch
 from ctxup.servers.model import (

@@ -1,18 +1,17 @@
 """What the entry builder is given: the entry that is wanted, and the file that it is for."""
 
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 from ctxup.base import git
 from ctxup.base.errors import CtxupError
+from ctxup.base.frozen import mutable
 from ctxup.base.host import Host
 from ctxup.base.launcher import Launcher
 from ctxup.base.settings import AuthMode
 from ctxup.editors.base import ConfigFile, Editor
-from ctxup.providers.base import KeyStyle
-from ctxup.secrets.api_key import Key
+from ctxup.secrets.api_key import Key, KeyStyle
 from ctxup.servers.model import Server
 from ctxup.servers.wrappers import MARK_HEADER
 from ctxup.state.context import Context
@@ -68,7 +67,7 @@ class EntrySpec(NamedTuple):
     """The old entry, whose secrets must not go to another program or origin."""
 
 
-@dataclass(eq=False, repr=False)
+@mutable
 class Destination:
     """The file that gets the entry."""
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cached_property
 from os.path import realpath
 from pathlib import Path
@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING
 
 from ctxup.base import git, launcher
 from ctxup.base.errors import CtxupError
+from ctxup.base.frozen import mutable
 from ctxup.base.host import Host
 from ctxup.editors.registry import EDITORS
-from ctxup.engine.goal import Owner
+from ctxup.engine.goal import Owner, Track
 from ctxup.engine.journal import load_receipt
-from ctxup.engine.planner import Track
 from ctxup.engine.receipt import OwnedSlot, Receipt, patched
 from ctxup.providers.registry import BY_SERVER
 from ctxup.state.choices import ChoiceChanges, Choices
@@ -32,7 +32,7 @@ LOST_RECEIPT = (
 )
 
 
-@dataclass(eq=False, repr=False)
+@mutable
 class Context:
     """What a command reads before it decides anything."""
 

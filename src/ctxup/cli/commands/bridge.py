@@ -42,7 +42,8 @@ def bridge(
     if not no_key:
         headers = machine_headers(host, name) | headers
     if from_env:
-        from ctxup.providers.registry import BY_SERVER, DEFAULT
+        from ctxup.providers.loaded import DEFAULT
+        from ctxup.providers.registry import BY_SERVER
 
         provider = None if no_key else BY_SERVER.get(name)
         route = provider.vendor_program.bridge_route(host, url, headers, allow_http=allow_http) if provider else None

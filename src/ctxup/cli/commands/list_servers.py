@@ -7,16 +7,15 @@ from collections.abc import Iterable
 from itertools import groupby
 from typing import Any
 
+from ctxup.base.placeholders import label_of
 from ctxup.base.terminal_text import one_line
 from ctxup.cli import flags
 from ctxup.cli.flags import Targets, make_request
 from ctxup.cli.progress import open_context
-from ctxup.cli.report import error_json
-from ctxup.cli.session import Session
+from ctxup.cli.session import Session, error_json
 from ctxup.commands.list_servers import Copy, ServerList
 from ctxup.commands.list_servers import list_servers as read_servers
 from ctxup.editors.registry import EDITORS
-from ctxup.secrets.server_secrets import label_of
 from ctxup.servers.copies import differences
 from ctxup.servers.definition import describe
 from ctxup.servers.model import Remote

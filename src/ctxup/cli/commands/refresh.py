@@ -17,7 +17,7 @@ from ctxup.commands.refresh import refresh
 from ctxup.editors.registry import EDITORS, editor_ids
 from ctxup.intent.request import Request
 from ctxup.parts.registry import ALL_PARTS
-from ctxup.providers.registry import ALL_SETTINGS
+from ctxup.providers.loaded import ALL_SETTINGS
 
 _OPTIONS = [setting for setting in ALL_SETTINGS if setting.menu]
 OnlyExistingFlag = Annotated[bool, Option("--only-existing", help="Bring back nothing that is missing.")]

@@ -14,7 +14,7 @@ from ctxup.cli.progress import open_context
 from ctxup.cli.report import finish
 from ctxup.cli.session import Session
 from ctxup.intent.request import Request
-from ctxup.providers.registry import BUILT_IN
+from ctxup.providers.loaded import BUILT_IN
 
 NoVerifyFlag = Annotated[bool, Option("--no-verify", help="Skip the MCP handshake.")]
 SaveManifestFlag = Annotated[bool, Option("--save-manifest", help="Write ctxup.toml, for teammates to sync.")]

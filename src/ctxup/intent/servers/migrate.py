@@ -15,7 +15,8 @@ from ctxup.parts.base import ENTRY_PART, Installation
 from ctxup.parts.proposal import Messages, Proposal
 from ctxup.providers.base import Provider
 from ctxup.providers.capabilities import Migration
-from ctxup.providers.registry import DEFAULT, PROVIDERS
+from ctxup.providers.loaded import DEFAULT
+from ctxup.providers.registry import PROVIDERS
 from ctxup.secrets.api_key import Key
 from ctxup.secrets.recognition import fingerprint, is_reference
 from ctxup.servers.inventory import once_per_file, take_inventory

@@ -10,7 +10,7 @@ from functools import cache, partial
 from ctxup.base import git
 from ctxup.base.errors import CtxupError, UsageError, suggest
 from ctxup.base.frozen import frozen
-from ctxup.base.placeholders import secret_reference, secrets_named_in
+from ctxup.base.placeholders import label_of, secret_reference, secrets_named_in
 from ctxup.base.terminal_text import one_line
 from ctxup.engine.goal import Owner, Rewrite
 from ctxup.intent.projects import scopes_with_entries
@@ -20,7 +20,7 @@ from ctxup.parts.added_servers import entry_owner
 from ctxup.parts.base import ENTRY_PART
 from ctxup.parts.proposal import Proposal
 from ctxup.secrets.positions import is_secret_value
-from ctxup.secrets.server_secrets import NewSecret, label_of
+from ctxup.secrets.server_secrets import NewSecret
 from ctxup.servers.builder import rebuild_entry
 from ctxup.servers.definition import (
     describe_exactly,

@@ -11,21 +11,13 @@ from ctxup.base.host import Host
 from ctxup.base.settings import API_URL, TRANSPORT, Settings
 from ctxup.engine.goal import Artifact
 from ctxup.formats.blocks import Markers, OtherForm
-from ctxup.providers.base import (
-    EntryContext,
-    Findings,
-    KeyStyle,
-    Lookup,
-    Provider,
-    as_data,
-    as_identifier,
-    check_identifier,
-)
+from ctxup.providers.base import EntryContext, Findings, Lookup, Provider, as_data, as_identifier, check_identifier
 from ctxup.providers.capabilities import Accounts, DeviceLogin, LinkAnswer, Linking, LinkQuestion, Tools
 from ctxup.providers.contextstream import link
 from ctxup.providers.contextstream import settings as own
 from ctxup.providers.contextstream.entry import remote, stdio
 from ctxup.providers.contextstream.vendor_program import ContextStreamProgram
+from ctxup.secrets.api_key import KeyStyle
 from ctxup.servers.model import Server, Stdio
 
 if TYPE_CHECKING:

@@ -8,17 +8,9 @@ from ctxup.base.errors import CtxupError, UsageError, suggest
 from ctxup.base.host import Host
 from ctxup.base.settings import FLAG, IDENTIFIER, KEYLESS, RULES_COMMANDS, URL, Kind, Setting, Settings, is_identifier
 from ctxup.formats.blocks import Markers
-from ctxup.providers.base import (
-    EntryContext,
-    Findings,
-    KeyStyle,
-    Lookup,
-    Provider,
-    as_data,
-    as_identifier,
-    check_identifier,
-)
+from ctxup.providers.base import EntryContext, Findings, Lookup, Provider, as_data, as_identifier, check_identifier
 from ctxup.providers.capabilities import Accounts, LinkAnswer, Linking, LinkQuestion, Tools
+from ctxup.secrets.api_key import KeyStyle
 from ctxup.servers.model import Remote, Server
 
 if TYPE_CHECKING:
