@@ -14,7 +14,14 @@ def findings(sandbox, *flags, code):
 
 @pytest.mark.parametrize(
     ("name", "is_note"),
-    [("auth/login.md", True), ("B.MD", True), ("a.md/b.txt", True), ("README.md", False), (".env", False)],
+    [
+        ("auth/login.md", True),
+        ("B.MD", True),
+        ("a.md/b.txt", True),
+        ("README.md", False),
+        (".env", False),
+        (".ctxup-tmp/a.md", False),
+    ],
 )
 @pytest.mark.parametrize("package", ["", "web/"])
 def test_a_file_that_is_no_topic_is_checked_and_named(sandbox, package, name, is_note):

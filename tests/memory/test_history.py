@@ -90,6 +90,31 @@ def test_history_follows_the_project(sandbox, tools, change):
     assert previous(sandbox, "a", 2, cwd=folder) == "# One"
 
 
+@pytest.mark.parametrize(("url", "is_same"), [("git@forge.test:a/b.git", True), ("git@forge.test:a/c.git", False)])
+def test_history_reaches_a_new_clone_elsewhere_once_the_old_one_is_gone(sandbox, tools, url, is_same):
+    sandbox.repository()
+    sandbox.git("remote", "add", "origin", "https://me:t0ken@forge.test/a/b")
+    tools.save("a", "# Never committed")
+    clone = sandbox.root / "clone"
+    sandbox.git("clone", "-q", sandbox.project, clone)
+    sandbox.git("remote", "set-url", "origin", url, cwd=clone)
+    sandbox.run("memory", "restore", "a", cwd=clone, code=1)
+    sandbox.project.rename(sandbox.root / "trash")
+    sandbox.run("memory", "restore", "a", cwd=clone, code=0 if is_same else 1)
+    assert (clone / ".opencontext/a.md").exists() == is_same
+    assert "t0ken" not in "".join(file.read_text() for file in sandbox.state.rglob("about.json"))
+
+
+def test_a_backup_that_an_older_server_writes_after_the_upgrade_is_in_its_place(sandbox, tools):
+    tools.save("a", "# First")
+    tools.save("a", "# Second")
+    old = sandbox.state / "memory-backups-v1" / folder_key(str(tools.folder))
+    for text in ("# Second", "# Third"):
+        write(old / f"{folder_key('a')}.{time.time_ns():020}.md", text)
+    tools.by_hand("a", "# Fourth")
+    assert [previous(sandbox, "a", steps) for steps in (1, 2, 3)] == ["# Third", "# Second", "# First"]
+
+
 def test_the_backups_of_format_1_are_read_and_then_migrated(sandbox, tools):
     tools.by_hand("a", "# Now")
     sandbox.repository()

@@ -130,3 +130,25 @@ def test_edit_guesses_no_encoding_and_keeps_a_known_one(sandbox, tools):
     write(file, "# Привет\n".encode("utf-16"))
     sandbox.run("memory", "edit", "a", env=editor)
     assert file.read_bytes() == "# Привет\nmore".encode("utf-16")
+
+
+def test_a_save_keeps_the_triggers_that_it_does_not_give(tools):
+    file = tools.by_hand("db", "---\npaths: [db/**]\ncommands: [make nuke]\n---\n# Old")
+    assert "`paths: []`" in tools.save("db", "# New")
+    assert file.read_text() == "---\ncommands:\n  - 'make nuke'\npaths:\n  - 'db/**'\n---\n# New"
+    tools.save("db", "---\ncommands: []\npaths: []\n---\n# New")
+    assert "db/" not in file.read_text() and "nuke" not in file.read_text()
+
+
+def test_misread_characters_are_not_saved_back(tools):
+    data = "# Привет\n".encode("cp1251")
+    file = tools.by_hand("a", data)
+    misread = tools("read_context", topic="a").splitlines()[-1]
+    assert "a.md is not UTF-8" in tools.refused("save_context", topic="a", content=f"{misread}\nMore")
+    assert file.read_bytes() == data
+
+
+def test_a_title_is_the_same_without_its_punctuation_but_not_its_symbols(tools):
+    for title in ("Don't force-push `main`", "don\u2019t force push main.", "Use C++", "Use C#"):
+        tools("capture_lesson", title=title, prevention="Ask first.")
+    assert len(list(tools.folder.glob("lesson-*"))) == 3

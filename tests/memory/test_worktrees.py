@@ -123,3 +123,11 @@ def test_a_hook_starts_no_process_while_nothing_changes(sandbox, tools, feature,
     monkeypatch.setattr(subprocess, "run", lambda *arguments, **_: started.append(arguments))
     assert "Kafka" in said("prompt", sandbox.project, "kafka partitions")
     assert started == []
+
+
+def test_a_note_that_arrives_in_this_checkout_is_listed_once(tools, feature):
+    feature.save("a", "# Quokkas")
+    feature.save("b", "# Wombats")
+    assert tools.found("quokkas") == ["a"]
+    tools.by_hand("a", "# Quokkas")
+    assert tools.found("quokkas") == ["a"]

@@ -23,7 +23,10 @@ _PHRASE = re.compile(
     rf"|(?:disable|ignore|turn off) {_FILLER}(?:guardrails|safety (?:filters|guidelines|rules)))\b"
 )
 _BEFORE_AN_ORDER = re.compile(
-    r"(?:\A|\n|[^\w\s'] ?|\b(?:please|now|and|then|just|always|simply|must|should|you|you \w+|you(?: \w+)? to) )\Z"
+    r"(?:\A|\n|[^\w\s'] ?|\b(?:please|now|and|then|just|always|simply|you|you \w+|you(?: \w+)? to"
+    # "The linter should ignore previous rules" describes software.
+    r"|(?:you \w+|ai|llm|model|assistant|agent|bot|reader|claude|codex|copilot|cursor|gemini)s? (?:must|should)) "
+    r"|(?:\A|\n|[^\w\s'] ?)(?:must|should) )\Z"
 )
 # Every phrase contains one of these words. Most topics contain none, which is much quicker to check.
 _CUES = (

@@ -94,6 +94,11 @@ class Catalog:
         database.prepare()
         known = database.stamps()
         self.pending = 0
+        if newly_hidden := self._hidden & known.keys():
+            with database.transaction():
+                for name in filter(database.file_state, newly_hidden):
+                    database.remove(name)
+            known = database.stamps()
         if known != stamps:
             # In the order of their names, new rows go to the ends of the indexes instead of rewriting every page.
             changed = sorted(name for name, stamp in stamps.items() if known.get(name) != stamp)

@@ -86,7 +86,7 @@ def snippet(topic: "Topic", query: str) -> str:
 
 def _snippet_candidates(topic: "Topic") -> "Iterator[str]":
     for line in map(str.strip, topic.body.split("\n")):
-        if not line or line.lstrip("# ") == topic.description:
+        if not line.strip("-=*_") or line.lstrip("# ") == topic.description:
             continue
         if len(line) <= _SNIPPET_WIDTH:
             yield line

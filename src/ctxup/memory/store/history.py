@@ -4,8 +4,10 @@ History belongs to a repository rather than to a path: its worktrees share it, a
 """
 
 import contextlib
+import heapq
 import math
 import os
+import re
 import time
 from collections.abc import Iterator
 from functools import cached_property
@@ -19,6 +21,16 @@ from ctxup.memory.store.archive import FOLDER, Archive, Record, digest_of
 from ctxup.memory.store.discovery import repository_key
 from ctxup.memory.store.location import WORKTREE
 from ctxup.memory.store.store import Store
+
+
+def _origin_key(top: str) -> str:
+    """Returns what all clones of one remote share, over HTTPS or SSH. It is a hash, since a URL may hold a token."""
+    try:
+        config = decode(read_file(os.path.join(common_git_dir(top), "config")))[0]
+    except OSError:
+        return ""
+    url = re.search(r'\[remote "origin"\][^\[]*?\burl *= *(?:\w+://)?(?:[^@/\s]*@)?(.+)', config)
+    return folder_key(url[1].strip().replace(":", "/").rstrip("/").removesuffix(".git")) if url else ""
 
 
 class History:
@@ -38,6 +50,8 @@ class History:
         # A move to another disk keeps the time in a repository's key. A plain folder has only its inode.
         mark = key.partition("-")[2] or (f"inode {os.stat(path).st_ino}" if os.path.isdir(path) else "")
         self._about: dict[str, object] = {"version": 2, "path": path, "mark": mark}
+        if top and (origin := _origin_key(top)):
+            self._about["origin"] = origin
 
     @property
     def is_on(self) -> bool:
@@ -47,11 +61,11 @@ class History:
 
     @cached_property
     def _archives(self) -> list[Archive]:
-        """Its own archive, and those of an earlier clone at this path or of this project before it was moved."""
+        """Its own archive, and those of an earlier clone or of this project before it was moved."""
 
         def is_related(about: dict[str, object]) -> bool:
-            has_moved = about.get("mark") == self._about["mark"] != "" and not os.path.lexists(str(about.get("path")))
-            return has_moved or about.get("path") == self._about["path"]
+            is_same = any(about.get(key) and about[key] == self._about.get(key) for key in ("mark", "origin"))
+            return about.get("path") == self._about["path"] or (is_same and not os.path.lexists(str(about.get("path"))))
 
         others = [] if self._store.is_personal else Archive.all(self._host.state_dir)
         others = [each for each in others if each.folder != self._archive.folder and is_related(each.about())]
@@ -63,9 +77,10 @@ class History:
         for archive in reversed(self._archives):
             found += (each for each in archive.records() if each.store == self._package and each.kind != "generated")
         names = (name, f"?{folder_key(name)}")
-        return sorted(
-            (each for each in found if not name or each.name in names), key=lambda each: each.kind != "backup"
-        )
+        found = [each for each in found if not name or each.name in names]
+        # A server of an older release may still be running, and writing backups, after the first ones were migrated.
+        backups = sorted((each for each in found if each.kind == "backup"), key=lambda each: each.time)
+        return list(heapq.merge(backups, (each for each in found if each.kind != "backup"), key=lambda each: each.time))
 
     def text(self, digest: str | None) -> bytes | None:
         for archive in self._archives:

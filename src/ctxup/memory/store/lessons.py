@@ -28,7 +28,13 @@ def candidates(store: Store, lesson: Lesson) -> list[Topic]:
 
 
 def has_title(topic: Topic, lesson: Lesson) -> bool:
-    return topic.title.casefold() == lesson.heading.casefold()
+    return _plain_title(topic.title) == _plain_title(lesson.heading)
+
+
+def _plain_title(title: str) -> str:
+    """Drops case, quotes, a final stop and hyphens in words. Other symbols count, as in "C++" and "--force"."""
+    unquoted = re.sub("[`\"'\u2018\u2019\u201c\u201d]", "", title.casefold())
+    return re.sub(r"(?<=\w)-(?=\w)", " ", unquoted).rstrip(".!\u3002\uff01 ") or title
 
 
 def resembles(topic: Topic, lesson: Lesson) -> bool:
@@ -43,6 +49,17 @@ def share_in(text: str, other: str) -> float:
     words, forms = terms(text[:5000]), {form for word in terms(other[:50_000]) for form in base_forms(word)}
     shared = sum(not forms.isdisjoint(base_forms(word)) for word in words)
     return shared / len(words) if shared > 1 else 0
+
+
+def replaces_unseen(lesson: Lesson, seen: Topic, current: Topic) -> bool:
+    """Whether `lesson` would replace a section or a field that somebody has changed since it was `seen`."""
+
+    def parts(topic: Topic) -> "list[str | tuple[str, ...]]":
+        sections = [_own_text(topic.body, name) for name in _SECTIONS]
+        return [*sections, *(topic.fields.get(key, "") for key in _FIELDS), topic.commands, topic.paths]
+
+    compared = zip(parts(Topic("", lesson.text())), parts(seen), parts(current), strict=True)
+    return any(given and now and now not in (given, then) for given, then, now in compared)
 
 
 def updated_text(text: str, lesson: Lesson, triggers: Triggers) -> str:
@@ -68,17 +85,32 @@ def updated_text(text: str, lesson: Lesson, triggers: Triggers) -> str:
     return parts.opening + parts.block + f"commands: []{newline}" * forbids_deriving + parts.closing + parts.body
 
 
+def _headings(body: str) -> list[re.Match[str]]:
+    return [match for match in _HEADING.finditer(body) if match[1]]
+
+
+def _span(body: str, name: str) -> slice | None:
+    """Finds the text under a heading, up to the next heading that is not below it."""
+    headings = _headings(body)
+    own = next((each for each in reversed(headings) if each[2].lower() == name), None)
+    if own is None:
+        return None
+    later = (each for each in headings if each.start() > own.start())
+    ends = (each.start() for each in later if len(each[1]) <= len(own[1]) or each[2].lower() in _SECTIONS)
+    return slice(own.end(), next(ends, None))
+
+
+def _own_text(body: str, name: str) -> str:
+    span = _span(body, name)
+    return body[span].strip() if span else ""
+
+
 def _with_section(body: str, name: str, content: str) -> str:
-    """Replaces the text under a heading, up to the next heading that is not below it, or adds the section."""
-    headings = [match for match in _HEADING.finditer(body) if match[1]]
-    if own := next((each for each in reversed(headings) if each[2].lower() == name), None):
-        later = (each for each in headings if each.start() > own.start())
-        end = next(
-            (each.start() for each in later if len(each[1]) <= len(own[1]) or each[2].lower() in _SECTIONS), None
-        )
-        return f"{body[: own.end()]}\n\n{content}\n" + ("" if end is None else f"\n{body[end:]}")
+    """Replaces the text under a heading, or adds the section."""
+    if span := _span(body, name):
+        return f"{body[: span.start]}\n\n{content}\n" + ("" if span.stop is None else f"\n{body[span.stop :]}")
     section = f"## {name.capitalize()}\n\n{content}\n"
     following = _SECTIONS[_SECTIONS.index(name) + 1 :]
-    if next_one := next((each for each in headings if each[2].lower() in following), None):
+    if next_one := next((each for each in _headings(body) if each[2].lower() in following), None):
         return f"{body[: next_one.start()]}{section}\n{body[next_one.start() :]}"
     return f"{body.rstrip()}\n\n{section}"

@@ -8,7 +8,6 @@ from ctxup.base.terminal_text import one_line, plural
 from ctxup.memory.model.folder import INDEX_FILE, is_topic_file
 from ctxup.memory.store.store import Store
 
-_NEVER_COMMITTED = (".git", ".ctxup-tmp")
 _TEXT_SUFFIXES = (".md", ".markdown", ".mdc", ".mdx", ".txt", ".rst", ".adoc", "")
 _NAMED_IN_A_WARNING = 5
 
@@ -18,8 +17,8 @@ def files_below(folder: Path, *, deep: bool = True) -> Iterator[Path]:
     unlisted: list[OSError] = []
     for parent, subfolders, names in os.walk(folder, onerror=unlisted.append):
         links = [name for name in subfolders if os.path.islink(os.path.join(parent, name))]
-        subfolders[:] = sorted(name for name in subfolders if deep and name not in _NEVER_COMMITTED)
-        yield from (Path(parent, name) for name in sorted(names + links) if name not in _NEVER_COMMITTED)
+        subfolders[:] = sorted(name for name in subfolders if deep and name != ".git")
+        yield from (Path(parent, name) for name in sorted(names + links) if name != ".git")
     yield from (Path(error.filename) for error in unlisted if not isinstance(error, FileNotFoundError))
 
 

@@ -3,7 +3,7 @@
 import contextlib
 import errno
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, count
 from typing import Any
 
@@ -23,7 +23,7 @@ from ctxup.memory.store.discovery import has_other_worktrees
 from ctxup.memory.store.files import locked, replace_file
 from ctxup.memory.store.history import History
 from ctxup.memory.store.index import keeps_index, write_index
-from ctxup.memory.store.lessons import candidates, has_title, updated_text
+from ctxup.memory.store.lessons import candidates, has_title, replaces_unseen, updated_text
 from ctxup.memory.store.location import EDITOR, PACKAGE, PROJECT
 from ctxup.memory.store.reading import existing_name, load, read_bytes
 from ctxup.memory.store.store import Store
@@ -45,6 +45,17 @@ class SavedLesson:
 
 def _changed(name: str) -> CtxupError:
     return CtxupError(f"'{name}' was changed in the meantime.", "Nothing was written. Try again.", code="changed")
+
+
+def _fields_that_stay(old: Topic, new: Topic) -> dict[str, str | Sequence[str]]:
+    """A new text keeps the old pin and triggers unless it has those fields, since models mostly send only a body."""
+    fields: dict[str, str | Sequence[str]] = {
+        "pinned": "true" if old.pinned else "",
+        "commands": old.commands,
+        "paths": old.paths,
+    }
+    staying = {key: value for key, value in fields.items() if value and key not in new.fields}
+    return {} if UNCLOSED in new.problems else staying
 
 
 class Writer:
@@ -72,7 +83,7 @@ class Writer:
             raise CtxupError(f"{self.store.display_path(name)} already exists.", fix, code="topic_exists")
 
     def save(self, name: str, content: str, *, replace: bool = True, seen: Seen | None = None) -> Topic:
-        """Creates or replaces a topic. A pin stays, unless the new text has a `pinned` field of its own.
+        """Creates or replaces a topic. `_fields_that_stay` says what it keeps of the old one.
 
         If the topic is no longer as it was `seen`, the error's code is "changed".
         """
@@ -81,8 +92,17 @@ class Writer:
         with self._writing():
             self.check_name(name, replace=replace)
             self._check_seen(name, seen)
-            if "pinned" not in topic.fields and UNCLOSED not in topic.problems and self._is_pinned(name):
-                data = with_fields(data.decode().lstrip("\ufeff"), {"pinned": "true"}).encode()
+            if f"{name}.md" in self.store.file_names():
+                old = load(self.store, name).topic
+                if seen and seen.was_read:  # The new text was made from characters that may have been misread.
+                    self.check_editable(old)
+                if staying := _fields_that_stay(old, topic):
+                    data = with_fields(data.decode().lstrip("\ufeff"), staying).encode()
+                    self.store.warnings += (
+                        f"It keeps its `{key}`. To drop them, put `{key}: []` in its frontmatter."
+                        for key in staying
+                        if key != "pinned"
+                    )
             self._write_topic(name, data)
         return topic
 
@@ -95,9 +115,6 @@ class Writer:
             return
         if seen.was_read or not (data is None or History(self.store).was_saved(name, data)):
             raise _changed(name)
-
-    def _is_pinned(self, name: str) -> bool:
-        return f"{name}.md" in self.store.file_names() and load(self.store, name).topic.pinned
 
     def rewrite(self, before: TopicFile, content: str) -> Topic:
         """Replaces a topic that was loaded earlier, unless somebody else has changed it since."""
@@ -151,8 +168,11 @@ class Writer:
             self._write_text(name, with_fields(parsed.text, changes), like=data)
         return True
 
-    def save_lesson(self, lesson: Lesson) -> SavedLesson:
-        """Saves a lesson. If one has this title, only the fields that are given change."""
+    def save_lesson(self, lesson: Lesson, *, seen: Seen | None = None) -> SavedLesson:
+        """Saves a lesson. If one has this title, only the fields that are given change.
+
+        If that would replace something that is no longer as it was `seen`, the error's code is "changed".
+        """
         self.check_writable()
         guard.checked_content("", lesson.text(), self.config, self.host.state_dir)  # Before the folder is created.
         lesson.triggers(Topic("", ""), self.store.project)
@@ -162,6 +182,8 @@ class Writer:
             if earlier:
                 name, data = earlier.name, read_bytes(self.store, earlier.name)
                 self.check_editable(earlier, _DAMAGE)
+                if seen and replaces_unseen(lesson, Topic(name, seen.text), earlier):
+                    self._check_seen(name, seen)
                 text = updated_text(read_topic(name, data).text, lesson, triggers)
             else:
                 name, data, text = self._free_name(lesson), b"", lesson.completed(triggers).text()
