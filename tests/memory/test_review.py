@@ -80,6 +80,22 @@ def test_bans_are_found_however_a_rule_file_lays_them_out():
     assert listed.text == "Never run any of these: `git clean -fdx` (deletes `.env`)"
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "A run with nothing to do takes no lock.",
+        "Feeds use a discriminant field, not a union.",
+        "`id` must not be the id of another model.",
+        "There is no outbox, and no `processed_event` table.",
+        "Use `my-server` rather than `my_server`.",
+        "Other services must not use the singleton shape.",
+        "It is a patch, not a git dependency.",
+    ],
+)
+def test_a_description_of_the_code_is_no_ban(text):
+    assert list(bans_in(text)) == []
+
+
 def test_of_a_long_paragraph_only_the_ban_and_its_reason_are_kept():
     (ban,) = bans_in("The build has many steps. " * 20 + "Never run `make -j`. It runs out of memory. And so on.")
     assert ban.text == "Never run `make -j`. It runs out of memory."

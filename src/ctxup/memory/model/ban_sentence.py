@@ -320,6 +320,11 @@ def _is_worth_a_pause(words: Words, limit: int) -> bool:
     return words[0] in PACKAGE_MANAGERS or bool({"/", ":"} & {*words[0]})
 
 
+def is_well_known(words: Words) -> bool:
+    is_git = words[0] == "git" and any(word in _SUBCOMMANDS or word in _GIT_SUBCOMMANDS for word in words[1:2])
+    return is_git or words[0] in (*PACKAGE_MANAGERS, "sudo") or bool(_EVERYDAY_PROGRAMS.fullmatch(" ".join(words)))
+
+
 def in_code(tokens: list[Token]) -> list[Words]:
     return [words for token in tokens if token.is_code and (words := command_in_code(token.text))]
 

@@ -5,10 +5,11 @@
 
 import re
 import shlex
+from itertools import pairwise
 
 from ctxup.memory.language.registry import LANGUAGES
 from ctxup.memory.language.words import unaccented
-from ctxup.memory.model.ban_sentence import GIT_OPTIONS, Sentence, Words, before_options, in_code
+from ctxup.memory.model.ban_sentence import GIT_OPTIONS, Sentence, Words, before_options, in_code, is_well_known
 from ctxup.memory.model.command_trigger import Commands, CommandTrigger, command_problem
 from ctxup.memory.model.mentions import PACKAGE_MANAGERS, Token, Vocabulary, is_option, sentences
 
@@ -19,6 +20,9 @@ _CUES = frozenset(
     for field in ("negations", "contrasts", "preferences", "verdicts")
     for phrase in vocabulary.phrases[field]
 )
+# "Do", and its kin in the other languages, is too common to be evidence.
+_RUN_VERBS = {verb for each in _VOCABULARIES for verb in each.first_words("run_verbs") if len(verb) > 2} - {"type"}
+_USE_VERBS = {verb for each in _VOCABULARIES for verb in each.first_words("use_verbs")}
 _MAX_TEXT = 4000
 _MAX_DERIVED = 10
 
@@ -42,9 +46,30 @@ def banned_commands(*texts: str) -> list[str]:
     return list(dict.fromkeys(each for each in triggers if not command_problem(each)))[:_MAX_DERIVED]
 
 
+def evident_bans(text: str) -> list[str]:
+    """Like `banned_commands`, for text that nobody saved as a rule. Most of that describes: "it takes no lock"."""
+    if not may_ban(text):
+        return []
+    tokens = [token for sentence in sentences(text[:_MAX_TEXT]) for token in sentence]
+    return [trigger for trigger in banned_commands(text) if _is_evidently_a_command(trigger.split(), tokens)]
+
+
 def may_ban(text: str) -> bool:
-    """A quick test for text in bulk. If it is False, `banned_commands` finds nothing."""
+    """A quick test. If it is False, `banned_commands` finds nothing."""
     return not _CUES.isdisjoint(re.findall(r"[a-z']+|[^\x00-\x7f]", unaccented(text)))
+
+
+def _is_evidently_a_command(words: Words, tokens: list[Token]) -> bool:
+    program, arguments = words[0], [word for word in words[1:] if not word.startswith("!")]
+    if any(map(is_option, arguments)) or is_well_known([program, *arguments]):
+        return True
+    in_backticks = any(program in token.text.split()[:2] for token in tokens if token.is_code)
+    prose = [token.plain for token in tokens if not token.is_code]
+    if not in_backticks:
+        return any(before in _RUN_VERBS and word == program for before, word in pairwise(prose))
+    # One word in backticks is more often a name in the code.
+    is_used = "_" not in program and not _USE_VERBS.isdisjoint(prose)
+    return bool(arguments) or is_used or not _RUN_VERBS.isdisjoint(prose)
 
 
 def _languages_of(found: list[list[Token]]) -> list[Vocabulary]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from ctxup.memory.language.registry import LANGUAGES
 from ctxup.memory.language.words import unaccented
-from ctxup.memory.model.bans import banned_commands, may_ban
+from ctxup.memory.model.bans import banned_commands, evident_bans
 from ctxup.memory.review.likeness import are_alike, telling_words
 
 # A longer prompt is mostly a task's specification, or pasted.
@@ -60,5 +60,5 @@ def _is_lasting_rule(sentence: str) -> bool:
     if _LASTING.search(plain):
         return True
     # "Don't use npm" holds tomorrow too, but "don't commit" or "don't run the tests" is about the task in hand.
-    commands = banned_commands(sentence) if may_ban(sentence) else []
+    commands = evident_bans(sentence)
     return any(each not in ("git commit", "git push") and not each.endswith(" test") for each in commands)

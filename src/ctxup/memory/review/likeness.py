@@ -61,7 +61,8 @@ def alike_groups(topics: Sequence[Topic]) -> list[list[Topic]]:
             return commands[one] <= commands[other] or commands[other] <= commands[one]
         return are_alike(words[one], words[other])
 
-    groups, taken = [], set()
+    groups = []
+    taken: set[int] = set()
     for position, topic in enumerate(ordered):
         if position in taken:
             continue

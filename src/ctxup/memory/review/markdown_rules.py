@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from ctxup.memory.model.bans import banned_commands, may_ban
+from ctxup.memory.model.bans import evident_bans
 
 _MAX_RULE_LENGTH = 280
 _ITEM = re.compile(r"(\s*)(?:[-*+]|\d{1,3}[.)])\s+(?:\[[ x]\]\s+)?(.*)")
@@ -49,7 +49,7 @@ def imports_in(markdown: str) -> list[str]:
 
 
 def _banned(text: str) -> tuple[str, ...]:
-    return tuple(banned_commands(text)) if may_ban(text) else ()
+    return tuple(evident_bans(text))
 
 
 @lru_cache(maxsize=64)
