@@ -16,7 +16,7 @@ from ctxup.memory.store import archive, usage
 from ctxup.providers.rule_text import RULES_VERSION
 from ctxup.secrets.server_secrets import SecretStore
 from ctxup.secrets.store import CredentialStore
-from support.sandbox import CTXUP, REPOSITORY, write
+from support.sandbox import CTXUP, REPOSITORY, TEST_SETTINGS, write
 
 PAGES = sorted([*REPOSITORY.glob("*.md"), *REPOSITORY.glob("docs/*.md")])
 
@@ -25,12 +25,11 @@ def test_the_command_reference_is_current(sandbox):
     sandbox.spawn("--check", program=(sys.executable, REPOSITORY / "scripts/command_reference.py"))
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="The page shows a POSIX shell.")
-def test_getting_started_shows_real_output_that_ends_in_a_recalled_lesson(sandbox):
-    sandbox.spawn("--check", program=(sys.executable, REPOSITORY / "scripts/getting_started.py"))
+@pytest.mark.real_clients
+def test_getting_started_shows_a_real_pause_and_a_real_handoff(sandbox):
+    sandbox.spawn("--check", program=(sys.executable, REPOSITORY / "scripts/getting_started.py"), env=TEST_SETTINGS)
     page = (REPOSITORY / "docs/getting-started.md").read_text(encoding="utf-8")
-    _, related, unrelated = page.split("$ ctxup memory recall")
-    assert "make backup" in related and "make backup" not in unrelated
+    assert "ctxup paused this command" in page and "Handoff from Claude Code" in page
 
 
 def test_the_readme_counts_the_editors_and_those_that_were_run():

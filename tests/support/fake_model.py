@@ -26,9 +26,13 @@ class Turn:
         self.body = body
 
     @property
-    def text(self):
+    def strings(self):
         """Everything that the model reads, but for the tools' definitions."""
-        return "\n".join(_strings({name: value for name, value in self.body.items() if name != "tools"}))
+        return list(_strings({name: value for name, value in self.body.items() if name != "tools"}))
+
+    @property
+    def text(self):
+        return "\n".join(self.strings)
 
     @property
     def tools(self):
