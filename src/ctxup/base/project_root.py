@@ -4,6 +4,7 @@ Hooks use this on every prompt, so it works on plain strings: pathlib is slow to
 """
 
 import os
+from functools import cache
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -24,7 +25,13 @@ def is_inside(path: "AnyPath", folder: "AnyPath") -> bool:
 
 def can_be_project(folder: "AnyPath", home: "AnyPath") -> bool:
     """False for the home folder, the folders above it, and a drive's root. `folder` must be a real path."""
-    return os.path.dirname(folder) != os.fspath(folder) and not is_inside(os.path.realpath(home), folder)
+    return os.path.dirname(folder) != os.fspath(folder) and not is_inside(_real_home(os.fspath(home)), folder)
+
+
+@cache
+def _real_home(home: str) -> str:
+    """It is asked for at each folder on the way up, several times in a hook."""
+    return os.path.realpath(home)
 
 
 def find_root(start: "AnyPath", home: "AnyPath", is_root: "Callable[[str], bool]" = is_repository) -> str | None:

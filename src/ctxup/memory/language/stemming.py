@@ -3,13 +3,16 @@
 The stemmers are loaded only when such text is met, so a memory in English never pays for them.
 """
 
-from collections.abc import Callable
 from functools import cache
 
 from ctxup.memory.language.base import Language
 from ctxup.memory.language.english import English
 from ctxup.memory.language.registry import LANGUAGES
 from ctxup.memory.language.words import EVERYDAY_SHARE, RARE_SHARE, STOP_WORDS, VERY_COMMON_SHARE, fold
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
 
 _PUNCTUATION = ".,;:!?¿¡()\"'*"
 _SAMPLE_LENGTH = 2000

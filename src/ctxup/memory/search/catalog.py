@@ -5,17 +5,16 @@ The copy is only a cache: it is compared with the folder before every query, and
 
 import os
 import re
-import sqlite3
 import time
-from collections.abc import Callable
 from functools import lru_cache
 
 from ctxup.base.errors import CtxupError
 from ctxup.memory.model.folder import cache_stem, read_file, scan
-from ctxup.memory.search.database import CATALOG_FORMAT, Database
+from ctxup.memory.search.database import CATALOG_FORMAT, Database, SqlError, is_busy
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import TypeVar
 
     Result = TypeVar("Result")
@@ -68,13 +67,13 @@ class Catalog:
         for _attempt in range(2 if stamps else 0):
             try:
                 return self._ask_cache_file(stamps, query)
-            except (sqlite3.Error, OSError, UnicodeDecodeError) as error:
-                if getattr(error, "sqlite_errorcode", 0) == sqlite3.SQLITE_BUSY or not self._delete_cache_file():
+            except (SqlError, OSError, UnicodeDecodeError) as error:
+                if is_busy(error) or not self._delete_cache_file():
                     break
         self._in_memory = self._in_memory or Database()
         try:
             return self._refresh_and_run(self._in_memory, stamps, query)
-        except sqlite3.Error as error:
+        except SqlError as error:
             self._in_memory = None
             fix = "The memory needs a Python whose SQLite has FTS5."
             raise CtxupError(f"SQLite failed: {error}.", fix, code="sqlite") from error

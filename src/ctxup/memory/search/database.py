@@ -1,19 +1,23 @@
 """All of the memory's SQL: the catalog's tables, and the table of vectors. Callers get typed values, never rows."""
 
-import sqlite3
-
 from ctxup.memory.language.stemming import STEMMERS, Stemmer
 from ctxup.memory.language.words import root, spellings
 from ctxup.memory.model.summary import Summary
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    import sqlite3
     from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
     from typing import TypeVar
 
     from ctxup.memory.model.topic import Topic
 
     Result = TypeVar("Result")
+else:
+    # The `sqlite3` package only adds adapters for dates, and importing `datetime` costs a prompt hook 2 ms.
+    import _sqlite3 as sqlite3
+
+SqlError = sqlite3.Error
 
 # These are part of the files' names, so that two releases never read each other's cache. Increase one whenever
 # its tables change, or the way in which their values are computed.
@@ -62,6 +66,14 @@ _RECALLABLE = "NOT retired AND index_entry NOT NULL AND NOT (has_injection AND ?
 _STRENGTH = "bm25(words, 4.8, 2.4, 0.6, 0) / bm25(words, 1e9, 1e9, 1e9, 0)"
 
 
+def is_busy(error: Exception) -> bool:
+    return getattr(error, "sqlite_errorcode", 0) == sqlite3.SQLITE_BUSY
+
+
+def is_corrupt(error: Exception) -> bool:
+    return getattr(error, "sqlite_errorcode", 0) in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+
 class Pattern:
     """A full-text query. Terms need no escaping, because folding has removed every quote from them."""
 
@@ -98,7 +110,7 @@ class FileState:
 
 
 class Database:
-    """A connection to one catalog. Raises `sqlite3.Error`. With `hide_injections`, a query skips such topics."""
+    """A connection to one catalog. Raises `SqlError`. With `hide_injections`, a query skips such topics."""
 
     def __init__(self, path: str = ":memory:", timeout: float = 5) -> None:
         self._connection = sqlite3.connect(path, timeout=timeout, isolation_level=None, check_same_thread=False)
@@ -320,7 +332,7 @@ def _id_list(topic_ids: "Iterable[int]") -> str:
 
 
 class Vectors:
-    """A connection to one catalog's vectors, which are stored by the digest of a topic. Raises `sqlite3.Error`."""
+    """A connection to one catalog's vectors, which are stored by the digest of a topic. Raises `SqlError`."""
 
     def __init__(self, path: str) -> None:
         self._connection = sqlite3.connect(path, timeout=1, isolation_level=None)

@@ -7,7 +7,6 @@ words with any topic.
 """
 
 import math
-from collections.abc import Iterator
 from itertools import islice, pairwise
 
 from ctxup.memory.language.stemming import Stemmer, stemmer_for
@@ -22,6 +21,10 @@ from ctxup.memory.language.words import (
     terms,
 )
 from ctxup.memory.search.database import Database, Pattern
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
 
 _ORDINARY_NOTES = 100
 # A phrase is rarely there by chance, so it counts this much even if a long topic has it only once.
@@ -79,7 +82,7 @@ class Query:
     def _forms_of(self, term: str) -> set[str]:
         return {self.stemmer.stem(term)} if self.stemmer and term.isascii() else base_forms(term)
 
-    def _phrases(self) -> Iterator[tuple[str, tuple[str, str]]]:
+    def _phrases(self) -> "Iterator[tuple[str, tuple[str, str]]]":
         """Yields each two terms that follow each other, with at most one word between, as in "user's timezone"."""
         words, kept = fold(spell_symbols(self.text)).split(), set(self.terms)
         for start, end in pairwise(position for position, word in enumerate(words) if word in kept):

@@ -7,7 +7,6 @@ by its words alone, and so is everything if the model cannot be used.
 
 import contextlib
 import os
-import sqlite3
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, cached_property
@@ -17,7 +16,7 @@ from ctxup.base.errors import CtxupError
 from ctxup.memory.model.folder import checksum, read_file, topic_digest
 from ctxup.memory.search import embedding
 from ctxup.memory.search.catalog import Catalog
-from ctxup.memory.search.database import VECTORS_FORMAT, Database, Vectors
+from ctxup.memory.search.database import VECTORS_FORMAT, Database, SqlError, Vectors, is_corrupt
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -148,8 +147,8 @@ def _tolerating_errors(path: str) -> Iterator[None]:
     """An SQLite error only ends the block. A damaged file is deleted, to be built again."""
     try:
         yield
-    except sqlite3.Error as error:
-        if getattr(error, "sqlite_errorcode", 0) in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+    except SqlError as error:
+        if is_corrupt(error):
             with contextlib.suppress(OSError):
                 os.unlink(path)
 
