@@ -65,6 +65,10 @@ def test_the_list_fits_a_terminal(sandbox, tools, memory, monkeypatch, columns):
     assert len(lines) == 5 and max(map(width_of, lines)) <= columns
     assert "npm publish" in lines[1] and ("Description" in lines[0]) == (columns > 100)
     assert "数据库" * 30 in sandbox.run("memory", "list", "-v").out
+    name = "long-" * 14 + "name"
+    tools.by_hand(name, "# Long")
+    lines = sandbox.run("memory", "list").out.splitlines()
+    assert name in lines and max(map(width_of, lines)) <= columns
 
 
 def test_stats_count_each_moment_and_its_tokens(sandbox, tools, memory):

@@ -88,18 +88,29 @@ def _remark(store: "Store", summary: "Summary") -> str:
 
 def _show_topics(session: Session, rows: list[list[str]], remarks: list[str]) -> None:
     """In a terminal, the triggers are cut to fit, and the last two columns go if they do not. A pipe gets it all."""
-    columns = len(_HEADINGS)
+    columns, name_width = len(_HEADINGS), sys.maxsize
     if (terminal := _terminal_width()) and not session.flags.verbose:
         widths = [max(map(width_of, column)) + 2 for column in zip(_HEADINGS, *rows, strict=True)]
-        room = terminal + 1 - sum(widths[:5]) + widths[3]
+        name_and_triggers = terminal + 1 - widths[1] - widths[2] - widths[4]
+        name_width = min(widths[0], name_and_triggers - min(widths[3], _MIN_TRIGGERS_WIDTH + 2)) - 2
+        room = name_and_triggers - name_width - 2
         for_triggers = min(widths[3], max(room - widths[5] - _MIN_DESCRIPTION_WIDTH, room // 3))
         for_description = room - for_triggers - widths[5]
         if for_description < min(widths[6], _MIN_DESCRIPTION_WIDTH):
             columns, for_triggers = 5, room
         for row in rows:
             row[3], row[6] = cut(row[3], max(for_triggers - 2, _MIN_TRIGGERS_WIDTH)), cut(row[6], for_description - 2)
-    styled: list[list[Line]] = [[(row[0], "bold"), *row[1:columns]] for row in rows]
-    for line, remark in zip(table_lines(_HEADINGS[:columns], styled), ["", *remarks], strict=True):
+    # A name is never cut, since commands need it. One that is too long gets a line of its own.
+    long_names = [row[0] if width_of(row[0]) > name_width else "" for row in rows]
+    styled: list[list[Line]] = [
+        [("" if long_name else row[0], "bold"), *row[1:columns]]
+        for row, long_name in zip(rows, long_names, strict=True)
+    ]
+    heading, *lines = table_lines(_HEADINGS[:columns], styled)
+    session.say(*heading)
+    for long_name, line, remark in zip(long_names, lines, remarks, strict=True):
+        if long_name:
+            session.say((long_name, "bold"))
         session.say(*line)
         if remark:
             session.say((f"  ({remark})", "red" if remark.startswith("warning") else "dim"))
@@ -190,9 +201,11 @@ def _show_stats(session: Session, found: "Stats", opening: dict[str, int]) -> No
         session.say(f"No note has reached a model here since {found.total.start}.")
         session.say(("Hooks deliver them as you use your editors. `ctxup doctor` checks that they run.", "dim"))
         return
-    session.say((f"Notes delivered since {found.total.start}", "bold"))
+    session.say(
+        (f"Notes delivered since {found.total.start}, in {plural(found.total.conversations, 'conversation')}", "bold")
+    )
     rows = [_period_row(str(week.start), week) for week in found.weeks] + [_period_row("Total", found.total)]
-    show_table(session, ("Week of", "Conversations", *_MOMENTS, "Tokens"), rows, range(1, len(_MOMENTS) + 3))
+    show_table(session, ("Week of", *_MOMENTS, "Tokens"), rows, range(1, len(_MOMENTS) + 2))
     session.say(("  Tokens are estimated, at four bytes each.", "dim"))
     for title, uses in (("Paused or blocked a command", found.pauses[:_MOST_PAUSES]), ("Most used", found.most_used)):
         if uses:
@@ -204,7 +217,7 @@ def _show_stats(session: Session, found: "Stats", opening: dict[str, int]) -> No
 
 def _period_row(label: str, period: "Period") -> list[str]:
     notes = (sum(period.notes[moment] for moment in group) for group in _MOMENTS.values())
-    return [label, *(f"{count:,}" for count in (period.conversations, *notes, period.tokens.total()))]
+    return [label, *(f"{count:,}" for count in (*notes, period.tokens.total()))]
 
 
 def show_glance(session: Session, glance: "Glance") -> None:
