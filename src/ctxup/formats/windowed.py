@@ -76,9 +76,10 @@ class WindowedDocument(Document):
             if names.count(name) != 1:
                 return None
             index = names.index(name)
+            start = max(0, index - 1)
         else:
-            index = next((each for each in reversed(range(len(names))) if names[each] is not None), 0)
-        start, end = max(0, index - 1), index + 2
+            start = index = next((each for each in reversed(range(len(names))) if names[each] is not None), 0)
+        end = index + 2
         window = parse(self._syntax, header + "".join(pieces[start:end]))
         # The window must have all of the entry, and a sibling, so that removing the entry does not empty the map.
         if not same_data(window.get(path), self.get(path)) or not set(names[start:end]) - {None, name}:

@@ -101,7 +101,8 @@ def has_any(text: str, *parts: str) -> bool:
 
 def shapes_for(text: str) -> list[tuple[str, str]]:
     """The kind and pattern of each token shape that the text could match."""
-    return [(kind, shape) for kind, shape in TOKEN_SHAPES.items() if has_any(text, *_LITERAL_PARTS.get(kind, ("",)))]
+    kinds = {kind for kind, parts in _LITERAL_PARTS.items() for part in parts if part in text}
+    return [(kind, shape) for kind, shape in TOKEN_SHAPES.items() if kind in kinds or kind not in _LITERAL_PARTS]
 
 
 def fingerprint(key: str) -> str:

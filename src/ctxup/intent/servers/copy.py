@@ -151,6 +151,8 @@ def _source_among(context: Context, selection: CopySelection, server: _Server) -
         raise LeftOut(f"The copies of {one_line(name, 70)} {differ}.", f"its copies {differ}", fix, "copies_differ")
     # Of copies that are the same server, one that is in use speaks for them all.
     alike = next(version for version in versions if chosen in version)
+    if len(alike) == 1:
+        return chosen
     settings_count = len(headers_or_env(server_behind(context.host, chosen)))
     full = (each for each in alike if len(headers_or_env(server_behind(context.host, each))) == settings_count)
     return next((each for each in full if is_on(context, each, server.scope)), chosen)
