@@ -72,3 +72,21 @@ def test_a_removal_does_not_ask_to_start_the_server(sandbox):
     assert "start the server" in sandbox.run("setup", "--provider", "local", "--editors", "vscode", "--no-verify").out
     removal = sandbox.run("uninstall").out
     assert "VS Code: restart the editor." in removal and "start the server" not in removal
+
+
+def test_the_first_screen_of_help_has_the_daily_commands(sandbox):
+    first_screen = "\n".join(sandbox.run("--help").out.splitlines()[:24])
+    assert all(f"ctxup {command}" in first_screen for command in ("setup", "remember", "memory", "handoff", "doctor"))
+
+
+def test_only_commands_with_an_account_show_its_flag_and_all_take_it(sandbox):
+    for command in (("memory", "list"), ("remember",), ("handoff",), ("conversations", "list"), ()):
+        assert "account" not in sandbox.run(*command, "--help").out.lower()
+    assert "--account-mode" in sandbox.run("login", "--help").out
+    sandbox.repository()
+    sandbox.run("--account-mode", "auto", "memory", "list", "--account-mode", "auto")
+
+
+def test_unquoted_text_is_named_with_its_fix(sandbox):
+    said = sandbox.run("remember", "never", "run", "that", code=2).err
+    assert "the argument 'run'" in said and "in quotes" in said

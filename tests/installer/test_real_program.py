@@ -1,13 +1,16 @@
 """The whole way, with the real ctxup: install, set up, upgrade, uninstall."""
 
 import json
+import re
+import shlex
 import shutil
 import subprocess
+import time
 
 import pytest
 
 from support.installs import LOCAL_SETUP, make_checkout
-from support.sandbox import write
+from support.sandbox import REPOSITORY, write
 from support.standin import StandIn
 
 pytestmark = pytest.mark.slow
@@ -113,3 +116,56 @@ def test_failed_self_update_leaves_this_version_working(machine, borrowing, site
     site.publish(make_checkout(tmp_path / "broken", "1.0.1", program="broken"))
     assert "1.0.0 is still installed" in machine.ctxup("self-update", code=1).err
     assert (machine.version(), len(machine.versions)) == ("1.0.0", 1)
+
+
+def test_uninstall_self_needs_no_script_and_no_variable(machine, borrowing):
+    write(machine.home / ".profile", "umask 022\n")
+    before, root = users_files(machine), machine.home / ".local/elsewhere"
+    machine.install(borrowing, *LOCAL_SETUP, "--alias", env={"CTXUP_INSTALL_DIR": str(root)})
+    installed = users_files(machine)
+    assert "Would remove" in machine.ctxup("uninstall", "--self", "--dry-run").out
+    assert "--editors" in machine.ctxup("uninstall", "--self", "--editors", "claude", code=2).err
+    assert users_files(machine) == installed and machine.launcher.exists()
+
+    assert machine.ctxup("uninstall", "--self", "--json").json["ok"]
+
+    assert users_files(machine) == before
+    assert not root.exists() and not list(machine.launcher.parent.iterdir())
+
+
+def test_uninstall_self_leaves_a_ctxup_that_the_installer_did_not_make(sandbox):
+    assert sandbox.run("uninstall", "--self", "--json", code=1).json["error"]["code"] == "not_removable"
+
+
+def test_the_removal_that_windows_needs_runs_after_the_program_has_ended(machine, borrowing):
+    machine.install(borrowing, "--no-setup", "--no-modify-path")
+    code = "from ctxup.installer.main import remove_after_exit; remove_after_exit('install.sh')"
+    machine.box.spawn("-I", "-c", code, program=(machine.versions[0] / "bin/python",))
+    deadline = time.monotonic() + 60
+    while machine.versions and time.monotonic() < deadline:
+        time.sleep(0.1)
+    assert not (machine.versions or machine.launcher.exists())
+
+
+def test_the_manuals_container_install_serves_a_shell_that_reads_no_profile(machine, borrowing, site):
+    sandbox, image = machine.box, machine.box.root / "image"
+    section = (REPOSITORY / "docs/install.md").read_text(encoding="utf-8").split("## Containers")[1]
+    install, set_up = re.findall(r"```sh\n(.*)\n```", section)[:2]
+    install = re.sub(r"=(/usr|/opt)", rf"={image}\1", install.replace("BASE", site.publish(borrowing).base))
+    path = f"{image}/usr/local/bin:{sandbox.bin}"
+    machine.shell(f"umask 022; {install}", env={"PATH": path})
+    assert not (machine.home / ".profile").exists()
+    private = [each for each in image.rglob("*") if not each.is_symlink() and not each.stat().st_mode & 0o004]
+    assert {each.name for each in private} <= {"ctxup-install.json", ".lock"}
+
+    # The agent is another user, with an empty home.
+    machine.move_home("agent")
+    sandbox.env = {"HOME": str(machine.home), "PATH": path}
+    machine.shell('ctxup init --yes --editors claude && ctxup remember "Never run make nuke"')
+    entry = json.loads((sandbox.project / ".mcp.json").read_text())["mcpServers"]["opencontext"]
+    hello = {"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": {"protocolVersion": "2025-06-18"}}
+    assert "result" in machine.shell(shlex.join([entry["command"], *entry["args"]]), stdin=json.dumps(hello)).json
+    [hook] = json.loads((sandbox.project / ".claude/settings.json").read_text())["hooks"]["SessionStart"][0]["hooks"]
+    event = {"hook_event_name": "SessionStart", "session_id": "s", "cwd": str(sandbox.project)}
+    assert "make nuke" in machine.shell(hook["command"], stdin=json.dumps(event)).out
+    machine.shell(set_up)

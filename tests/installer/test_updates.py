@@ -5,10 +5,10 @@ import time
 import pytest
 
 from ctxup import __version__
+from ctxup.base.versions import is_newer
 from ctxup.installer.source import split_git_url
 from ctxup.updates import notice
 from ctxup.updates.notice import DAY, LastCheck, load_last_check, save_last_check, update_notice
-from ctxup.updates.versions import is_newer
 from support.installs import make_checkout
 from support.sandbox import write
 

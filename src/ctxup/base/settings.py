@@ -11,6 +11,7 @@ from pathlib import PurePath, PurePosixPath
 from typing import Any, Generic, Literal, NamedTuple, TypeVar, get_args
 
 from ctxup.base.errors import UsageError
+from ctxup.base.versions import is_version
 
 T = TypeVar("T")
 
@@ -161,6 +162,12 @@ def is_rules_file_in_project(name: object) -> bool:
         return False
     path = PurePosixPath(name)
     return is_rules_file(path) and {"/", "..", ".git"}.isdisjoint(path.parts)
+
+
+def _is_source(text: object) -> bool:
+    """It is quoted in rules and messages, so it has no character that Markdown or a shell would act on."""
+    start = r"(?:(?:git\+)?(?:https://|ssh://(?:git@)?)[\w.-]+(?::\d+)?(?=/|$)|git@[\w.-]+:)"
+    return isinstance(text, str) and re.fullmatch(rf"{start}[\w./@~%+=#-]{{0,200}}", text, re.ASCII) is not None
 
 
 def as_typed(value: object) -> str:
@@ -330,6 +337,10 @@ GENERAL_SETTINGS: tuple[Setting[Any], ...] = (
     AUTH,
     ALLOW_TOOLS,
 )
+# A manifest has these two at its top, and its rules pass them on. They have no flag.
+MIN_VERSION = Setting[str]("min_version", Kind("text", 'a version such as "0.3.0"', is_version))
+INSTALL_FROM = Setting[str]("install_from", Kind("text", "an https or ssh address without a password", _is_source))
+
 DEFAULTS = Settings(rules="standard", hooks="advise")
 
 # Generic code understands these two, but they apply only to the providers that list them.

@@ -25,11 +25,14 @@ _COMPLETION_VARIABLE = "_CTXUP_COMPLETE"
 _HELP = """Give every AI coding editor on this machine a persistent memory.
 
 \b
-Examples:
-  ctxup setup                          the wizard
-  ctxup setup --yes --provider local   no account, no questions
-  ctxup setup --dry-run                see the diff first
-  ctxup uninstall                      take it all back
+Start with `ctxup setup`; Enter is enough. From then on:
+  ctxup remember "Never run X"   save a rule, and pause the command it bans
+  ctxup memory list              see what is saved
+  ctxup memory review            settle what needs a human
+  ctxup handoff                  carry a task on in another editor
+  ctxup list                     see the MCP servers in all your editors
+  ctxup doctor                   find out why something does not work
+  ctxup undo                     take back the last change
 """
 
 
@@ -60,7 +63,9 @@ class Application:
                 app.add_typer(groups[group], name=group, rich_help_panel=listing.panel)
             module, _, function = listing.target.partition(":")
             command = getattr(import_module(f"ctxup.cli.commands.{module}"), function)
-            register = groups[group].command(leaf, rich_help_panel=listing.panel, hidden=listing.hidden)
+            register = groups[group].command(
+                leaf, rich_help_panel=None if group else listing.panel, hidden=listing.hidden
+            )
             register(bind(name, command, self._open_session, self._completing_for))
         return app
 
@@ -68,9 +73,7 @@ class Application:
         self,
         account_mode: Annotated[
             Literal["auto", "team", "personal"] | None,
-            typer.Option(
-                metavar="MODE", help="The account to act as, if the service has teams: auto, team or personal."
-            ),
+            typer.Option(hidden=True),  # The commands that act as an account list it.
         ] = None,
         quiet: Annotated[bool, typer.Option("--quiet", "-q", help="Print only problems.")] = False,
         verbose: Annotated[bool, typer.Option("--verbose", "-v", help="Print details and tracebacks.")] = False,

@@ -8,9 +8,12 @@ the flags that the table of settings gives to the command. The return value is t
 import dataclasses
 import inspect
 from collections.abc import Callable
-from typing import Any
+from typing import Annotated, Any, get_args
+
+from typer import Option
 
 from ctxup.base.host import Host
+from ctxup.cli.registry import WITH_ACCOUNT
 from ctxup.cli.session import CommonFlags, Session
 
 Command = Callable[..., int]
@@ -33,7 +36,10 @@ def bind(
             flat += _parameters(parameter.annotation)
         else:
             flat.append(parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY))
-    flat += _parameters(CommonFlags)
+    flat += [
+        _hidden(each) if each.name == "account_mode" and name not in WITH_ACCOUNT else each
+        for each in _parameters(CommonFlags)
+    ]
     if completing_for:
         from ctxup.cli.completion import add_completions
 
@@ -53,6 +59,11 @@ def bind(
     bound.__annotations__ = {parameter.name: parameter.annotation for parameter in flat}
     vars(bound)["__signature__"] = inspect.Signature(flat)
     return bound
+
+
+def _hidden(parameter: inspect.Parameter) -> inspect.Parameter:
+    value_type, _ = get_args(parameter.annotation)
+    return parameter.replace(annotation=Annotated[value_type, Option(hidden=True)])
 
 
 def _parameters(group: Any) -> list[inspect.Parameter]:

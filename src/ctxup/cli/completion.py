@@ -19,7 +19,9 @@ def add_completions(command: str, parameters: Iterable[Parameter], host: Host) -
 
 
 def _source_for(command: str, parameter: str) -> Callable[[Host], Iterable[str]] | None:
-    if parameter in ("editors", "editor", "from_editor"):
+    if parameter == "editors":
+        return lambda host: [*EDITORS, "detected"]
+    if parameter in ("editor", "from_editor"):
         return lambda host: EDITORS
     if parameter == "provider":
         return lambda host: [each.id for each in LISTED_PROVIDERS]

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from ctxup.base.errors import UsageError
+from ctxup.base.errors import CtxupError, UsageError
 from ctxup.base.frozen import frozen
 from ctxup.base.provider_list import LISTED_PROVIDERS
 from ctxup.base.settings import Settings
@@ -31,7 +31,7 @@ EditorsFlag = Annotated[
     str | None,
     Option(
         metavar="A,B",
-        help="Editor ids, or all. Default: those saved, else those found.",
+        help="Editor ids, detected or all. Default: those saved, else those found.",
         rich_help_panel=_WHERE,
     ),
 ]
@@ -88,6 +88,15 @@ def key_from_stdin(asked: bool) -> str | None:
     return text
 
 
+def _editors(session: Session, command: str, typed: str | None) -> tuple[str, ...] | None:
+    editors = None if typed is None else editor_ids(typed, host=session.host)
+    # `setup` can save its choices for later. To any other command, no editors would mean all of them.
+    if editors == () and command != "setup":
+        fix = "Name yours, as in --editors claude,cursor. `ctxup detect-editors` lists them all."
+        raise CtxupError("--editors detected found no editor on this machine.", fix, code="no_editors")
+    return editors
+
+
 def make_request(
     session: Session,
     command: str,
@@ -108,7 +117,7 @@ def make_request(
         command=command,
         scope=targets.scope or ("all" if names_projects and default_scope == "global" else default_scope),
         provider=None if provider is None else provider_named(provider).id,
-        editors=None if targets.editors is None else editor_ids(targets.editors),
+        editors=_editors(session, command, targets.editors),
         only_configured=targets.only_configured,
         project_path=targets.project_path,
         all_projects=targets.all_projects,

@@ -10,7 +10,8 @@ class Listing(NamedTuple):
     hidden: bool = False
 
 
-SET_UP = "Set up and use the memory"
+DAILY = "Every day"
+SET_UP = "Set up"
 CHECK = "See what is set up"
 SERVERS = "Manage your other MCP servers"
 SHARE = "Share with a team or another machine"
@@ -21,32 +22,32 @@ FOR_EDITORS = "Called by editors"
 
 # A name with a space is a subcommand.
 COMMANDS = {
+    "remember": Listing("remember:remember", DAILY),
+    "memory list": Listing("memory_overview:list_topics", DAILY),
+    "memory show": Listing("memory:show", DAILY),
+    "memory search": Listing("memory:search", DAILY),
+    "memory add": Listing("memory_edit:add", DAILY),
+    "memory edit": Listing("memory_edit:edit", DAILY),
+    "memory remove": Listing("memory_edit:remove", DAILY),
+    "memory retire": Listing("memory_edit:retire", DAILY),
+    "memory restore": Listing("memory_edit:restore", DAILY),
+    "memory move": Listing("memory_edit:move", DAILY),
+    "memory pin": Listing("memory_edit:pin", DAILY),
+    "memory unpin": Listing("memory_edit:unpin", DAILY),
+    "memory review": Listing("memory_review:review", DAILY),
+    "memory import": Listing("memory_import:import_notes", DAILY),
+    "memory log": Listing("memory:log", DAILY),
+    "memory stats": Listing("memory_overview:stats", DAILY),
+    "memory check": Listing("memory:check", DAILY),
+    "memory recall": Listing("recall:recall", DAILY),
+    "handoff": Listing("conversations:handoff", DAILY),
+    "conversations list": Listing("conversations:list_conversations", DAILY),
+    "conversations show": Listing("conversations:show", DAILY),
+    "conversations search": Listing("conversations:search", DAILY),
+    "conversations forget": Listing("conversations:forget", DAILY),
     "setup": Listing("setup:setup", SET_UP),
     "init": Listing("setup:init", SET_UP),
     "configure": Listing("refresh:configure", SET_UP),
-    "remember": Listing("remember:remember", SET_UP),
-    "memory list": Listing("memory_overview:list_topics", SET_UP),
-    "memory show": Listing("memory:show", SET_UP),
-    "memory search": Listing("memory:search", SET_UP),
-    "memory add": Listing("memory_edit:add", SET_UP),
-    "memory edit": Listing("memory_edit:edit", SET_UP),
-    "memory remove": Listing("memory_edit:remove", SET_UP),
-    "memory retire": Listing("memory_edit:retire", SET_UP),
-    "memory restore": Listing("memory_edit:restore", SET_UP),
-    "memory move": Listing("memory_edit:move", SET_UP),
-    "memory pin": Listing("memory_edit:pin", SET_UP),
-    "memory unpin": Listing("memory_edit:unpin", SET_UP),
-    "memory review": Listing("memory_review:review", SET_UP),
-    "memory import": Listing("memory_import:import_notes", SET_UP),
-    "memory log": Listing("memory:log", SET_UP),
-    "memory stats": Listing("memory_overview:stats", SET_UP),
-    "memory check": Listing("memory:check", SET_UP),
-    "memory recall": Listing("recall:recall", SET_UP),
-    "handoff": Listing("conversations:handoff", SET_UP),
-    "conversations list": Listing("conversations:list_conversations", SET_UP),
-    "conversations show": Listing("conversations:show", SET_UP),
-    "conversations search": Listing("conversations:search", SET_UP),
-    "conversations forget": Listing("conversations:forget", SET_UP),
     "overview": Listing("overview:overview", CHECK, hidden=True),
     "status": Listing("status:status", CHECK),
     "doctor": Listing("doctor:doctor", CHECK),
@@ -81,6 +82,10 @@ COMMANDS = {
     "launch": Listing("launch:launch", FOR_EDITORS),
     "hook": Listing("hook:hook", FOR_EDITORS),
 }
+WITH_ACCOUNT = frozenset(
+    {"setup", "configure", "generate-configs", "login", "whoami", "update-configs", "update-rules", "migrate-remote"}
+)
+"""The commands whose help lists --account-mode. The others accept it too, for scripts that pass it to all."""
 GROUPS = {
     "memory": "Read, change and check the built-in memory.",
     "conversations": "Find and read past conversations, from any editor.",

@@ -13,6 +13,7 @@ _INSTEAD_OF_AN_ARGUMENT = {
     "--file": "The text goes in through a pipe or --file.",
     "--editors": "Editors are named with commas and no spaces, as in --editors claude,cursor.",
 }
+_SENTENCES = ("text", "prompt", "query")
 _TAKE_SECRETS = ("--api-key-stdin", "--secret")
 
 
@@ -32,6 +33,8 @@ def parser_error(error: Exception, arguments: list[str]) -> UsageError | None:
     if extra := re.search(r"unexpected extra argument\S* \((.*)\)", describe(), re.DOTALL):
         options = {name for each in context.command.params for name in each.opts} if context else set()
         hints = [hint for option, hint in _INSTEAD_OF_AN_ARGUMENT.items() if option in options]
+        if context and any(each.name in _SENTENCES for each in context.command.params):
+            hints.insert(0, "Put text of several words in quotes.")
         fix = " ".join([*hints, f"See `{command} --help`."])
         return UsageError(f"`{command}` does not take {_name_argument(extra[1], arguments, options)}.", fix)
     return (

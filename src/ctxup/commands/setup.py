@@ -40,7 +40,7 @@ def setup(context: Context, request: Request) -> Report:
     def build(context: Context) -> Proposal:
         resolution = resolve(context, checked, {provider: service.account()})
         proposal = resolution.claim_all(context)
-        if proposal.is_empty(context) and not proposal.messages.problems:
+        if proposal.is_empty(context) and not proposal.messages.problems and request.editors != ():
             fix = "Some editors take only rules, and some have no project files. Check --editors, --scope and --rules."
             raise CtxupError("That leaves nothing to write for those editors.", fix, code="nothing_to_write")
         proposal.messages.notes[:0] = service.notes()
@@ -48,18 +48,20 @@ def setup(context: Context, request: Request) -> Report:
         return proposal
 
     report = execute_with_keys(context, build, dry_run=request.dry_run, side_effects=service.side_effects(context))
+    report.saves_settings |= request.editors == ()
     if request.save_manifest:
         report.problems += foreign_entries(report.plan)
     if request.verify and not request.dry_run:
         _verify(context, report, provider, offline=request.offline)
     if report.ok and not request.dry_run:
         project = next(iter(projects)) if len(projects) == 1 else None
-        report.welcome = provider.welcome(context.host, project, service.lookup.settings)
+        if request.editors != ():
+            report.welcome = provider.welcome(context.host, project, service.lookup.settings)
         report.notes += provider.local_data.after_saving(context.host, checked.chosen[provider].settings, context.track)
     if provider is BUILT_IN:
         # A user-level setup also serves the repository that it is run in.
         here = find_root(context.host.cwd.resolve(), context.host.home)
-        if report.ok and _turns_on_editor_memory(report):
+        if report.ok and request.editors != () and _turns_on_editor_memory(report):
             report.notes.append(
                 "Your other editors get the notes that Claude Code keeps for itself. "
                 "`ctxup configure --editor-memory off` stops that."

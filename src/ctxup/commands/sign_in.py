@@ -142,6 +142,12 @@ def find_key(context: Context, provider: Provider, chosen: Settings, given: str 
     return replace(with_new_key(provider, addresses, text), source=f"{provider.title}'s own credentials file")
 
 
+def has_key(context: Context, provider: Provider) -> bool:
+    """Whether a key is in the environment, the store or the vendor's file. It does not open the keyring."""
+    in_environment = context.host.env.get(provider.key_style.variable, "").strip()
+    return bool(in_environment or context.store.describe(provider.server) or _vendor_key(context, provider))
+
+
 def _vendor_key(context: Context, provider: Provider) -> tuple[str, Settings] | CtxupError | None:
     """The key that the vendor's program saved. An error is returned, because it only explains a missing key."""
     try:

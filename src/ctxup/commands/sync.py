@@ -36,6 +36,9 @@ def sync(context: Context, request: Request, ask_consent: AskConsent, *, is_chec
                 manifests[project] = manifest
         except CtxupError as error:
             messages.problems.append(Problem(error, project_owner("", project)))
+    if request.scan and not (manifests or messages.problems):
+        cause = f"No git repository below {request.scan} has a {MANIFEST_NAME}."
+        raise CtxupError(cause, "Check --scan, or write one with `ctxup init --save-manifest`.", code="no_manifest")
     if not (manifests or messages.problems):
         messages.notes.append(f"No project that is set up has a {MANIFEST_NAME}. Run `ctxup sync` once in a new one.")
 
@@ -74,7 +77,7 @@ def sync_user_level(context: Context, request: Request, file: Path | None, ask_c
 
 def _manifest_of(request: Request, project: Path) -> Manifest | None:
     manifest = read_manifest(project)
-    if manifest is None and not request.all_projects:
+    if manifest is None and not request.has_many_projects:
         fix = "Write one with `ctxup setup --save-manifest`."
         raise CtxupError(f"{project} has no {MANIFEST_NAME}.", fix, code="no_manifest")
     return manifest

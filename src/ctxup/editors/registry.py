@@ -82,15 +82,22 @@ class _Editors(Mapping[str, Editor]):
 EDITORS: Mapping[str, Editor] = _Editors()
 
 
-def editor_ids(typed: str, rules_version: int | None = None) -> tuple[str, ...]:
-    """Parses the value of `--editors`, which may have aliases or `all`. Returns ids in the registry's order."""
+def editor_ids(typed: str, rules_version: int | None = None, host: Host | None = None) -> tuple[str, ...]:
+    """Parses a list of editors, which may have aliases or `all`. Returns ids in the registry's order.
+
+    With a `host`, it may also have `detected`. Only then can the result be empty.
+    """
     names = [name.strip().lower() for name in typed.split(",") if name.strip()]
     if not names:
         raise UsageError("The list of editors is empty.", "Name some, as in --editors claude,cursor.")
-    chosen = {_id_of(name) for name in names if name != "all"}
+    if "detected" in names and host is None:
+        raise UsageError("`detected` differs from machine to machine, so it cannot be used here.", "Name the editors.")
+    chosen = {_id_of(name) for name in names if name not in ("all", "detected")}
     if "all" in names:
         versions = (version for version in _ADAPTERS if rules_version is None or version <= max(rules_version, 1))
         chosen.update(editor for version in versions for editor in _ADAPTERS[version])
+    if "detected" in names and host:
+        chosen.update(detected(host))
     return tuple(each for each in EDITORS if each in chosen)
 
 
@@ -99,7 +106,7 @@ def _id_of(name: str) -> str:
         return name
     known = {each: editor.id for editor in EDITORS.values() for each in (editor.id, *editor.aliases)}
     if name not in known:
-        raise UsageError(f"There is no editor called '{name}'.", suggest(name, [*known, "all"]))
+        raise UsageError(f"There is no editor called '{name}'.", suggest(name, [*known, "all", "detected"]))
     return known[name]
 
 

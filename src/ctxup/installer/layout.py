@@ -80,7 +80,8 @@ class Layout:
     def create_version(self) -> Path:
         version = self.root / "versions" / f"ctxup-{time.strftime('%Y%m%d')}-{uuid.uuid4().hex[:6]}"
         try:
-            version.mkdir(0o700, parents=True)
+            # Outside the home, as in a container image, other users are meant to run it.
+            version.mkdir(0o700 if version.is_relative_to(Path.home()) else 0o755, parents=True)
         except OSError as error:
             raise CtxupError(
                 f"{version.parent} cannot be created: {error.strerror}.",

@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -22,7 +23,8 @@ from ctxup.installer.source import choose_source
 from ctxup.installer.system import START, System
 
 _YES_FLAGS = ("-y", "--yes", "--non-interactive")
-_UNINSTALL_FLAGS = ("--purge", "--dry-run", *_YES_FLAGS, "-q", "--quiet", "-v", "--verbose", "--json")
+_SECONDS_TO_REMOVE = 60
+_UNINSTALL_FLAGS = ("--purge", "--drop-secrets", "--dry-run", *_YES_FLAGS, "-q", "--quiet", "-v", "--verbose", "--json")
 
 
 def main(argv: list[str], system: System | None = None) -> int:
@@ -30,7 +32,7 @@ def main(argv: list[str], system: System | None = None) -> int:
     _prepare_process()
     try:
         _check_user()
-        layout = Layout(system or _this_system(options))
+        layout = Layout(system or _this_system(options.script))
         if options.has("-h", "--help"):
             print(USAGE.format(script=options.script, bin_dir=layout.bin_dir, root=layout.root))
             return 0
@@ -112,6 +114,12 @@ class Installer:
             )
             return 0
         layout.system.remove_from_path(layout.root, self.console)
+        if sys.platform == "win32" and Path(sys.prefix) in layout.versions():
+            remove_after_exit(self.options.script)
+            self.console.say(
+                f"Removed ctxup. Its files in {layout.root} go in a moment, unless an editor still runs it."
+            )
+            return 0
         try:
             layout.remove()
         except OSError as error:
@@ -183,11 +191,37 @@ class Installer:
         return 0
 
 
-def _this_system(options: Options) -> System:
+def remove_after_exit(script: str) -> None:
+    """For `uninstall --self` on Windows, which cannot delete a running program. The Python outside it does that."""
+    python = Path(sys.base_prefix, "python.exe" if sys.platform == "win32" else "bin/python3")
+    code = (
+        "import sys; sys.path.insert(0, sys.argv[1]); from ctxup.installer import main; main.keep_removing(sys.argv[2])"
+    )
+    quiet = subprocess.DEVNULL
+    subprocess.Popen(
+        [python, "-I", "-B", "-c", code, Path(__file__).parents[2], script],
+        cwd=Path.home(),
+        stdin=quiet,
+        stdout=quiet,
+        stderr=quiet,
+        creationflags=getattr(subprocess, "DETACHED_PROCESS", 0),
+    )
+
+
+def keep_removing(script: str) -> None:
+    layout = Layout(_this_system(script))
+    for _ in range(_SECONDS_TO_REMOVE):
+        time.sleep(1)
+        with suppress(OSError):
+            layout.remove()
+            return
+
+
+def _this_system(script: str) -> System:
     if sys.platform == "win32":
         return windows.Windows(windows.RegistryPath())
     # install.ps1 has never followed XDG_DATA_HOME, and must find what it installed earlier.
-    return Posix(follows_xdg=options.script == "install.sh")
+    return Posix(follows_xdg=script == "install.sh")
 
 
 def _prepare_process() -> None:

@@ -54,6 +54,8 @@ def read_record(folder: Path) -> InstallRecord | None:
         extras = fields.get("extras", [])
     except FileNotFoundError:
         return None
+    except PermissionError:
+        raise CtxupError(f"Another user installed {folder}.", "Run this as that user.", code="not_updatable") from None
     except (OSError, ValueError, KeyError, TypeError, RecursionError):
         raise damaged from None
     if not (isinstance(extras, list) and all(isinstance(value, str) for value in texts + extras)):

@@ -8,7 +8,8 @@ from typing import Literal
 from ctxup.base.errors import CtxupError, UsageError
 from ctxup.base.frozen import frozen
 from ctxup.base.settings import ALLOW_TOOLS, PATH, RULES_FILES, URL, Settings, is_rules_file
-from ctxup.intent.manifest import Manifest, names_provider
+from ctxup.editors.registry import EDITORS
+from ctxup.intent.manifest import Manifest, names_provider, read_manifest
 from ctxup.intent.precedence import Chosen, chosen_settings
 from ctxup.intent.projects import MANIFEST_NAME, gone_note, scopes_of
 from ctxup.intent.request import Request, misplaced_flags
@@ -49,13 +50,31 @@ def check_setup(context: Context, request: Request) -> CheckedRequest:
         messages.notes.append(
             f"This run is for {provider.title}. For the other, run it again with --provider {' or '.join(others)}."
         )
-    if not any(editors_to_set_up(context, request, provider.server, scope) for scope in scopes):
+    selected = {each for scope in scopes for each in editors_to_set_up(context, request, provider.server, scope)}
+    if request.editors == () and None in scopes:
+        messages.steps.append(
+            "No editor was found, so only your choices are saved. "
+            f"Once you have one, run `ctxup setup --provider {provider.id} --editors detected`."
+        )
+        scopes = [None]
+    elif not selected:
         raise CtxupError(
             "No editor was found on this machine." if scopes else "No project has been set up yet.",
             "Name yours with --editors, as in --editors claude,cursor. `ctxup detect-editors` lists them all.",
             code="no_editors",
         )
+    messages.notes += _left_out(context, provider, scopes, selected)
     return CheckedRequest(request, "set up", scopes, {provider: chosen}, messages=messages)
+
+
+def _left_out(context: Context, provider: Provider, scopes: list[Path | None], selected: set[str]) -> list[str]:
+    """Names the installed editors that will not have the provider after this run, unless the user uninstalled them."""
+    saved = [context.choices.scope(provider.server, scope) for scope in {None, *scopes}]
+    known = {editor for each in saved for editor in each.editors} | selected
+    others = (each for each in EDITORS if each not in known and not any(one.was_uninstalled(each) for one in saved))
+    names = [EDITORS[each].name for each in others if EDITORS[each].evidence(context.host)]
+    advice = f"To include {'them' if len(names) > 1 else 'it'}, run this again with --editors detected."
+    return [f"Installed, but left out: {', '.join(names)}. {advice}"] if names else []
 
 
 def check_refresh(context: Context, request: Request, parts: tuple[str, ...]) -> CheckedRequest:
@@ -111,6 +130,10 @@ def _without_manifests(
             "Run `ctxup sync` there, or change it with --save-manifest.",
             code="has_manifest",
         )
+        try:
+            read_manifest(project)
+        except CtxupError as unreadable:  # Neither piece of advice would work.
+            error = unreadable if unreadable.code == "too_old" else error
         if with_manifest == scopes:
             raise error
         messages.notes.append(str(error))

@@ -7,10 +7,23 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ctxup import __version__
 from ctxup.base.errors import CtxupError, suggest
 from ctxup.base.placeholders import secrets_named_in
-from ctxup.base.settings import ADDRESSES, ALLOW_HTTP, ALLOW_TOOLS, API_URL, AUTH, URL, Setting, Settings
+from ctxup.base.settings import (
+    ADDRESSES,
+    ALLOW_HTTP,
+    ALLOW_TOOLS,
+    API_URL,
+    AUTH,
+    INSTALL_FROM,
+    MIN_VERSION,
+    URL,
+    Setting,
+    Settings,
+)
 from ctxup.base.terminal_text import one_line
+from ctxup.base.versions import is_newer, is_version
 from ctxup.editors.registry import editor_ids
 from ctxup.engine.reading import opened, read_data
 from ctxup.engine.slots import FileText
@@ -49,9 +62,11 @@ _TEXT = _Type("text", lambda value: isinstance(value, str))
 _TABLE = _Type("a table", lambda value: isinstance(value, dict))
 _TEXT_LIST = _Type("a list of text", lambda value: isinstance(value, list) and all(map(_TEXT.fits, value)))
 _TEXT_TABLE = _Type("a table of text", lambda value: isinstance(value, dict) and all(map(_TEXT.fits, value.values())))
+_FOR_RULES = (MIN_VERSION, INSTALL_FROM)
 _TOP_LEVEL = {
     "version": _NUMBER,
     "rules_version": _NUMBER,
+    **{each.name: _Type(each.kind.description, each.kind.fits_manifest) for each in _FOR_RULES},
     "editors": _TEXT_LIST,
     "providers": _TABLE,
     "servers": _TABLE,
@@ -78,10 +93,22 @@ def read_manifest_file(path: Path, *, for_user: bool) -> Manifest | None:
     if not path.exists():
         return None
     data = read_data(path, "toml")
+    # This comes first, because a newer manifest may have keys and editors that we would call mistakes.
+    if is_version(needed := data.get(MIN_VERSION.name)) and is_newer(str(needed), __version__):
+        cause = f"{path} needs ctxup {needed} or newer, and this is {__version__}."
+        raise CtxupError(cause, _how_to_upgrade(data), code="too_old")
     try:
         return parse_manifest(data, for_user=for_user)
     except CtxupError as error:
-        raise CtxupError(f"{path}: {error.cause}", error.fix, code="bad_manifest") from error
+        is_from_newer = _NUMBER.fits(data.get("rules_version")) and data["rules_version"] > RULES_VERSION
+        fix = f"A newer ctxup wrote it. {_how_to_upgrade(data)}" if is_from_newer else error.fix
+        raise CtxupError(f"{path}: {error.cause}", fix, code="bad_manifest") from error
+
+
+def _how_to_upgrade(data: Mapping[str, Any]) -> str:
+    source = data.get(INSTALL_FROM.name)
+    elsewhere = f", or install it from {source}, as the team does" if INSTALL_FROM.kind.fits_manifest(source) else ""
+    return f"Upgrade: run `ctxup self-update`{elsewhere}."
 
 
 def names_provider(project: Path, provider: str) -> bool:
@@ -136,7 +163,7 @@ def unaccepted(choices: Choices, project: Path, manifest: Manifest) -> list[str]
 
 def parse_manifest(data: dict[str, Any], *, for_user: bool = False) -> Manifest:
     if _NUMBER.fits(data.get("version")) and data["version"] > VERSION:
-        raise CtxupError(f"It is in format {data['version']}, from a newer ctxup.", "Run `ctxup self-update`.")
+        raise CtxupError(f"It is in format {data['version']}, from a newer ctxup.", _how_to_upgrade(data))
     _check_table("", data, _TOP_LEVEL)
     for required, example in (("version", VERSION), ("editors", '["claude"]')):
         if not data.get(required):
@@ -147,10 +174,14 @@ def parse_manifest(data: dict[str, Any], *, for_user: bool = False) -> Manifest:
     _check_table("providers.", providers, dict.fromkeys(PROVIDERS, _TABLE))
     # A manifest that was written by hand for the first release may lack the key.
     rules_version = data.get("rules_version", 1)
+    for_rules = Settings() if for_user else Settings(**{each.name: data.get(each.name) for each in _FOR_RULES})
+    if is_secret_setting("", data.get(INSTALL_FROM.name, "")):
+        raise _secret_error(INSTALL_FROM.name)
     return Manifest(
         editors=editor_ids(",".join(data["editors"]), rules_version),
         providers={
-            name: _parse_provider(PROVIDERS[name], table, for_user=for_user) for name, table in providers.items()
+            name: _parse_provider(PROVIDERS[name], table, for_user=for_user).over(for_rules)
+            for name, table in providers.items()
         },
         servers={
             name: _parse_server(name, table, for_user=for_user) for name, table in data.get("servers", {}).items()

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from ctxup.base.errors import CtxupError
-from ctxup.base.settings import AUTH, HOOKS, URL, Setting, Settings
+from ctxup.base.settings import AUTH, HOOKS, RULES_FILES, URL, Setting, Settings
 from ctxup.intent.precedence import known_link, settings_at
 from ctxup.intent.projects import current_project, scopes_of
 from ctxup.intent.request import Request, ScopeOption
@@ -75,10 +75,13 @@ def scopes(context: Context, request: Request) -> dict[ScopeOption, Path | None]
     return found
 
 
-def saved_scope(context: Context, provider: Provider, request: Request) -> ScopeOption:
-    """The --scope to preselect: `project` if this project is set up and user level is not."""
+def starting_scope(context: Context, provider: Provider, request: Request) -> ScopeOption:
+    """The --scope to preselect. The built-in memory leaves a project alone unless that is set up or named."""
     project, scopes = single_project(context, request), context.choices.scopes(provider.server)
-    return "project" if project and project in scopes and None not in scopes else request.scope
+    if project and project in scopes:
+        return request.scope if None in scopes else "project"
+    names_projects = request.project_path or request.has_many_projects or request.settings.has(RULES_FILES)
+    return "global" if request.scope == "all" and not (provider.needs_account or names_projects) else request.scope
 
 
 def starting_editors(context: Context, provider: Provider, request: Request) -> set[str]:

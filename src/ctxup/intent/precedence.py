@@ -5,7 +5,18 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ctxup.base.errors import CtxupError
-from ctxup.base.settings import ADDRESSES, ALLOW_HTTP, DEFAULTS, RULES_FILES, TRANSPORT, URL, Layers, Settings
+from ctxup.base.settings import (
+    ADDRESSES,
+    ALLOW_HTTP,
+    DEFAULTS,
+    INSTALL_FROM,
+    MIN_VERSION,
+    RULES_FILES,
+    TRANSPORT,
+    URL,
+    Layers,
+    Settings,
+)
 from ctxup.editors.registry import EDITORS
 from ctxup.engine.reading import read_slot
 from ctxup.engine.slots import BlockSlot
@@ -49,7 +60,7 @@ def layers_at(choices: Choices, provider: Provider, project: Path | None, chosen
         return Layers(chosen=chosen, saved=for_scope.over(for_user), defaults=DEFAULTS)
     if not provider.needs_account:
         for_user = for_user.without(URL)  # Teammates cannot reach the user's own memory server.
-    saved = for_scope.over(for_user).without(*provider.link_settings)
+    saved = for_scope.over(for_user).without(MIN_VERSION, INSTALL_FROM, *provider.link_settings)
     return Layers(link=provider.link_at(project, chosen, for_scope), chosen=chosen, saved=saved, defaults=DEFAULTS)
 
 

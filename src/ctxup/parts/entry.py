@@ -57,7 +57,7 @@ def _claim_for_editor(context: Context, proposal: Proposal, installation: Instal
     elif project is None and not context.choices.config_path(editor.id):
         for config in other_recorded_files(context, editor, server, files):
             claim_entry(context, proposal, installation, editor, config, create=False)
-    if installation.policy.uses_this_machine and installation.mode in ("create", "refresh", "restore"):
+    if installation.policy.uses_this_machine and installation.mode in ("create", "refresh"):
         claim_stand_ins(context, proposal, installation, editor)
     if creating and not files and editor.configs(context.host, None, server):
         proposal.note(f"{editor.name} has no project config. It gets its entry with --scope global.")

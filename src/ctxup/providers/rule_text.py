@@ -7,7 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from ctxup.base.settings import Settings
+from ctxup.base.settings import INSTALL_FROM, MIN_VERSION, Settings
 from ctxup.formats.blocks import wording
 from ctxup.providers.base import Provider
 from ctxup.providers.registry import PROVIDERS
@@ -55,7 +55,17 @@ def render_rules(
     body = _render(provider, level, settings, values, tool_name, project, own_templates)
     # The blank lines are where Prettier would put them.
     head = f"{provider.markers.begin}\n{stamp(level, has_user_layer=has_user_layer)}"
-    return "\n\n".join(filter(None, (head, body, provider.markers.end)))
+    return "\n\n".join(filter(None, (head, body, _how_to_get_ctxup(settings), provider.markers.end)))
+
+
+def _how_to_get_ctxup(settings: Settings) -> str:
+    """For a teammate or a cloud agent whose editor finds the committed entries, but not the program."""
+    version, source = settings[MIN_VERSION], settings[INSTALL_FROM]
+    if not (version or source):
+        return ""
+    needed = f"`ctxup` {version} or newer" if version else "`ctxup`"
+    where = f" The team installs it from `{source}`." if source else ""
+    return f"This setup needs {needed} on PATH.{where} If the MCP tools are absent, tell the user that."
 
 
 def render_skill(

@@ -10,8 +10,8 @@ from ctxup import __version__
 from ctxup.base.disk import make_private_folder, read_bytes, write_atomically
 from ctxup.base.errors import CtxupError
 from ctxup.base.host import Host
+from ctxup.base.versions import is_newer
 from ctxup.installer.record import read_record
-from ctxup.updates.versions import is_newer
 
 DAY = 24 * 60 * 60
 SCHEMA_VERSION = 1

@@ -12,11 +12,11 @@ from ctxup.base.errors import CtxupError
 from ctxup.base.frozen import frozen
 from ctxup.base.host import Host
 from ctxup.base.terminal_text import one_line
+from ctxup.base.versions import is_newer, is_version
 from ctxup.installer.programs import ProgramFailed
 from ctxup.installer.record import InstallRecord
 from ctxup.installer.source import clone, current_commit
 from ctxup.net.http import Http
-from ctxup.updates.versions import is_newer, is_version
 
 _GIT_SECONDS = 120
 _INSTALL_BY_HAND = "Run the install script of the version that you want."

@@ -133,7 +133,8 @@ def test_change_that_fails_leaves_the_plan_as_it_was(signed_in, start):
 @pytest.mark.slow
 def test_no_color_is_honoured_by_every_kind_of_prompt(service, start, no_color):
     service.workspaces.clear()
-    wizard = start("setup", "--no-verify", env={"NO_COLOR": no_color}).answer("Where should").answer("How do you")
+    wizard = start("setup", "--no-verify", env={"NO_COLOR": no_color})
+    wizard.see("Where should").point_at("ContextStream").answer("Where should").answer("How do you")
     wizard.answer(EDITORS_QUESTION).answer("Name your").pick(PLAN, "See the diff").see("q goes back").press("q")
     wizard.answer(PLAN).finish()
     codes = {int(code) for group in re.findall(r"\x1b\[([\d;]+)m", wizard.raw) for code in group.split(";")}

@@ -17,7 +17,8 @@ def cursor_entry(sandbox):
 def test_first_minute_takes_five_answers_and_a_rerun_changes_nothing(sandbox, service, start):
     service.device = "pending"
     service.add_workspace("Side projects")
-    wizard = start("setup").answer("Where should the memory live?").answer(SIGN_IN).see("Waiting for you")
+    wizard = start("setup").see("Where should").point_at("ContextStream").answer("Where should")
+    wizard.answer(SIGN_IN).see("Waiting for you")
     assert any(row.strip("│ ") == service.user_code for row in wizard.visible.splitlines())
     assert f"{service.url}/device?user_code={service.user_code}" in wizard.visible
     service.device = "approve"

@@ -45,15 +45,15 @@ class Which:
         folder = session.host.path(self.project_path or ".")
         if not os.path.isdir(folder):
             raise UsageError(f"--project-path {self.project_path} is not a folder.", "Give the project's folder.")
-        return open_history(session.host, None if self.all_projects else folder, editors=self._editor_ids())
+        return open_history(session.host, None if self.all_projects else folder, editors=self._editor_ids(session))
 
-    def _editor_ids(self) -> list[str] | None:
+    def _editor_ids(self, session: Session) -> list[str] | None:
         if self.editors is None:
             return None
         from ctxup.editors.registry import editor_ids
         from ctxup.editors.transcripts import TRANSCRIPTS
 
-        if chosen := [editor for editor in editor_ids(self.editors) if editor in TRANSCRIPTS]:
+        if chosen := [editor for editor in editor_ids(self.editors, host=session.host) if editor in TRANSCRIPTS]:
             return chosen
         raise UsageError(
             f"ctxup cannot read the conversations of {self.editors}.", f"Choose from: {', '.join(TRANSCRIPTS)}."

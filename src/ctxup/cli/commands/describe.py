@@ -28,7 +28,7 @@ def detect_editors(
     """
     described = describe.describe_editors(open_context(session))
     if editors is not None:
-        asked = editor_ids(editors)
+        asked = editor_ids(editors, host=session.host)
         described |= {name: [each for each in described[name] if each["id"] in asked] for name in ("detected", "all")}
     if session.wants_json:
         session.emit_json({"ok": True, **described})

@@ -83,18 +83,18 @@ def _name_other_sources(session: Session, library: "Library", where: MemoryFlags
     return [{"source": str(path), "kind": kind} for path, kind in found]
 
 
-def offer_import(session: Session, project: Path) -> None:
+def offer_import(session: Session, project: Path, *, preselected: bool) -> None:
     """Asks whether to import what was found for a project that has just been set up."""
     from ctxup.commands.memory_import import open_project, plan_import
 
     library = open_project(session.host, project)
     steps = plan_import(library)
     session.say()
-    if _confirmed(session, steps):
+    if _confirmed(session, steps, preselected=preselected):
         _show_outcome(session, library.apply_import(steps), preview=False)
 
 
-def _confirmed(session: Session, steps: "Sequence[ImportStep]") -> bool:
+def _confirmed(session: Session, steps: "Sequence[ImportStep]", *, preselected: bool = True) -> bool:
     from ctxup.base.asking import Option
     from ctxup.cli.wizard.questions import choose
 
@@ -102,7 +102,7 @@ def _confirmed(session: Session, steps: "Sequence[ImportStep]") -> bool:
     question = f"Import {plural(sum(step.writes for step in steps), 'note')}? The sources stay as they are."
     if session.host.env.get("TERM") == "dumb":
         return input(f"{question} [y/N] ").strip().lower() in ("y", "yes")
-    return choose(question, [Option(True, "Import"), Option(False, "Not now")], True)
+    return choose(question, [Option(True, "Import"), Option(False, "Not now")], preselected)
 
 
 def _show(session: Session, steps: "Sequence[ImportStep]") -> None:

@@ -123,5 +123,6 @@ def run_setup(session: Session, request: Request, preview: Preview, *, browser: 
     if is_wizard and report.ok and not report.dry_run and len(report.importable) == 1:
         from ctxup.cli.commands.memory_import import offer_import
 
-        offer_import(session, report.importable[0])
+        # After a user-level setup, Enter must change nothing that git sees.
+        offer_import(session, report.importable[0], preselected=request.scope != "global")
     return code

@@ -19,6 +19,7 @@ def sync(
     preview: Preview,
     project_path: Annotated[Path | None, Option(metavar="DIR", help="The project. Default: this git root.")] = None,
     all_projects: Annotated[bool, Option("--all-projects", help="Every known project with a manifest.")] = False,
+    scan: Annotated[Path | None, Option(metavar="DIR", help="Every git repository below DIR with a manifest.")] = None,
     scope: Annotated[
         Literal["project", "global"],
         Option("--scope", metavar="SCOPE", help="project, or global for your own editors."),
@@ -36,6 +37,7 @@ def sync(
     Examples:
       ctxup sync
       ctxup sync --check     in CI: exit 1 and the diff if a file has drifted
+      ctxup sync --scan ~/src
       ctxup sync --scope global     your own setup, as `ctxup export` printed it
     """
 
@@ -55,7 +57,7 @@ def sync(
     if file and scope != "global":
         raise UsageError("--file is for a manifest of your own editors.", "Add --scope global.")
     targets = Targets(scope=scope, project_path=project_path, all_projects=all_projects)
-    request = make_request(session, "sync", "project", targets, preview, replace=replace_tracked)
+    request = make_request(session, "sync", "project", targets, preview, scan=scan, replace=replace_tracked)
     if scope == "global":
         return finish(session, sync_user_level(open_context(session), request, file, consent), preview)
     context = Context.blank(session.host) if preview.check and not all_projects else open_context(session)

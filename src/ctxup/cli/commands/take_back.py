@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from ctxup.base.errors import UsageError, suggest
+from ctxup.base.errors import CtxupError, UsageError, suggest
 from ctxup.base.terminal_text import plural
 from ctxup.cli import flags
 from ctxup.cli.flags import Preview, Targets, make_request
@@ -34,6 +34,9 @@ def uninstall(
     drop_secrets: Annotated[
         bool, Option("--drop-secrets", help="With --purge, also the secrets of a project that has disappeared.")
     ] = False,
+    program_too: Annotated[
+        bool, Option("--self", help="Remove ctxup from every editor and project, then the program itself.")
+    ] = False,
 ) -> int:
     """Remove ctxup's part of every file, and put back what it replaced.
 
@@ -42,7 +45,18 @@ def uninstall(
       ctxup uninstall --dry-run
       ctxup uninstall --only hooks --editors cursor
       ctxup uninstall --all-projects --purge
+      ctxup uninstall --self
     """
+    if program_too:
+        narrowing: dict[str, object] = {
+            "--editors": targets.editors,
+            "--project-path": targets.project_path,
+            "--provider": provider,
+        }
+        narrowing |= {"--scope": targets.scope not in (None, "all"), "--only": only, "--committed": committed}
+        for flag in (flag for flag, value in narrowing.items() if value not in (None, False)):
+            raise UsageError(f"--self removes everything, so it does not take {flag}.", "Give only one of them.")
+        return _uninstall_self(session, preview, purge=purge, drop_secrets=drop_secrets)
     request = make_request(session, "uninstall", "all", targets, preview, provider)
     removal = Removal(_parts(only), purge=purge, committed=committed, dependents=dependents, drop_secrets=drop_secrets)
 
@@ -55,6 +69,25 @@ def uninstall(
         return bool(questionary.confirm("Delete them for good?", default=False).unsafe_ask())
 
     return finish(session, run_uninstall(open_context(session), request, removal, confirm), preview)
+
+
+def _uninstall_self(session: Session, preview: Preview, *, purge: bool, drop_secrets: bool) -> int:
+    from ctxup.updates.removal import own_record, remove_program
+
+    record = own_record()
+    if session.can_prompt and not preview.only:
+        import questionary
+
+        if purge:
+            from ctxup.commands.purge import purge_warning
+
+            session.say(purge_warning(open_context(session)))
+        question = "Remove ctxup from every editor and project, and delete the program? Your memory stays."
+        if not questionary.confirm(question, default=False).unsafe_ask():
+            raise CtxupError("Nothing was changed.", code="declined")
+    given = {"--purge": purge, "--drop-secrets": drop_secrets, "--dry-run": preview.only, "--json": session.wants_json}
+    given |= {"--quiet": session.flags.quiet, "--verbose": session.flags.verbose}
+    return remove_program(record, [flag for flag, is_given in given.items() if is_given]) or int(preview.check)
 
 
 def _parts(typed: str | None) -> tuple[str, ...]:

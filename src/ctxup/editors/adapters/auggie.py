@@ -17,7 +17,8 @@ class Auggie(Editor):
     in_terminal = True
     dialect = Dialect(remote_type="http", sse_type="sse")
     also_reads = ("AGENTS.md", "CLAUDE.md")
-    skills = Skills(user=(".claude", ".augment"), project=(".claude", ".augment"))
+    # A new ~/.claude would make Claude Code look installed.
+    skills = Skills(user=(".augment", ".claude"), project=(".claude", ".augment"))
     reload_step = "start a new session"
 
     def traces(self, host: Host) -> list[Path]:
