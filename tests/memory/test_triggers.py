@@ -10,6 +10,7 @@ import pytest
 
 from ctxup.memory.model.command_trigger import Commands, CommandTrigger
 from ctxup.memory.model.path_trigger import matching_glob
+from ctxup.memory.model.topic import Topic
 from ctxup.memory.recall import tool_call
 from ctxup.memory.recall.triggered import MAX_PAUSES
 from support.memory_hooks import reply_to, said
@@ -53,6 +54,23 @@ pnpm run dev           | yes | pnpm dev
 bun run test           | no  | bun test
 ./scripts/reset.sh     | yes | bash scripts/reset.sh
 sudo                   | yes | ls && sudo ls
+git push --force main  | yes | git push origin +main
+git push --force       | no  | git push -nf
+git clean              | no  | git clean -nd
+git --no-verify        | yes | git commit -nm x
+git --no-verify        | no  | git log -n 3
+docker system prune -a | yes | docker system prune --all
+python manage.py flush | yes | python3 manage.py flush
+python                 | no  | python3 x.py
+pytest !python         | no  | .venv/bin/python3 -m pytest
+pytest !python         | yes | .venv/bin/pytest
+manage.py flush        | yes | python3 manage.py flush
+manage.py              | no  | python -m ruff manage.py
+make nuke              | yes | flock -w 5 /tmp/lock make nuke
+make nuke              | yes | su root -c "make nuke"
+prisma migrate reset   | yes | dotenv -e .env.test -- prisma migrate reset
+terraform destroy      | yes | aws-vault exec prod -- terraform destroy
+terraform              | no  | git checkout -- terraform
 HUSKY=0 git commit     | yes | HUSKY=0 git commit -m x
 HUSKY=0 git commit     | no  | git commit -m x
 """
@@ -84,6 +102,24 @@ def test_a_command_trigger_is_words_in_any_order(case):
 def test_a_path_trigger_is_a_glob_as_in_rule_files(globs, matching, other):
     assert matching_glob(globs, matching) == globs[0]
     assert matching_glob(globs, other) == ""
+
+
+@pytest.mark.parametrize(
+    "field",
+    [
+        "commands: [git push",
+        "commands: {git: push}",
+        "commands: ['git: push']",
+        "commands: ['git push:*']",
+        "commands: ['git push --force*']",
+        "commands: ['git push -f$']",
+        "paths: [src/**",
+    ],
+)
+def test_a_trigger_that_could_never_match_is_a_problem(field):
+    topic = Topic("a", f"---\n{field}\n---\n# A")
+    assert topic.commands == topic.paths == ()
+    assert "on line 2 " in topic.problems[0]
 
 
 def lesson(rule, severity="high", **triggers):

@@ -13,7 +13,7 @@ _SPECIAL = _BREAKS | frozenset("'\"\\`$")
 _REDIRECTIONS = ("<<<", "<<-", "&>>", "<<", ">>", "<&", ">&", "&>", ">|", "<>", "<", ">")
 _KEYWORDS = frozenset({"if", "then", "elif", "else", "while", "until", "do", "!", "{", "}", "fi", "done", "esac"})
 _NO_COMMAND = frozenset({"for", "select", "case", "[["})
-_SHELLS = frozenset({"sh", "bash", "zsh", "dash", "ksh", "fish", "pwsh", "powershell", "cmd"})
+_SHELLS = frozenset({"sh", "bash", "zsh", "dash", "ksh", "fish", "pwsh", "powershell", "cmd", "su"})
 _FIND_ACTIONS = ("-exec", "-execdir")
 
 # Programs that run the command in their arguments, each with its options that take a value.
@@ -34,7 +34,12 @@ _WRAPPERS = {
     "watch": "-n --interval",
     "xargs": "-a -d -E -I -L -n -P -s --max-args --max-procs",
     "cross-env": "",
+    "dotenv": "-e -f -v",
+    "flock": "-w -E --timeout",
+    "caffeinate": "-t -w",
 }
+# Before the command, these take a duration or a lock file.
+_WITH_OPERAND = ("timeout", "flock")
 # These do too, but in a project's environment, which is often what a rule asks for: "`uv run pytest`, not `pytest`".
 _RUNNERS: dict[tuple[str, ...], str] = {
     ("npx",): "-p --package",
@@ -142,16 +147,18 @@ def _wrapped(command: Command) -> tuple[int | None, bool]:
         return None, False
     if program in _WRAPPERS:
         position = _skip_options(arguments, 0, _WRAPPERS[program])
-        return position + (program == "timeout"), False  # Its first argument is the duration.
+        return position + (program in _WITH_OPERAND), False
     if program in _SHELLS:
         return (None if "-n" in arguments[:1] else _skip_options(arguments, 0, "-o -O")), False
-    if program.rstrip("0123456789.") in ("python", "py") and arguments[:1] == ["-m"]:
-        return 1, False
+    if program.rstrip("0123456789.") in ("python", "py") and arguments:
+        return (1 if arguments[0] == "-m" else 0 if arguments[0].endswith(".py") else None), False
     if program == "find":
         return next((position + 1 for position, word in enumerate(arguments) if word in _FIND_ACTIONS), None), False
     for runner in ((program, *arguments[:1]), (program,)):
         if runner in _RUNNERS:
             return _skip_options(arguments, len(runner) - 1, _RUNNERS[runner]), True
+    if arguments[:1] in (["run"], ["exec"]) and "--" in arguments:  # As in `doppler run -- x` and `mise exec -- x`.
+        return arguments.index("--") + 1, True
     return None, False
 
 

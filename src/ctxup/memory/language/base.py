@@ -15,6 +15,8 @@ class BanWords:
     """Pairs of a verb and the word that is a contrast after it: *prefer* `a` *over* `b`."""
     verdicts = ""
     """Ban what comes before them: `x` *is forbidden*."""
+    requirements = ""
+    """Ban a command that lacks an option: *always* run `x` with `--y`."""
     not_orders = ""
     """Before a negation, they make it a description or a supposition: *if you* do not run `x`."""
     auxiliaries = ""

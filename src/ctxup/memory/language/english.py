@@ -33,6 +33,7 @@ class _Bans(BanWords):
     is not permitted, are not permitted, is off limits, is strictly forbidden, are strictly forbidden,
     is never allowed, are never allowed, must never be, must not be, should never be, should not be
     """
+    requirements = "always"
     not_orders = "it, they, if you, if we, when you, when we, unless you"
     auxiliaries = "does, did, is, are, was, were, will, would, can, could, might, has, have, had, need, or"
     neglects = "skip, bypass, ignore, disable, edit, modify, change, touch, write, update, hand-edit"

@@ -33,6 +33,7 @@ class _Bans(BanWords):
     e proibido, e proibida, esta proibido, esta proibida, sao proibidos, estao proibidos, e vedado, nao e permitido,
     nao sao permitidos, nao deve ser, nunca deve ser, nao pode ser, nao devem ser
     """
+    requirements = "sempre"
     not_orders = "se, se voce, caso, quando, quando voce, ele, ela"
     neglects = "pule, pular, ignore, ignorar, edite, editar, altere, alterar, modifique, mexa, escreva"
     pronouns = "isso, isto, ele, esse, este"

@@ -27,6 +27,7 @@ class _Bans(BanWords):
     esta prohibido, esta prohibida, estan prohibidos, queda prohibido, no esta permitido, no estan permitidos,
     no se permite, no debe, nunca debe, no se debe
     """
+    requirements = "siempre"
     not_orders = "si, cuando"
     neglects = "saltes, te saltes, omitas, omitir, ignores, edites, editar, modifiques, cambies, escribas"
     pronouns = "lo, eso, esto"

@@ -8,6 +8,7 @@ import re
 
 from ctxup.memory.model.mentions import (
     PACKAGE_MANAGERS,
+    SUBCOMMANDS,
     Token,
     Vocabulary,
     command_in_code,
@@ -22,12 +23,6 @@ _EVERYDAY_PROGRAMS = re.compile(
 )
 _EVERYDAY_LAST_WORDS = ("build", "check", "install", "lint", "run", "test", "typecheck")
 GIT_OPTIONS = ("--no-verify", "--no-gpg-sign", "--amend", "--force-with-lease")
-_SUBCOMMANDS = frozenset(
-    """
-    add apply build create delete deploy destroy dev down init install publish pull push remove reset run start stop
-    test up update upgrade
-    """.split()  # noqa: SIM905
-)
 _GIT_SUBCOMMANDS = ("checkout", "clean", "commit", "gc", "merge", "rebase", "restore", "stash", "switch", "tag")
 # How far a limit narrows a ban.
 _NOT_AT_ALL, _BY_PLACE, _BY_CONDITION = range(3)
@@ -95,7 +90,7 @@ class Sentence:
         negation, contrast = self._at(position, "negations"), self._contrast_at(position)
         start = position + max(negation, contrast)
         if start == position:
-            return [], position
+            return self._subject_of_verdict(position) or self._required_option(position) or ([], position)
         is_description = self._follows(position, "not_orders") or (
             not negation and self._follows(position, "auxiliaries")
         )
@@ -117,7 +112,35 @@ class Sentence:
         worthwhile = [words for words in commands if _is_worth_a_pause(words, limit)]
         # Without backticks, one word with a limit is more often prose: "never use mocks in tests".
         is_sure = limit == _NOT_AT_ALL or verb == "run" or "`" in self._words[start:end]
-        return [words for words in worthwhile if is_sure or words[1:] or words[0] in PACKAGE_MANAGERS], max(end, start)
+        return [words for words in worthwhile if is_sure or _cannot_be_prose(words)], max(end, start)
+
+    def _subject_of_verdict(self, position: int) -> tuple[list[Words], int] | None:
+        """Reads "terraform destroy is forbidden", which has no backticks."""
+        if position:
+            return None
+        first, verb = self._skip_to_command(position)
+        commands, end = self._list_at(first, verb or "use")
+        if not (commands and self._at(end, "verdicts")) or self._tokens[first].is_code:
+            return None
+        return [words for words in commands if _cannot_be_prose(words) and _is_worth_a_pause(words, _BY_PLACE)], end
+
+    def _required_option(self, position: int) -> tuple[list[Words], int] | None:
+        """Reads "always run `x` with `--y`" and "always pass `--y` to `x`", which ban `x` without it."""
+        if not (length := self._at(position, "requirements")):
+            return None
+        first, verb = self._skip_to_command(position + length)
+        one, link = self._command_at(first, verb)
+        has_option_first = bool(one) and is_option(one[0])
+        length = self._at(link, "means") or (self._at(link, "conditions") if has_option_first else 0)
+        if not (verb and one and length) or self._at(link, "timing"):
+            return None
+        other, end = self._command_at(self._skip_to_command(link + length)[0], "run")
+        command, option = (other, one) if has_option_first else (one, other)
+        if not (command and option and is_option(option[0]) and not is_option(command[0])):
+            return None
+        is_unlimited = self._limit_after(end) == self._opening_limit(position) == _NOT_AT_ALL
+        has_choice = self._at(end, "alternatives") > self._at(end, "reasons")
+        return ([[*command, f"!{option[0]}"]], end) if is_unlimited and not has_choice else None
 
     def _verdict_after(self, start: int, *, is_subject: bool) -> int:
         """Returns the position of "is forbidden", or 0. A sentence's subject may be further from it: "... and is"."""
@@ -308,6 +331,10 @@ class Sentence:
         )
 
 
+def _cannot_be_prose(words: Words) -> bool:
+    return bool(words[1:]) or words[0] in PACKAGE_MANAGERS or is_option(words[0])
+
+
 def _is_worth_a_pause(words: Words, limit: int) -> bool:
     if limit == _NOT_AT_ALL or any(is_option(word.removeprefix("!")) for word in words):
         return True
@@ -321,7 +348,7 @@ def _is_worth_a_pause(words: Words, limit: int) -> bool:
 
 
 def is_well_known(words: Words) -> bool:
-    is_git = words[0] == "git" and any(word in _SUBCOMMANDS or word in _GIT_SUBCOMMANDS for word in words[1:2])
+    is_git = words[0] == "git" and any(word in SUBCOMMANDS or word in _GIT_SUBCOMMANDS for word in words[1:2])
     return is_git or words[0] in (*PACKAGE_MANAGERS, "sudo") or bool(_EVERYDAY_PROGRAMS.fullmatch(" ".join(words)))
 
 
@@ -333,7 +360,7 @@ def _continuing(previous: Words, words: Words) -> Words:
     """Completes an item of a list from the one before: "`git push --force` or `-f`", "`git add` or `commit`"."""
     if is_option(words[0]) and words[0] not in GIT_OPTIONS:
         return [*before_options(previous), *words]
-    is_subcommand = words[0] in _SUBCOMMANDS or (previous[0] == "git" and words[0] in _GIT_SUBCOMMANDS)
+    is_subcommand = words[0] in SUBCOMMANDS or (previous[0] == "git" and words[0] in _GIT_SUBCOMMANDS)
     return [previous[0], *words] if is_subcommand and previous[1:] else words
 
 

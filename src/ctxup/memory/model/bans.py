@@ -17,7 +17,7 @@ _VOCABULARIES = [Vocabulary(language, language.bans) for language in LANGUAGES i
 _CUES = frozenset(
     max(phrase, key=len) if "not" not in phrase else "not"
     for vocabulary in _VOCABULARIES
-    for field in ("negations", "contrasts", "preferences", "verdicts")
+    for field in ("negations", "contrasts", "preferences", "verdicts", "requirements")
     for phrase in vocabulary.phrases[field]
 )
 # "Do", and its kin in the other languages, is too common to be evidence.
@@ -75,7 +75,15 @@ def _is_evidently_a_command(words: Words, tokens: list[Token]) -> bool:
 def _languages_of(found: list[list[Token]]) -> list[Vocabulary]:
     """Returns the languages that know the most of these words. "No" is a ban in Spanish, and a place in Portuguese."""
     words = [token.plain for sentence in found for token in sentence if not token.is_code]
-    known = {each: sum(word in each.typical for word in words) for each in _VOCABULARIES}
+    text = " ".join(words)
+    # Idioms settle a tie: in "nunca force o push", "o" is not the Spanish "or".
+    known = {
+        each: (
+            sum(word in each.typical for word in words),
+            sum(bool(re.search(idiom, text)) for idiom, _ in each.idioms),
+        )
+        for each in _VOCABULARIES
+    }
     return [each for each in known if known[each] == max(known.values())]
 
 

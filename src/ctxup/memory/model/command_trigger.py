@@ -8,11 +8,16 @@ _REGEX_MARKS = (".*", ".+", "\\s", "\\b", "\\w", "\\d")
 _HARMLESS = frozenset({"--help", "--dry-run"})
 # The next word is prose, as in `git commit -m push`.
 _BEFORE_TEXT = frozenset({"-m", "-am", "--message", "--grep"})
-_NAMES = {"pip": ("pip", "pip3")}
+_NAMES = {"pip": ("pip", "pip3"), "python": ("python", "python3")}
+# What a short option means depends on git's subcommand.
+_GIT_SHORT_OPTIONS = {
+    "commit": {"-n": "--no-verify"},
+    **{subcommand: {"-n": "--dry-run"} for subcommand in ("add", "clean", "push", "rm")},
+}
 _SYNONYMS: dict[str, tuple[set[str], ...]] = {
     "git": ({"-f", "--force"}, {"-A", "--all"}),
     **dict.fromkeys(("npm", "pnpm", "bun"), ({"i", "install"}, {"-g", "--global"})),
-    **dict.fromkeys(("docker", "docker-compose"), ({"-v", "--volumes"},)),
+    **dict.fromkeys(("docker", "docker-compose"), ({"-v", "--volumes"}, {"-a", "--all"})),
     "rm": ({"-f", "--force"}, {"-r", "-R", "--recursive"}),
 }
 # Longer ones are more often one option, as in `find -delete`.
@@ -39,12 +44,16 @@ class CommandTrigger:
     def _problem(self, words: list[str]) -> str:
         if len(self.text) > MAX_LENGTH:
             return f"is longer than {MAX_LENGTH} characters"
-        if self.text.startswith("^") or any(mark in self.text for mark in _REGEX_MARKS):
+        if self.text.startswith("^") or self.text.endswith("$") or any(mark in self.text for mark in _REGEX_MARKS):
             return "is a regular expression; give plain words, such as `git push --force`"
         if not words or not self.text.isprintable():
             return "must be the words of one command, with no |, &&, ;, #, redirection or unclosed quote"
-        if not self.program or self.program.startswith(("-", "!")) or set(self.program) & set("*? "):
+        if not self.program or self.program.startswith(("-", "!")) or set(self.program) & set("*? []{}"):
             return "must start with the name of a program"
+        if self.program.endswith(":"):
+            return "is a key with a value; give a list of commands"
+        if any(word.endswith(":*") or (word.startswith("-") and "*" in word.partition("=")[0]) for word in words):
+            return "has a wildcard; leave it out, since a command may always have more arguments"
         if "" in self._absent:
             return "has a ! with no word after it; write it as in `uv sync !--frozen`"
         return ""
@@ -59,11 +68,14 @@ class CommandTrigger:
         # So does a script such as `db:reset`, which has no other way to run.
         if command.in_runner and not self._present and ":" not in self.program:
             return False
+        # And `python` alone is the subject of "use `python3`, not `python`".
+        if self.program == "python" != command.program and not self._present:
+            return False
         if not all(_has(given, word) for word in self._present):
             return False
         if given & _HARMLESS.difference(self._present) or not self._assignments.issubset(command.prefix):
             return False
-        return not any(word in command.prefix or _has(given, word) for word in self._absent)
+        return not any(_is_in_prefix(word, command) or _has(given, word) for word in self._absent)
 
 
 def command_problem(text: str) -> str:
@@ -105,14 +117,29 @@ def _given_words(command: Command, *, keep_text: bool) -> set[str]:
     for previous, word in zip(["", *command.arguments], command.arguments, strict=False):
         if keep_text or previous not in _BEFORE_TEXT or word.startswith("-"):
             given.update(_parts(word), _bundled(word))
-    if command.program == "git" and "push" in given:
-        given |= {word.rpartition(":")[2] for word in given}  # `HEAD:main` pushes to main.
+    if command.program == "git":
+        given |= _implied_by_git(given)
     if command.program in ("pnpm", "yarn"):
         given.add("run")  # It is optional there.
     for synonyms in _SYNONYMS.get(command.program, ()):
         if given & synonyms:
             given |= synonyms
     return given
+
+
+def _is_in_prefix(word: str, command: Command) -> bool:
+    """`pytest !python` spares `.venv/bin/python3 -m pytest` too."""
+    return word in command.prefix or any(program_name(each) in _NAMES.get(word, (word,)) for each in command.prefix)
+
+
+def _implied_by_git(given: set[str]) -> set[str]:
+    own_options = (options for subcommand, options in _GIT_SHORT_OPTIONS.items() if subcommand in given)
+    implied = {long for short, long in next(own_options, {}).items() if short in given}
+    if "push" in given:
+        # `HEAD:main` pushes to main, and `+main` does so by force.
+        implied |= {word.rpartition(":")[2].removeprefix("+") for word in given}
+        implied |= {"--force" for word in given if word.startswith("+")}
+    return implied
 
 
 def _has(given: set[str], word: str) -> bool:

@@ -33,7 +33,14 @@ _CODE_WORDS = frozenset(
 _VERB_PROGRAMS = ("go", "make")
 # Rules name these without backticks, and in capitals, more often than any others.
 PACKAGE_MANAGERS = frozenset({"npm", "npx", "pnpm", "yarn", "bun", "pip", "pipenv", "poetry", "conda", "uv"})
-_SUBCOMMANDS = frozenset({"all", "get", "stop", "system", "up"})
+SUBCOMMANDS = frozenset(
+    """
+    add apply build create delete deploy destroy dev down init install publish pull push remove reset run start stop
+    test up update upgrade
+    """.split()  # noqa: SIM905
+)
+_ARGUMENTS_LIKE_GRAMMAR = frozenset({"all", "get", "stop", "system", "up"})
+_ARGUMENTS_LIKE_PROSE = frozenset({"apply", "archive", "disable", "enable", "provision", "status", "version"})
 _MAX_WORDS = 6
 # In a sentence. Reading one takes time in proportion to the square of this.
 _MAX_TOKENS = 120
@@ -62,7 +69,7 @@ class Vocabulary:
         self.stop_words = frozenset(language.stop_words.split())
         self.common = self.stop_words | {*language.very_common_words.split(), *language.everyday_words.split()}
         joining = ("fillers", "alternatives", "means", "conditions", "places", "reasons", "contrasts", "negations")
-        self.grammar = (self.stop_words | set(self.first_words(*joining))) - _SUBCOMMANDS
+        self.grammar = (self.stop_words | set(self.first_words(*joining))) - _ARGUMENTS_LIKE_GRAMMAR
         """The words that end a command that has no backticks."""
         self.typical = self.grammar | set(self.first_words("run_verbs", "use_verbs", "verdicts"))
         """The words by which a ban in this language is recognised."""
@@ -72,7 +79,8 @@ class Vocabulary:
 
     def looks_like_prose(self, word: str) -> bool:
         """Whether it is a plural, or has another ending that names of programs seldom have."""
-        return len(word) > 4 and word.endswith(("s", *self.first_words("prose_endings")))
+        is_exempt = len(word) <= 4 or word in _ARGUMENTS_LIKE_PROSE or _is_script(word)
+        return not is_exempt and word.endswith(("s", *self.first_words("prose_endings")))
 
 
 def sentences(text: str) -> list[list[Token]]:
@@ -146,9 +154,11 @@ def command_in_prose(tokens: list[Token], vocabulary: Vocabulary, verb: str) -> 
     if "/" in program or "." in program:
         return words if program.startswith("./") or verb == "run" else []
     if program == "git":
-        return [] if words[1:2] != ["status"] and any(map(vocabulary.looks_like_prose, words[1:2])) else words
-    if vocabulary.looks_like_prose(program) or (program in vocabulary.common and program not in _VERB_PROGRAMS):
+        return [] if any(map(vocabulary.looks_like_prose, words[1:2])) else words
+    if program in vocabulary.common and program not in _VERB_PROGRAMS:
         return []
+    if vocabulary.looks_like_prose(program):  # So do `rails` and `serverless`, which the next word gives away.
+        return words if verb and any(word in SUBCOMMANDS or _is_script(word) for word in words[1:2]) else []
     if verb == "run":
         return [] if len(words) == 2 and vocabulary.looks_like_prose(words[1]) else words
     if program in _VERB_PROGRAMS and (verb != "use" or len(words) == 1):

@@ -23,6 +23,8 @@ def glob_problem(glob: str) -> str:
         return "must be relative to the project, and stay inside it"
     if pattern.startswith("^") or pattern.endswith("$"):
         return "is a regular expression; give a glob, such as `src/**/*.ts`"
+    if pattern.count("[") != pattern.count("]"):
+        return "has unbalanced square brackets"
     if pattern.count("{") != pattern.count("}") or _alternatives(pattern) is None:
         return f"has unbalanced braces, or more than {_MAX_ALTERNATIVES} alternatives"
     return ""
