@@ -312,3 +312,26 @@ def test_move_keeps_the_bytes_and_overwrites_nothing(sandbox, tools):
     file.unlink()
     sandbox.run("memory", "move", "a", "--to", "project")
     assert file.read_bytes() == data and not personal.exists()
+
+
+def test_a_move_whose_old_text_cannot_be_kept_leaves_no_copy(sandbox, tools):
+    write(sandbox.host().config_dir / "memory/a.md", "# Private")
+    write(sandbox.state / "memory-history-v2", "not a folder")
+    assert "Nothing was changed" in sandbox.run("memory", "move", "a", "--to", "project", code=1).err
+    assert not tools.folder.exists()
+
+
+def test_restore_does_not_put_a_note_that_was_made_personal_back_into_the_project(sandbox, tools):
+    tools.save("a", "# Private")
+    sandbox.run("memory", "move", "a", "--to", "personal")
+    sandbox.run("memory", "remove", "a", "--personal")
+    assert "--personal" in sandbox.run("memory", "restore", "a", code=1).err
+    assert not (tools.folder / "a.md").exists()
+
+
+def test_history_follows_a_folder_that_was_renamed_and_then_became_a_repository(sandbox, tools):
+    tools.save("a", "# One")
+    tools.save("a", "# Two")
+    folder = sandbox.project.rename(sandbox.root / "renamed")
+    sandbox.git("init", "-q", cwd=folder)
+    assert previous(sandbox, "a", 1, cwd=folder) == "# One"

@@ -46,7 +46,10 @@ def test_a_personal_topic_reaches_every_project_and_no_repository(sandbox, tools
 def test_a_write_without_a_scope_never_touches_a_personal_topic(sandbox, tools):
     mine = write(personal(sandbox) / "english.md", PREFERENCE)
     tools.refused("delete_context", topic="english")
-    assert "Nothing was retired" in tools("save_context", topic="new", content="x", supersedes="english")
+    assert "private note" in tools.refused("save_context", topic="new", content="x", supersedes="english")
+    assert "Nothing was retired" in tools(
+        "save_context", topic="new", content="x", supersedes="english", scope="project"
+    )
     tools.save("english", "# The team's")
     assert mine.read_text() == PREFERENCE
     assert "scope personal" in tools("read_context", topic="english")

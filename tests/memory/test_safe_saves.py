@@ -152,3 +152,44 @@ def test_a_title_is_the_same_without_its_punctuation_but_not_its_symbols(tools):
     for title in ("Don't force-push `main`", "don\u2019t force push main.", "Use C++", "Use C#"):
         tools("capture_lesson", title=title, prevention="Ask first.")
     assert len(list(tools.folder.glob("lesson-*"))) == 3
+
+
+@pytest.mark.parametrize("reading", [("get_lessons", {}), ("read_context", {"topic": "lesson-back-up"}), None])
+def test_capture_lesson_does_not_replace_a_line_that_arrived_since(sandbox, tools, tools_in, reading):
+    (tools_in(sandbox.project) if reading else tools)("capture_lesson", title="Back up", prevention="Dump it.")
+    if reading:
+        tools(reading[0], **reading[1])
+    file = tools.folder / "lesson-back-up.md"
+    write(file, file.read_text() + "\n## Links\n\nThe runbook.\n")
+    tools("capture_lesson", title="Back up", prevention="Dump it all.")
+    theirs = file.read_text().replace("Dump it all.", "Dump it all.\nExcept the logs.")
+    write(file, theirs)
+    assert tools.refused("capture_lesson", title="Back up", prevention="Take a snapshot.").endswith(theirs)
+    assert file.read_text() == theirs
+    tools("capture_lesson", title="Back up", prevention="Take a snapshot, except of the logs.")
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments"),
+    [
+        ("save_context", {"topic": "tone", "content": PREFERENCE.replace("Spelling", "Tone") + " No emoji."}),
+        ("save_context", {"topic": "tone", "content": "# Reworded", "supersedes": "spelling"}),
+        ("save_context", {"topic": "api", "content": PREFERENCE}),
+        ("capture_lesson", {"title": "Mind the tone", "prevention": PREFERENCE.splitlines()[1]}),
+    ],
+)
+def test_a_personal_note_does_not_reach_the_project_under_another_name(sandbox, tools, tool, arguments):
+    write(sandbox.host().config_dir / "memory/spelling.md", PREFERENCE)
+    tools.save("api", "# The API answers in English")
+    before = sandbox.snapshot()
+    assert "'spelling', a private note" in tools.refused(tool, **arguments)
+    assert sandbox.snapshot() == before
+    tools(tool, scope="project", **arguments)
+    tools(tool, **{**arguments, "supersedes": None})
+
+
+def test_a_topic_that_the_user_made_personal_is_not_saved_back_into_the_project(sandbox, tools):
+    tools.save("spelling", PREFERENCE)
+    sandbox.run("memory", "move", "spelling", "--to", "personal")
+    for _ in range(2):
+        assert "scope personal" in tools.refused("save_context", topic="spelling", content=f"{PREFERENCE} No emoji.")

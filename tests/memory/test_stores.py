@@ -90,7 +90,7 @@ def test_a_workspace_topic_changes_only_when_that_is_meant(sandbox, work, tools_
     assert "--workspace" in sandbox.run("memory", "remove", "publish", cwd=work / "api", code=1).err
     assert tools("read_context", topic="publish").startswith("[From the workspace memory: ~/work/")
     assert "in the workspace memory" in tools.save("publish", "# Changed")
-    assert file.read_text() == "# Changed"
+    assert file.read_text() == "---\ncommands:\n  - 'npm publish'\n---\n# Changed"
     sandbox.run("memory", "remove", "publish", "--workspace", cwd=work / "api")
     assert not file.exists() and not tools.folder.exists()
 

@@ -295,21 +295,27 @@ class Library:
 
         return load_with_warnings(store, name)
 
-    def share_of_words(self, store: "Store", name: str, text: str) -> float:
-        """Returns the share of a topic's words that `text` has too."""
-        from ctxup.memory.store.lessons import share_in
-        from ctxup.memory.store.reading import load_or_empty
+    def private_source(self, store: "Store", new: "Topic") -> "tuple[Store, str] | None":
+        """Returns the store and name of a private note that saving `new` in `store` would expose, if any."""
+        from ctxup.memory.store.audience import private_source
 
-        return share_in(load_or_empty(store, name).topic.body, text)
+        return private_source(self.stores, store, new) if store.scope == PROJECT else None
 
     def has_history(self, store: "Store", name: str) -> bool:
         return bool(self._versions(store, name, 1))
 
     def store_with_history(self, name: str) -> "Store":
-        """Returns the nearest store that has this topic, or once had it."""
+        """Returns the nearest store that has this topic, or once had it. It follows a topic that was moved."""
         from ctxup.memory.store.history import History
 
-        return next((each for each in self.stores if each.has(name) or History(each).records(name)), self.primary)
+        records = {store: History(store).records(name) for store in self.stores}
+
+        def was_moved_from(store: "Store") -> bool:
+            run = "" if store.has(name) else records[store][-1].run
+            return bool(run) and any(each.run == run and each.after for kept in records.values() for each in kept)
+
+        known = [store for store in self.stores if store.has(name) or records[store]]
+        return min(known, key=was_moved_from, default=self.primary)
 
     def read_previous(self, store: "Store", name: str, steps: int) -> "TopicFile":
         """Returns a topic as it was `steps` versions ago."""
@@ -385,14 +391,25 @@ class Library:
         """Like `save`, for a topic that was loaded earlier. It keeps the file's encoding."""
         return self._retire_superseded(store, self._writer(store, before.topic.name).rewrite(before, content))
 
-    def save_lesson(self, lesson: "Lesson") -> "SavedLesson":
-        """Updates the nearest lesson with this title, or else saves a new one in the primary store."""
-        from ctxup.memory.store.lessons import candidates, has_title, resembles
+    def lesson_with_title(self, lesson: "Lesson") -> "tuple[Store, str] | None":
+        """Returns the store and name of the lesson that `save_lesson` would update, if any."""
+        from ctxup.memory.store.lessons import has_title
 
-        near = [(store, each) for store in self.stores if store.kind != EDITOR for each in candidates(store, lesson)]
+        return next(((store, each.name) for store, each in self._lessons_near(lesson) if has_title(each, lesson)), None)
+
+    def _lessons_near(self, lesson: "Lesson") -> "list[tuple[Store, Topic]]":
+        from ctxup.memory.store.lessons import candidates
+
+        return [(store, each) for store in self.stores if store.kind != EDITOR for each in candidates(store, lesson)]
+
+    def save_lesson(self, lesson: "Lesson", *, seen: Seen | None = None) -> "SavedLesson":
+        """Updates the nearest lesson with this title, or adds one to the primary store. `seen` is as in `save`."""
+        from ctxup.memory.store.lessons import has_title, resembles
+
+        near = self._lessons_near(lesson)
         for store, topic in near:
             if has_title(topic, lesson):
-                return self._writer(store, topic.name).save_lesson(lesson)
+                return self._writer(store, topic.name).save_lesson(lesson, seen=seen)
         saved = self._writer(self.primary).save_lesson(lesson)
         for store, topic in [each for each in near if resembles(each[1], lesson)][:2]:
             self.warnings.append(
@@ -432,6 +449,7 @@ class Library:
         source.check_writable()
         data = read_bytes(source.store, name)
         seen, writer = Seen(read_topic(name, data).text), self._writer(target)
+        source.check_can_keep(name, data)
         if source.store.kind == WORKTREE:
             # A removed worktree's note must go first, or the copy of the new file would take its place.
             writer.check_can_receive(name, data)

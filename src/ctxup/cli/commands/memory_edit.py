@@ -170,7 +170,8 @@ def restore(
       ctxup memory restore old-deploy-steps
       ctxup memory restore api-contracts --previous 2
     """
-    library, name = where.open(session, dry_run=dry_run, command="memory restore"), topic.strip().removesuffix(".md")
+    library = where.open(session, with_personal=True, dry_run=dry_run, command="memory restore")
+    name = topic.strip().removesuffix(".md")
     store = library.store_with_history(name)
     if not library.has_history(store, name) and library.has_history(library.personal_store, name):
         raise CtxupError(f"'{name}' is a personal topic.", "Pass --personal.", code="no_such_topic")

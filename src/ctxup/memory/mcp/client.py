@@ -6,14 +6,13 @@ from typing import TYPE_CHECKING
 from ctxup.base.errors import CtxupError
 from ctxup.base.terminal_text import one_line
 from ctxup.memory.library import EDITOR, PROJECT, Library, Seen
+from ctxup.memory.model.topic import Topic
 
 if TYPE_CHECKING:
     from ctxup.memory.library import Store
 
 CLIENT_INFO_KEY = "io.modelcontextprotocol/clientInfo"
 """Where a request without a handshake names its client, in `_meta`."""
-# A text with this share of a private note's words is taken for a new version of it.
-_SAME_NOTE = 0.5
 
 
 class Client:
@@ -59,15 +58,22 @@ class Client:
     def store_for_save(self, library: Library, name: str, content: str) -> "Store":
         """Returns the store that the topic was read from, else the primary one. Raises if that could expose a note."""
         origin = None if library.scope == PROJECT else self.origin(library, name)
-        if origin and origin.kind != EDITOR:
-            return origin
-        private = [] if library.primary.has(name) else [each for each in library.stores_with(name) if each.is_private]
-        # Hooks deliver notes too, so the client may know one without having read it here.
-        for store in private if library.primary.scope == PROJECT else ():
-            if store is origin or library.share_of_words(store, name, content) >= _SAME_NOTE:
-                raise CtxupError(
-                    f"'{name}' is a private note, in {store.title}, and nothing was saved.",
-                    "Pass scope personal to keep it private, or scope project to share it through the repository.",
-                    code="scope_needed",
-                )
-        return library.primary
+        if origin and origin.kind == EDITOR and not library.primary.has(name):
+            raise _scope_needed(origin, name)
+        store = origin if origin and origin.kind != EDITOR else library.primary
+        check_audience(library, store, Topic(name, content))
+        return store
+
+
+def check_audience(library: Library, store: "Store", new: Topic) -> None:
+    """Raises if a private note would reach the repository. Hooks deliver notes too, so what was read is no guide."""
+    if source := library.private_source(store, new):
+        raise _scope_needed(*source)
+
+
+def _scope_needed(store: "Store", name: str) -> CtxupError:
+    return CtxupError(
+        f"This comes from '{name}', a private note in {store.title}, so nothing was saved.",
+        "Pass scope personal to keep it private, or scope project to share it through the repository.",
+        code="scope_needed",
+    )

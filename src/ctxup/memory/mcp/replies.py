@@ -11,14 +11,14 @@ from typing import TYPE_CHECKING, Any
 from ctxup.base.errors import CtxupError
 from ctxup.base.terminal_text import one_line, without_tags
 from ctxup.memory.library import EDITOR, PERSONAL, PROJECT, WORKTREE, Author, Library, open_memory
-from ctxup.memory.mcp.client import Client
+from ctxup.memory.mcp.client import Client, check_audience
 from ctxup.memory.mcp.tools import Tool
 from ctxup.memory.model.config import CONFIG_NAME
 from ctxup.memory.model.index_file import badge, succession_note
 from ctxup.memory.model.injection import name_is_injection
 from ctxup.memory.model.lesson import Lesson, Triggers
 from ctxup.memory.model.summary import Summary
-from ctxup.memory.model.topic import amended, short
+from ctxup.memory.model.topic import Topic, amended, short
 from ctxup.memory.projects import Projects
 
 if TYPE_CHECKING:
@@ -230,9 +230,14 @@ def capture_lesson(
 ) -> str:
     if not title.strip() or not prevention.strip():
         raise CtxupError("A lesson needs a title and a prevention.", code="invalid_argument")
-    saved = library.save_lesson(
-        Lesson(title, severity, category, trigger.strip(), impact.strip(), prevention, keywords, commands, paths)
-    )
+    lesson = Lesson(title, severity, category, trigger.strip(), impact.strip(), prevention, keywords, commands, paths)
+    store, name = library.lesson_with_title(lesson) or (library.primary, lesson.names()[0])
+    check_audience(library, store, Topic(name, lesson.text()))
+    seen = client.seen(store, name)
+    with _over_seen_text(library, client, store, name):
+        saved = library.save_lesson(lesson, seen=seen)
+    if not saved.updated:
+        client.wrote_text(saved.store, saved.name, library.load(saved.store, saved.name).text)
     path = library.display_path(saved.store, saved.name)
     text = f"Saved {saved.severity} lesson '{saved.name}' to {path}{_in_store(library, saved.store)}."
     if saved.updated:
@@ -252,6 +257,9 @@ def get_lessons(
     lines = []
     for store, summary, topic in library.lessons(query, severity, category, limit):
         client.saw_name(store, summary.name, in_list=True)
+        # This shows only part of the text, so it does not bring an earlier reading up to date.
+        if not (summary.problem or client.seen(store, summary.name)):
+            client.saw_text(store, summary.name, library.load(store, summary.name).text)
         lines += [_line(library, store, summary), f"  Category: {summary.category}"]
         for label, triggers in (("Commands", summary.commands), ("Paths", summary.paths)):
             if triggers and not store.withholds(summary):

@@ -48,7 +48,8 @@ class History:
         if top and os.path.basename(common := common_git_dir(top)) == ".git":
             path = os.path.dirname(common)
         # A move to another disk keeps the time in a repository's key. A plain folder has only its inode.
-        mark = key.partition("-")[2] or (f"inode {os.stat(path).st_ino}" if os.path.isdir(path) else "")
+        self._inode = f"inode {os.stat(path).st_ino}" if os.path.isdir(path) else ""
+        mark = key.partition("-")[2] or self._inode
         self._about: dict[str, object] = {"version": 2, "path": path, "mark": mark}
         if top and (origin := _origin_key(top)):
             self._about["origin"] = origin
@@ -65,6 +66,7 @@ class History:
 
         def is_related(about: dict[str, object]) -> bool:
             is_same = any(about.get(key) and about[key] == self._about.get(key) for key in ("mark", "origin"))
+            is_same |= about.get("mark") == self._inode != ""  # It was a plain folder before `git init`.
             return about.get("path") == self._about["path"] or (is_same and not os.path.lexists(str(about.get("path"))))
 
         others = [] if self._store.is_personal else Archive.all(self._host.state_dir)

@@ -219,6 +219,10 @@ class Writer:
         self._check_free(name)
         guard.checked_content(name, decode(data)[0], self.config, self.host.state_dir)
 
+    def check_can_keep(self, name: str, data: bytes) -> None:
+        """Raises if this text could not be replaced or deleted, because history cannot take it."""
+        History(self.store).check_can_keep(name, data)
+
     def _check_free(self, name: str) -> None:
         if self.store.has(name):
             cause = f"{self.store.display_path(name)} already exists."
