@@ -138,6 +138,15 @@ def test_an_accepted_rule_pauses_its_command_and_undo_takes_it_back(sandbox, too
     assert not tools.folder.exists() and len(review()) == 1
 
 
+def test_setup_says_how_many_rules_could_pause_and_saves_none(sandbox, tools, review):
+    write(sandbox.project / "AGENTS.md", RULES)
+    setup = ("setup", "--provider", "local", "--editors", "claude", "--scope", "global", "--yes", "--no-verify")
+    assert "Found 9 rules against a command in AGENTS.md" in sandbox.run(*setup).out
+    assert not tools.folder.exists()
+    review("--accept", "rule")
+    assert "against a command" not in sandbox.run(*setup).out
+
+
 def test_a_rule_in_two_files_is_one_lesson_that_neither_editor_hears_again(sandbox, review):
     write(sandbox.project / "AGENTS.md", "Never run `make nuke`.")
     write(sandbox.project / "CLAUDE.md", "Do not use `make nuke`, ever.")

@@ -10,6 +10,7 @@ from ctxup.base.project_root import find_root
 from ctxup.base.settings import ADDRESSES, AUTH, HOOKS, KEYLESS, RULES, TRANSPORT, URL, Layers, Setting, Settings
 from ctxup.commands.execute import Report, SideEffect, execute_with_keys
 from ctxup.commands.memory_import import mention_notes_to_import
+from ctxup.commands.memory_review import mention_rules_to_pause
 from ctxup.commands.sign_in import SignIn, find_key, no_key_error
 from ctxup.commands.tool_names import local_server_settings, remote_server_settings
 from ctxup.editors.registry import EDITORS
@@ -66,7 +67,9 @@ def setup(context: Context, request: Request) -> Report:
                 "Your other editors get the notes that Claude Code keeps for itself. "
                 "`ctxup configure --editor-memory off` stops that."
             )
-        mention_notes_to_import(context.host, report, list(projects) or ([Path(here)] if here else []))
+        served = list(projects) or ([Path(here)] if here else [])
+        mention_notes_to_import(context.host, report, served)
+        mention_rules_to_pause(context.host, report, served)
     return report
 
 

@@ -21,6 +21,18 @@ def test_enter_sets_up_the_built_in_memory_at_user_level(sandbox, start):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("answer", ["Not now", "Yes"])
+def test_the_bans_in_a_rule_file_are_offered_and_enter_declines(sandbox, start, answer):
+    write(sandbox.project / "AGENTS.md", "- Never run `make nuke`.\n")
+    sandbox.repository()
+    wizard = start("setup").answer(WHERE).answer("Which editors?").answer("Apply this plan?").see("? Your rules ban")
+    assert "Found 1 rule against a command in AGENTS.md" in wizard.words and wizard.pointed.startswith("Not now")
+    wizard.pick("Your rules ban", answer).finish()
+    assert sandbox.run("memory", "recall", "--command", "make nuke", "--json").json["paused"] == (answer == "Yes")
+    assert (sandbox.git("status", "--porcelain") == "") == (answer == "Not now")
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("evidence", "preselected"),
     [("variable", "Notarium"), ("stored key", "ContextStream"), ("entry", "ContextStream"), ("flag", "ContextStream")],

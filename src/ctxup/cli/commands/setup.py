@@ -125,4 +125,8 @@ def run_setup(session: Session, request: Request, preview: Preview, *, browser: 
 
         # After a user-level setup, Enter must change nothing that git sees.
         offer_import(session, report.importable[0], preselected=request.scope != "global")
+    if is_wizard and report.ok and not report.dry_run and report.reviewable:
+        from ctxup.cli.commands.memory_review import offer_rules
+
+        offer_rules(session, report.reviewable[0])
     return code
