@@ -46,7 +46,8 @@ def strings_in(path):
 def mistakes_in(text, commands):
     for line in re.findall(r"`ctxup ([^`\n]+)`|(?m:^ *(?:\$ )?(?:.* \| )?ctxup (?=[a-z])(.+)$)", text):
         quoted, example = line
-        words = re.split(r" -- |  |[|;&#>]", quoted or example)[0].split()
+        # A flag inside a quoted argument, as in `--command 'git push --force'`, is another program's.
+        words = re.split(r" -- |  |[|;&#>]", re.sub(r""" '[^']*'| "[^"]*\"""", " VALUE", quoted or example))[0].split()
         name = next((each for each in (" ".join(words[:2]), words[0]) if each in commands), "")
         if not name and quoted and re.fullmatch("[a-z][a-z-]*", words[0]):
             yield f"no command: ctxup {quoted}"

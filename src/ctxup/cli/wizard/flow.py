@@ -20,7 +20,8 @@ from ctxup.intent.projects import scopes_of
 from ctxup.intent.request import Request
 from ctxup.intent.selection import provider_to_set_up
 from ctxup.providers.base import Provider
-from ctxup.providers.registry import BUILT_IN, BY_SERVER, DEFAULT, PROVIDERS
+from ctxup.providers.loaded import BUILT_IN, DEFAULT
+from ctxup.providers.registry import BY_SERVER, PROVIDERS
 from ctxup.servers.inventory import names_with_entry
 from ctxup.state.context import Context
 

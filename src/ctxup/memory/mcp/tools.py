@@ -151,7 +151,7 @@ _TOOLS = (
             "prevention": _text("What to do next time."),
             "keywords": _texts("Words of a related future request."),
             "commands": _texts(
-                "Pause these: a program and some of its arguments, like git push --force. !x: without x."
+                "Pause these: a program and some of its arguments, like `git push --force`. !x: without x."
             ),
             "paths": _texts("Globs of the files that it is about, like src/db/**."),
         },
