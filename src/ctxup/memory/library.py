@@ -465,10 +465,11 @@ class Library:
 
         warn_of_unread_notes(self.primary)
 
-    def refresh_indexes(self) -> None:
+    def refresh_indexes(self, *, create: bool = True) -> None:
         """Updates each store's `index.md` if topics were added or removed by other means."""
         for store in self.stores:
-            self._writer(store).refresh_index()
+            if create or os.path.lexists(store.file_of("index")):
+                self._writer(store).refresh_index()
 
     def _retire_superseded(self, store: "Store", topic: "Topic") -> list[str]:
         if topic.is_retired:

@@ -44,7 +44,7 @@ def list_topics(session: Session, where: MemoryFlags) -> int:
     from ctxup.commands.memory import count_personal_topics
 
     library = where.open(session)
-    library.refresh_indexes()
+    library.refresh_indexes(create=False)
     library.warn_of_unread_notes()
     changes = {store: library.last_changes(store) for store in library.stores}
     uses = {store: library.last_uses(store) for store in library.stores}
