@@ -108,7 +108,9 @@ def _matches_in(store: Store, query: Query, semantic: "SemanticSearch | None", l
                 break
             if summary := database.recallable(topic_id, hide_injections=store.config.phrase_check):
                 match = Match(store, summary, scores[topic_id], ranking.words.get(topic_id, []))
-                is_strong = match.score >= _STRONG_SCORE or (match.score >= 1 and topic_id in ranking.with_phrase)
+                # Hybrid scores lie closer together, so `_STRONG_SCORE` says nothing about them.
+                has_more_than_words = topic_id in ranking.with_phrase or topic_id in by_meaning
+                is_strong = match.score >= (1 if has_more_than_words else _STRONG_SCORE)
                 if not summary.severity:
                     match.gist = (ranking.best_passage(topic_id) or summary.gist) if is_strong else ""
                 found.append(match)
