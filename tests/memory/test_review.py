@@ -259,6 +259,17 @@ def test_merged_topics_keep_the_word_in_which_they_differ(tools, review):
     assert all(port in (tools.folder / "a.md").read_text() for port in ("6432", "5432"))
 
 
+def test_a_merge_hides_no_contradiction(tools, review):
+    tools.by_hand("a", "# Indenting\n\nNever indent makefiles with tabs.\n")
+    tools.by_hand("b", "# Indenting\n\nIndent makefiles with tabs.\n")
+    review("--accept", "duplicate")
+    assert (
+        (tools.folder / "a.md")
+        .read_text()
+        .endswith("Never indent makefiles with tabs.\n\nIndent makefiles with tabs.\n")
+    )
+
+
 def test_a_topic_is_unused_only_after_months_of_conversations(sandbox, tools, review, monkeypatch):
     now, day = time.time(), 24 * 3600
     for name, text in {

@@ -207,7 +207,7 @@ class _Run:
             session.say(f"Would apply {count}." if dry_run else f"Applied {count}. `ctxup undo` takes that back.")
         if self._example and not dry_run:
             line = shell_line(session.host, ("ctxup", "memory", "recall", "--command", self._example))
-            session.say(f"Ask an agent to run `{self._example}`, or see the pause with `{line}`.")
+            session.say(f"To see what an agent would be told, without running anything: `{line}`.")
         left = Counter(each.kind for each in findings if each.key not in {*self._saved, *self._dismissed})
         if left:
             session.say(f"Left: {', '.join(f'{count} {kind}' for kind, count in left.items())}.")

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from ctxup.memory.language.stemming import stemmer_for
 from ctxup.memory.language.words import VERY_COMMON_SHARE, base_forms, expected_share, terms
-from ctxup.memory.model.bans import banned_commands
+from ctxup.memory.model.bans import banned_commands, may_ban
 from ctxup.memory.model.frontmatter import with_fields
 from ctxup.memory.model.lesson import Lesson, Triggers
 from ctxup.memory.model.summary import SEVERITIES
@@ -106,9 +106,15 @@ def merged_text(kept: TopicFile, others: Sequence[Topic]) -> str:
 
 def _new_passages(text: str, passages: list[str]) -> list[str]:
     """Keeps each passage that has a word which is not yet there. One word can be the whole difference."""
-    known, new = set(telling_words(text)), []
+    known, new = _claims(text), []
     for passage in passages:
-        if not (words := telling_words(passage)) <= known or (len(passage) > _MAX_TEXT and passage not in text):
+        if not (claims := _claims(passage)) <= known or (len(passage) > _MAX_TEXT and passage not in text):
             new.append(passage)
-            known |= words
+            known |= claims
     return new
+
+
+def _claims(text: str) -> set[tuple[str, bool]]:
+    """Returns each word, with whether its clause is negated: "never use tabs" does not repeat "use tabs"."""
+    clauses = re.split(r"[,;.\n]\s|\n", text[:_MAX_TEXT])
+    return {(word, may_ban(clause)) for clause in clauses for word in telling_words(clause)}

@@ -32,7 +32,7 @@ def has_title(topic: Topic, lesson: Lesson) -> bool:
 
 
 def _plain_title(title: str) -> str:
-    """Drops case, quotes, a final stop and hyphens in words. Other symbols count, as in "C++" and "--force"."""
+    """Drops case, quotes, a final stop and hyphens in words. Other symbols count, as in `C++` and `--force`."""
     unquoted = re.sub("[`\"'\u2018\u2019\u201c\u201d]", "", title.casefold())
     return re.sub(r"(?<=\w)-(?=\w)", " ", unquoted).rstrip(".!\u3002\uff01 ") or title
 
