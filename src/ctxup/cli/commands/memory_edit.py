@@ -267,8 +267,8 @@ def _open_for_several(
 
 def _check_scope(library: "Library", store: "Store", name: str) -> None:
     """A change that reaches other repositories must be asked for."""
-    if store.scope == "workspace" != library.primary.scope:
-        raise CtxupError(f"'{name}' is a workspace topic.", "Pass --workspace.", code="no_such_topic")
+    if store.scope in ("workspace", "personal") and store.scope != library.primary.scope:
+        raise CtxupError(f"'{name}' is a {store.scope} topic.", f"Pass --{store.scope}.", code="no_such_topic")
 
 
 def _described(library: "Library", store: "Store", name: str) -> dict[str, str]:
