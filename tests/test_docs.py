@@ -12,6 +12,7 @@ from ctxup.engine import journal, receipt
 from ctxup.installer import record
 from ctxup.intent import manifest
 from ctxup.memory.presence import UNCOMMITTED_FOLDER
+from ctxup.memory.review import dismissed
 from ctxup.memory.store import archive, usage
 from ctxup.providers.rule_text import RULES_VERSION
 from ctxup.secrets.server_secrets import SecretStore
@@ -43,6 +44,7 @@ def test_the_stored_formats_have_the_versions_in_the_code():
     text = (REPOSITORY / "docs/security.md").read_text(encoding="utf-8")
     listed = {name: int(version) for name, version in re.findall(r"(?m)^\| `([^`]+)`[^|]*\| (\d+) \|", text)}
     assert listed == {
+        dismissed.FILE: 1,
         "receipt.json": receipt._RECEIPT.version,
         "displaced.json": receipt._DISPLACED.version,
         "journal/N.json": journal._RUN.version,

@@ -201,7 +201,7 @@ def test_a_rule_that_is_paused_or_was_removed_is_not_proposed(sandbox, tools, re
     sandbox.run("remember", "Use pnpm, not npm")
     ((name,),) = [each["topics"] for each in review("--accept", "rule")]
     sandbox.run("memory", "remove", name, "--yes")
-    assert review() == []
+    assert review() == [] and summary(review("--all"), "commands") == [(["make nuke"],)]
 
 
 def test_a_lesson_is_stale_once_its_rule_has_left_the_file(sandbox, review):

@@ -32,7 +32,7 @@ def review(
         list[str] | None,
         Option(metavar="KIND", help="Only rule, correction, untriggered, duplicate, stale or unused; repeatable."),
     ] = None,
-    show_all: Annotated[bool, Option("--all", help="Include the findings that you have dismissed.")] = False,
+    show_all: Annotated[bool, Option("--all", help="Include the findings that you dismissed or removed.")] = False,
     dry_run: Annotated[bool, Option("--dry-run", help="Show what would change, and write nothing.")] = False,
 ) -> int:
     """Go through what needs you, each with its fix: bans that could pause a command, duplicates, stale topics.

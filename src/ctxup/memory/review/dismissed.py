@@ -4,12 +4,12 @@ from ctxup.base.disk import make_private_folder
 from ctxup.base.errors import CtxupError
 from ctxup.base.host import Host
 
-_FILE = "memory-review-dismissed-v1.txt"
+FILE = "memory-review-dismissed-v1.txt"
 
 
 def dismissed_keys(host: Host) -> set[str]:
     try:
-        return set((host.state_dir / _FILE).read_text(encoding="ascii", errors="replace").split())
+        return set((host.state_dir / FILE).read_text(encoding="ascii", errors="replace").split())
     except OSError:
         return set()
 
@@ -17,7 +17,7 @@ def dismissed_keys(host: Host) -> set[str]:
 def dismiss(host: Host, key: str) -> None:
     try:
         make_private_folder(host.state_dir)
-        with (host.state_dir / _FILE).open("a", encoding="ascii") as file:
+        with (host.state_dir / FILE).open("a", encoding="ascii") as file:
             file.write(f"\n{key}")
     except OSError as error:
         cause = f"Cannot write in {host.state_dir}: {error.strerror}."

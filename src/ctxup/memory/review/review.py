@@ -78,7 +78,7 @@ class Review:
         self, kinds: Collection[str], prompts: Iterable[PastPrompt] = (), *, with_dismissed: bool = False
     ) -> list[ReviewFinding]:
         finders: dict[str, Callable[[], Iterable[ReviewFinding]]] = {
-            RULE: self._rules,
+            RULE: lambda: self._rules(with_removed=with_dismissed),
             CORRECTION: lambda: self._corrections(prompts),
             UNTRIGGERED: self._untriggered,
             DUPLICATE: self._duplicates,
@@ -155,12 +155,14 @@ class Review:
             )
         return [each for each in bans if each.path not in private]
 
-    def _rules(self) -> Iterator[ReviewFinding]:
+    def _rules(self, *, with_removed: bool) -> Iterator[ReviewFinding]:
         shared: list[str] = []
         for store, bans in self._bans.items():
             if not (bans and _can_change(store)):
                 continue
-            removed = {origin for value in removed_origins(store) for origin in origins(value)}
+            removed = {
+                origin for value in (() if with_removed else removed_origins(store)) for origin in origins(value)
+            }
             saved = {origin for topic in self._topics(store) for origin in origins(topic.imported_from)}
             known = [*self._triggers_for(store), *([] if store.is_personal else shared)]
             for each in bans:
