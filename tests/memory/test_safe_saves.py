@@ -193,3 +193,12 @@ def test_a_topic_that_the_user_made_personal_is_not_saved_back_into_the_project(
     sandbox.run("memory", "move", "spelling", "--to", "personal")
     for _ in range(2):
         assert "scope personal" in tools.refused("save_context", topic="spelling", content=f"{PREFERENCE} No emoji.")
+
+
+def test_a_personal_note_that_was_read_is_recognised_at_the_end_of_a_long_text(sandbox, tools):
+    note = "# Health\nI take medication at noon for migraines, so avoid flashing colours and long calls afterwards."
+    write(sandbox.host().config_dir / "memory/health.md", note)
+    tools("read_context", topic="health")
+    onboarding = "# Onboarding\n" + "Install the tools. " * 100
+    assert "private note" in tools.refused("save_context", topic="onboarding", content=onboarding + note[8:])
+    tools.save("onboarding", onboarding + "Calls are at noon.")

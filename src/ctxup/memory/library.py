@@ -295,11 +295,11 @@ class Library:
 
         return load_with_warnings(store, name)
 
-    def private_source(self, store: "Store", new: "Topic") -> "tuple[Store, str] | None":
+    def private_source(self, store: "Store", new: "Topic", met: "Sequence[str]") -> "tuple[Store, str] | None":
         """Returns the store and name of a private note that saving `new` in `store` would expose, if any."""
         from ctxup.memory.store.audience import private_source
 
-        return private_source(self.stores, store, new) if store.scope == PROJECT else None
+        return private_source(self.stores, store, new, met) if store.scope == PROJECT else None
 
     def has_history(self, store: "Store", name: str) -> bool:
         return bool(self._versions(store, name, 1))

@@ -61,14 +61,15 @@ class Client:
         if origin and origin.kind == EDITOR and not library.primary.has(name):
             raise _scope_needed(origin, name)
         store = origin if origin and origin.kind != EDITOR else library.primary
-        check_audience(library, store, Topic(name, content))
+        self.check_audience(library, store, Topic(name, content))
         return store
 
-
-def check_audience(library: Library, store: "Store", new: Topic) -> None:
-    """Raises if a private note would reach the repository. Hooks deliver notes too, so what was read is no guide."""
-    if source := library.private_source(store, new):
-        raise _scope_needed(*source)
+    def check_audience(self, library: Library, store: "Store", new: Topic) -> None:
+        """Raises if a private note would reach the repository, also one that only a hook has shown to the client."""
+        private = {each.root for each in library.stores if each.is_private}
+        met = [name for name, root in self._origins.items() if root in private]
+        if source := library.private_source(store, new, met):
+            raise _scope_needed(*source)
 
 
 def _scope_needed(store: "Store", name: str) -> CtxupError:

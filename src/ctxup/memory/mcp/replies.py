@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from ctxup.base.errors import CtxupError
 from ctxup.base.terminal_text import one_line, without_tags
 from ctxup.memory.library import EDITOR, PERSONAL, PROJECT, WORKTREE, Author, Library, open_memory
-from ctxup.memory.mcp.client import Client, check_audience
+from ctxup.memory.mcp.client import Client
 from ctxup.memory.mcp.tools import Tool
 from ctxup.memory.model.config import CONFIG_NAME
 from ctxup.memory.model.index_file import badge, succession_note
@@ -232,7 +232,7 @@ def capture_lesson(
         raise CtxupError("A lesson needs a title and a prevention.", code="invalid_argument")
     lesson = Lesson(title, severity, category, trigger.strip(), impact.strip(), prevention, keywords, commands, paths)
     store, name = library.lesson_with_title(lesson) or (library.primary, lesson.names()[0])
-    check_audience(library, store, Topic(name, lesson.text()))
+    client.check_audience(library, store, Topic(name, lesson.text()))
     seen = client.seen(store, name)
     with _over_seen_text(library, client, store, name):
         saved = library.save_lesson(lesson, seen=seen)

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 from ctxup.memory.language.words import base_forms, terms
 from ctxup.memory.model.frontmatter import Frontmatter, with_fields
@@ -46,9 +47,14 @@ def resembles(topic: Topic, lesson: Lesson) -> bool:
 
 def share_in(text: str, other: str) -> float:
     """Returns the share of the words of `text` that `other` has too. Fewer than two shared words count as none."""
-    words, forms = terms(text[:5000]), {form for word in terms(other[:50_000]) for form in base_forms(word)}
+    words, forms = terms(text[:5000]), _word_forms(other[:50_000])
     shared = sum(not forms.isdisjoint(base_forms(word)) for word in words)
     return shared / len(words) if shared > 1 else 0
+
+
+@lru_cache(maxsize=4)
+def _word_forms(text: str) -> frozenset[str]:
+    return frozenset(form for word in terms(text) for form in base_forms(word))
 
 
 def replaces_unseen(lesson: Lesson, seen: Topic, current: Topic) -> bool:
