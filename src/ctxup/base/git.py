@@ -6,10 +6,8 @@ from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
-from ctxup.base import disk
-from ctxup.base.errors import CtxupError
 from ctxup.base.host import Host
-from ctxup.base.project_root import is_repository
+from ctxup.base.project_root import common_git_dir, head_of, is_repository
 
 _TIMEOUT = 20
 # Inside a git hook, these point at another repository.
@@ -94,28 +92,15 @@ def records_as_link(host: Host, path: Path) -> bool:
 
 def checked_out(folder: Path) -> str:
     """The branch's full name, the commit if HEAD is detached, or "" outside a repository. It starts no process."""
-    git_dir = _git_dir(folder)
-    head = _first_line(git_dir / "HEAD").removeprefix("ref: ") if git_dir else ""
-    return "" if head.startswith("-") else head
+    root = root_of(folder)
+    head = head_of(root) if root else ""
+    return "" if head.startswith("-") else head  # It is passed to git, which would take that for an option.
 
 
 def shared_git_dir(folder: Path) -> str | None:
-    """The folder that all worktrees of a repository have in common."""
-    git_dir = _git_dir(folder)
-    return os.path.realpath(git_dir / _first_line(git_dir / "commondir")) if git_dir else None
-
-
-def _git_dir(folder: Path) -> Path | None:
+    """The folder that all worktrees of a repository have in common, or None outside a repository."""
     root = root_of(folder)
-    # In a linked worktree or a submodule, `.git` is a file that names the folder.
-    return root and root / (_first_line(root / ".git").removeprefix("gitdir: ") or ".git")
-
-
-def _first_line(path: Path) -> str:
-    try:
-        return os.fsdecode(disk.read_bytes(path, 4096) or b"").partition("\n")[0].strip()
-    except CtxupError:
-        return ""
+    return common_git_dir(root) if root else None
 
 
 def differs_from(host: Host, path: Path, branch: str) -> bool:

@@ -61,6 +61,11 @@ def common_git_dir(top: "AnyPath") -> str:
     return _path_in(os.path.join(own, "commondir")) or os.path.realpath(own)
 
 
+def head_of(top: "AnyPath") -> str:
+    """Returns the full name of this checkout's branch, the commit if HEAD is detached, or "" if it is unreadable."""
+    return _first_line(os.path.join(git_dir(top), "HEAD")).removeprefix("ref: ")
+
+
 def worktrees(top: "AnyPath") -> list[str]:
     """Returns the real paths of a repository's checkouts, the main one first. `top` may be any one of them."""
     common = common_git_dir(top)
@@ -74,9 +79,15 @@ def worktrees(top: "AnyPath") -> list[str]:
 
 def _path_in(file: str, prefix: str = "") -> str:
     """Returns the real path that one of git's one-line files points to, or "" if there is no such file."""
+    named = _first_line(file).removeprefix(prefix).strip()
+    return os.path.realpath(os.path.join(os.path.dirname(file), named)) if named and "\0" not in named else ""
+
+
+def _first_line(file: str) -> str:
+    if not os.path.isfile(file):  # Opening a named pipe would wait for a writer.
+        return ""
     try:
         with open(file, "rb") as opened:
-            named = os.fsdecode(opened.read(4096)).removeprefix(prefix).strip()
-        return os.path.realpath(os.path.join(os.path.dirname(file), named))
+            return os.fsdecode(opened.readline(4096)).strip()
     except (OSError, ValueError):
         return ""

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import islice
 
-from ctxup.base.project_root import common_git_dir, find_root, git_dir, worktrees
+from ctxup.base.project_root import common_git_dir, find_root, head_of, worktrees
 from ctxup.conversations.model import Source, Transcript
 from ctxup.conversations.readers import reader_of
 from ctxup.conversations.readers.base import ONLY_THE_HEADER, Reader, file_source
@@ -60,11 +60,7 @@ class Repository:
     @property
     def branch(self) -> str:
         """Empty outside a repository, or if HEAD is detached."""
-        try:
-            with open(os.path.join(git_dir(self.top), "HEAD"), "rb") as head:
-                return os.fsdecode(head.readline(4096)).strip().partition("refs/heads/")[2]
-        except OSError:
-            return ""
+        return head_of(self.top).partition("refs/heads/")[2]
 
 
 class Sources:
