@@ -1,6 +1,7 @@
 """Prepares text for a terminal or a model, including text from files and servers that we cannot trust."""
 
 import re
+import time
 
 # Control characters could move the cursor or set a title; direction marks could disguise a name.
 _UNSAFE = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
@@ -34,3 +35,12 @@ def plural(count: int, noun: str) -> str:
     if re.search("[^aeiou]y$", noun):
         return f"{count} {noun[:-1]}ies"
     return f"{count} {noun}es" if noun.endswith(("s", "x", "ch", "sh")) else f"{count} {noun}s"
+
+
+def time_ago(timestamp: float) -> str:
+    """Returns "just now", "5 minutes ago" and so on, up to days."""
+    seconds = time.time() - timestamp
+    for unit, length in (("day", 86400), ("hour", 3600), ("minute", 60)):
+        if seconds >= length:
+            return f"{plural(int(seconds // length), unit)} ago"
+    return "just now"

@@ -1,11 +1,10 @@
 """Words a conversation for the next agent, and for the same agent after a compaction."""
 
 import os
-import time
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ctxup.base.terminal_text import plural, without_tags
+from ctxup.base.terminal_text import time_ago, without_tags
 from ctxup.conversations import model
 from ctxup.conversations.model import NO_EXIT_CODE, Conversation, Entry
 from ctxup.conversations.privacy import Masker, clipped, quoted
@@ -178,12 +177,4 @@ def _longest_allowed(lengths: list[int], room: int) -> int:
 def described(conversation: Conversation) -> str:
     """For a model: "Codex, 5 minutes ago, on branch main (conversation ID)"."""
     branch = f", on branch {without_tags(clipped(conversation.branch, 60))}" if conversation.branch else ""
-    return f"{conversation.editor_name}, {age(conversation.updated)}{branch} (conversation {conversation.id})"
-
-
-def age(moment: float) -> str:
-    seconds = time.time() - moment
-    for unit, length in (("day", 86400), ("hour", 3600), ("minute", 60)):
-        if seconds >= length:
-            return f"{plural(int(seconds // length), unit)} ago"
-    return "just now"
+    return f"{conversation.editor_name}, {time_ago(conversation.updated)}{branch} (conversation {conversation.id})"

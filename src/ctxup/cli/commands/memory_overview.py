@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from ctxup.base.terminal_text import one_line, plural
+from ctxup.base.terminal_text import one_line, plural, time_ago
 from ctxup.cli.commands.memory import MemoryFlags, described, finish, problem_of
 from ctxup.cli.session import Line, Session
 from ctxup.cli.table import cut, show_table, table_lines, width_of
@@ -75,7 +75,7 @@ def _row(store: "Store", summary: "Summary", used: float | None, changed: str | 
     is_withheld = store.withholds(summary)
     triggers = "" if is_withheld else one_line(", ".join((*summary.commands, *summary.paths)), 1000)
     description = "" if is_withheld else summary.description
-    return [summary.name, _name_of(store), kind, triggers or "-", ago(used), changed or "-", description]
+    return [summary.name, _name_of(store), kind, triggers or "-", _age_or_date(used), changed or "-", description]
 
 
 def _remark(store: "Store", summary: "Summary") -> str:
@@ -124,14 +124,11 @@ def _name_of(store: "Store") -> str:
     return one_line(store.name, 60) or "project"
 
 
-def ago(when: float | None) -> str:
+def _age_or_date(when: float | None) -> str:
+    """Returns a date for anything older than 60 days."""
     if when is None:
         return "never"
-    seconds = time.time() - when
-    for unit, length, most in (("minute", 60, 60), ("hour", 3600, 24), ("day", 86400, 60)):
-        if seconds < length * most:
-            return f"{plural(int(seconds // length), unit)} ago" if seconds >= 60 else "just now"
-    return date.fromtimestamp(when).isoformat()
+    return time_ago(when) if time.time() - when < 60 * 86400 else date.fromtimestamp(when).isoformat()
 
 
 def _timestamp(when: float | None) -> str | None:
@@ -211,7 +208,7 @@ def _show_stats(session: Session, found: "Stats", opening: dict[str, int]) -> No
         if uses:
             session.say()
             session.say((title, "bold"))
-            rows = [[use.name, _name_of(use.store), str(use.times), ago(use.last)] for use in uses]
+            rows = [[use.name, _name_of(use.store), str(use.times), _age_or_date(use.last)] for use in uses]
             show_table(session, ("Topic", "Store", "Times", "Last"), rows, [2])
 
 
@@ -224,7 +221,7 @@ def show_glance(session: Session, glance: "Glance") -> None:
     if not glance.notes:
         session.say(("Notes here: ", "bold"), "none yet. `ctxup remember 'A rule'` saves one.")
         return
-    last = f"last saved {ago(glance.last_save)}" if glance.last_save else "none saved on this machine"
+    last = f"last saved {_age_or_date(glance.last_save)}" if glance.last_save else "none saved on this machine"
     session.say(("Notes here: ", "bold"), f"{glance.notes:,}, {last}. `ctxup memory list` shows them.")
 
 
