@@ -10,7 +10,7 @@ from ctxup.base.host import Host
 from ctxup.editors.dialect import Dialect
 from ctxup.editors.hook_formats import HookFormat
 from ctxup.editors.permissions import Permissions
-from ctxup.engine.entry_values import Entry
+from ctxup.engine.entry_values import Entry, value_at
 from ctxup.engine.goal import Artifact
 from ctxup.engine.reading import remembered
 from ctxup.formats.document import Syntax, parse
@@ -320,9 +320,7 @@ def peek(path: Path, syntax: Syntax, *keys: str) -> dict[str, Any]:
         except CtxupError:
             return {}
 
-    found = remembered((path, syntax), read)
-    for key in keys:
-        found = found.get(key) if isinstance(found, dict) else None
+    found = value_at(remembered((path, syntax), read), keys)
     return found if isinstance(found, dict) else {}
 
 

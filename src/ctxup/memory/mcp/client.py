@@ -11,9 +11,6 @@ from ctxup.memory.model.topic import Topic
 if TYPE_CHECKING:
     from ctxup.memory.library import Store
 
-CLIENT_INFO_KEY = "io.modelcontextprotocol/clientInfo"
-"""Where a request without a handshake names its client, in `_meta`."""
-
 
 class Client:
     """The editor at the other end of a server."""

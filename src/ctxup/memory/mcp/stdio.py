@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any
 
 from ctxup.base.known_projects import keeps_conversations
 from ctxup.base.own_folders import default_folders
-from ctxup.memory.mcp.client import CLIENT_INFO_KEY, Client
+from ctxup.memory.mcp.client import Client
 from ctxup.memory.mcp.roots import ClientRoots, folders_in
 from ctxup.memory.mcp.server import SERVER_INFO, call_tool, tool_list, tool_named
 from ctxup.memory.mcp.tools import INSTRUCTIONS, Tool
@@ -172,7 +172,7 @@ class ClientSession:
     def _call(self, tool: Tool, params: Message, cancelled: threading.Event) -> Message:
         projects, is_stateless = self._projects(), _is_stateless(params)
         capabilities = object_at(params, "_meta", jsonrpc.CAPABILITIES_KEY) if is_stateless else self._capabilities
-        self._client.introduce(object_at(params, "_meta", CLIENT_INFO_KEY))
+        self._client.introduce(object_at(params, "_meta", jsonrpc.CLIENT_KEY))
         roots = (capabilities or {}).get(_ROOTS)
         if projects.root or not isinstance(roots, dict) or cancelled.is_set():
             folders = []

@@ -63,10 +63,15 @@ def read_json(path: str) -> dict[str, object]:
 
 
 def write_json(path: str, value: object) -> None:
-    """Replaces a file that can be computed again, so it is not flushed to the disk. Raises OSError."""
+    replace_cache_file(path, json.dumps(value).encode())
+
+
+def replace_cache_file(path: str, data: bytes) -> None:
+    """Replaces a private file in one step. It can be computed again, so it is not flushed to disk. Raises OSError."""
     temporary = f"{path}.{os.urandom(4).hex()}.tmp"
-    with open(os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w", encoding="ascii") as file:
-        json.dump(value, file)
+    flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
+    with open(os.open(temporary, flags, 0o600), "wb") as file:
+        file.write(data)
     os.replace(temporary, path)
 
 

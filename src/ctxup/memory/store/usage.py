@@ -10,7 +10,7 @@ import time
 from ctxup.base.project_root import find_root
 from ctxup.memory.model.folder import folder_key
 from ctxup.memory.store.discovery import repository_key
-from ctxup.memory.store.facts import read_json, write_json
+from ctxup.memory.store.facts import read_json, replace_cache_file, write_json
 from ctxup.memory.store.location import PROJECT
 
 TYPE_CHECKING = False
@@ -191,9 +191,4 @@ class Usage:
             if (room := room - len(line)) < 0:
                 break
             kept.append(line)
-        temporary = f"{self._path}.{os.getpid()}.tmp"
-        with open(
-            os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_TRUNC | getattr(os, "O_BINARY", 0), 0o600), "wb"
-        ) as file:
-            file.writelines(reversed(kept))
-        os.replace(temporary, self._path)
+        replace_cache_file(self._path, b"".join(reversed(kept)))
