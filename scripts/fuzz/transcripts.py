@@ -9,9 +9,9 @@ from ctxup.base.host import Host
 from ctxup.base.terminal_text import printable
 from ctxup.conversations.handoff import MAX_CHARACTERS
 from ctxup.conversations.history import open_history
+from ctxup.conversations.locations import TRANSCRIPTS
 from ctxup.conversations.readers import reader_of
 from ctxup.conversations.readers.base import slug
-from ctxup.editors.transcripts import TRANSCRIPTS
 
 READERS = list(map(reader_of, TRANSCRIPTS))  # They are imported now, so that the fuzzer instruments them.
 FILES = {

@@ -6,8 +6,8 @@ from contextlib import closing
 
 import pytest
 
+from ctxup.conversations.locations import TRANSCRIPTS
 from ctxup.editors.registry import EDITORS
-from ctxup.editors.transcripts import TRANSCRIPTS
 from support.sandbox import write
 from support.transcripts import Claude, Codex, Lines, OpenCode, slug
 

@@ -7,6 +7,7 @@
     indexing, search      brings the index up to date; answers a query from it
     index                 the private SQLite file, and all of its SQL
     sources, readers      finds transcripts; turns each editor's into the model
+    locations             where each editor keeps its transcripts, and how it resumes one
     model, privacy        conversations and their entries; masking and quoting
 
 Hooks import most of this, so it avoids `dataclasses` and the editors' adapters.

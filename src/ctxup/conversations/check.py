@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 
 from ctxup.base.errors import CtxupError
 from ctxup.conversations.history import Machine, open_history
+from ctxup.conversations.locations import TRANSCRIPTS
 from ctxup.conversations.model import Source, Transcript
 from ctxup.conversations.sources import Sources
-from ctxup.editors.transcripts import TRANSCRIPTS
 
 _NEWEST = 10
 _SAMPLE_BYTES = 2 * 1024 * 1024

@@ -15,10 +15,10 @@ from ctxup.base.errors import CtxupError
 from ctxup.base.terminal_text import one_line
 from ctxup.conversations.index import Index, Scope
 from ctxup.conversations.indexing import Indexer, Track
+from ctxup.conversations.locations import TRANSCRIPTS
 from ctxup.conversations.model import LOOKUP, PROMPT, Conversation, Entry, Source, Transcript, request_in
 from ctxup.conversations.privacy import Masker
 from ctxup.conversations.sources import UNLIMITED, Deadline, Repository, Sources
-from ctxup.editors.transcripts import TRANSCRIPTS
 from ctxup.memory.language.going_on import only_asks_to_go_on
 
 if TYPE_CHECKING:

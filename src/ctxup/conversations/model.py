@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterable
 
-from ctxup.editors.transcripts import TRANSCRIPTS
+from ctxup.conversations.locations import TRANSCRIPTS
 
 # The kinds of entry. Their values are stored in the index.
 PROMPT = "prompt"

@@ -9,10 +9,10 @@ from functools import lru_cache
 from itertools import islice
 
 from ctxup.base.project_root import common_git_dir, find_root, head_of, worktrees
+from ctxup.conversations.locations import TRANSCRIPTS
 from ctxup.conversations.model import Source, Transcript
 from ctxup.conversations.readers import reader_of
 from ctxup.conversations.readers.base import ONLY_THE_HEADER, Reader, file_source
-from ctxup.editors.transcripts import TRANSCRIPTS
 
 UNLIMITED = float("inf")
 _GLANCE_BYTES = 32 * 1024

@@ -50,8 +50,8 @@ class Which:
     def _editor_ids(self, session: Session) -> list[str] | None:
         if self.editors is None:
             return None
+        from ctxup.conversations.locations import TRANSCRIPTS
         from ctxup.editors.registry import editor_ids
-        from ctxup.editors.transcripts import TRANSCRIPTS
 
         if chosen := [editor for editor in editor_ids(self.editors, host=session.host) if editor in TRANSCRIPTS]:
             return chosen
@@ -243,7 +243,7 @@ def _tracked(session: Session, steps: Sequence["Source"]) -> Iterable["Source"]:
 
 
 def _warn_of_unread(session: Session, history: "History") -> None:
-    from ctxup.editors.transcripts import TRANSCRIPTS
+    from ctxup.conversations.locations import TRANSCRIPTS
 
     for editor, error in history.sources.unreadable.items():
         name = TRANSCRIPTS[editor].name

@@ -1,4 +1,4 @@
-"""One reader for each editor in `editors/transcripts.py`. Each is a module that is named after the editor's id."""
+"""One reader for each editor in `locations.py`. Each is a module that is named after the editor's id."""
 
 import sys
 

@@ -1,4 +1,4 @@
-"""Declares where each editor keeps its transcripts, and how it resumes one. `conversations/readers/` reads them.
+"""Declares where each editor keeps its transcripts, and how it resumes one. `readers/` reads them.
 
 This is apart from the adapters because hooks use it, and an adapter takes longer to import than a hook may.
 """
