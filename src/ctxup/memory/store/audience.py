@@ -1,5 +1,6 @@
 """Recognises a private note in a text that is about to be saved in a repository, under whatever name."""
 
+import re
 from collections.abc import Collection, Sequence
 
 from ctxup.memory.language.words import terms
@@ -15,7 +16,7 @@ _OTHER_NAME = 0.8
 # A shorter note's words meet by chance in any long text, so the text must then be mostly that note.
 _DISTINCTIVE_WORDS = 8
 _CANDIDATES = 3
-_QUERY_LENGTH = 200  # Every save searches, and the cost grows with the words.
+_QUERY_LENGTH = 100  # Every save searches, and the cost grows with the words.
 
 
 def private_source(
@@ -47,5 +48,8 @@ def _repeats(topic: Topic, private: Topic) -> bool:
     words, text = private.prevention, topic.prevention
     if words and words == text:
         return True
+    own, others = (set(re.findall(r"\w+", each.casefold())) for each in (words, topic.body))
+    if len(own & others) * 3 < len(own) and len(own) > _DISTINCTIVE_WORDS:
+        return False  # Most saves end here, before the slower comparison of word forms.
     is_distinctive = len(terms(words)) >= _DISTINCTIVE_WORDS
     return share_in(words, topic.body) >= _OTHER_NAME and (is_distinctive or share_in(text, words) >= _SAME_NAME)
