@@ -7,9 +7,9 @@ import os
 import time
 
 from ctxup.base.errors import CtxupError
-from ctxup.base.project_root import can_be_project, find_root
+from ctxup.base.project_root import find_root
 from ctxup.memory.store.author import Author, Seen
-from ctxup.memory.store.discovery import ALWAYS, FINDERS, Viewpoint, personal_location, workspace_for
+from ctxup.memory.store.discovery import ALWAYS, FINDERS, Viewpoint, personal_location, primary_location
 from ctxup.memory.store.location import (
     CLAUDE_CODE,
     EDITOR,
@@ -108,29 +108,9 @@ def open_memory(
     library = Library(view, kinds, time.monotonic() + HOOK_INDEXING_SECONDS if in_hook else None, author)
     library.scope = scope
     if not existing_only:
-        library.open_primary(_primary_location(view, scope))
+        library.open_primary(primary_location(view, scope))
     library.open_kinds(ALWAYS if in_hook else KINDS, reader=author.name if author else "")
     return library
-
-
-def _primary_location(view: Viewpoint, scope: str) -> Location:
-    if scope == PERSONAL or not view.folders:
-        return personal_location(view.machine.config_dir)
-    folder, top = next(iter(view.folders.items()))
-    if scope != WORKSPACE:
-        return next((each for each in FINDERS[PROJECT](view) if each.root == folder), Location(folder))
-    if location := workspace_for(view):
-        return location
-    raise CtxupError(
-        f"There is no workspace memory for {folder}.",
-        "Create a folder called .opencontext in one of your own folders above the repository and below your home"
-        + (
-            f", such as {os.path.dirname(top)}."
-            if top and can_be_project(os.path.dirname(top), view.machine.home)
-            else "."
-        ),
-        code="no_workspace",
-    )
 
 
 class Library:
@@ -206,7 +186,7 @@ class Library:
 
     def primary_of(self, scope: str, folders: "Sequence[AnyPath]") -> "Store":
         """Returns the store that gets new topics of this scope in `folders`, even if it is not one of `stores`."""
-        location = _primary_location(Viewpoint(self.machine, folders, quick=True, dry_run=self.dry_run), scope)
+        location = primary_location(Viewpoint(self.machine, folders, quick=True, dry_run=self.dry_run), scope)
         return next((store for store in self.stores if store.root == location.root), None) or self._open(location)
 
     def label(self, store: "Store") -> str:
@@ -220,10 +200,10 @@ class Library:
     def display_path(self, store: "Store", name: str) -> str:
         """Returns a topic's path for a message: relative to the project if it is in the primary store."""
         if store.kind == WORKTREE:
-            store = self._source(store, name)
+            store = self._original_store(store, name)
         return store.display_path(name) if store is self.primary else store.host.pretty(store.folder / f"{name}.md")
 
-    def _source(self, store: "Store", name: str) -> "Store":
+    def _original_store(self, store: "Store", name: str) -> "Store":
         """For a copy of another worktree's note, returns that worktree's store, if it still exists."""
         top = find_root(store.project, self.machine.home) if store.kind == WORKTREE else None
         if top is None:
@@ -236,7 +216,7 @@ class Library:
 
     def is_orphan(self, store: "Store", name: str) -> bool:
         """Whether a note was left uncommitted in a worktree that has been removed."""
-        return store.kind == WORKTREE and self._source(store, name) is store
+        return store.kind == WORKTREE and self._original_store(store, name) is store
 
     def stores_with(self, name: str) -> "list[Store]":
         return [store for store in self.stores if store.has(name)]
@@ -302,45 +282,22 @@ class Library:
         return private_source(self.stores, store, new, met) if store.scope == PROJECT else None
 
     def has_history(self, store: "Store", name: str) -> bool:
-        return bool(self._versions(store, name, 1))
+        from ctxup.memory.upkeep.versions import earlier_versions
+
+        return bool(earlier_versions(store, name, 1))
 
     def store_with_history(self, name: str) -> "Store":
-        """Returns the nearest store that has this topic, or once had it. It follows a topic that was moved."""
-        from ctxup.memory.store.history import History
+        """Like `store_of`, but also finds a topic that was deleted or moved."""
+        from ctxup.memory.upkeep.versions import store_with_history
 
-        records = {store: History(store).records(name) for store in self.stores}
-
-        def was_moved_from(store: "Store") -> bool:
-            run = "" if store.has(name) else records[store][-1].run
-            return bool(run) and any(each.run == run and each.after for kept in records.values() for each in kept)
-
-        known = [store for store in self.stores if store.has(name) or records[store]]
-        return min(known, key=was_moved_from, default=self.primary)
+        return store_with_history(self.stores, name) or self.primary
 
     def read_previous(self, store: "Store", name: str, steps: int) -> "TopicFile":
         """Returns a topic as it was `steps` versions ago."""
         from ctxup.memory.model.topic import read_topic
+        from ctxup.memory.upkeep.versions import earlier_version
 
-        return read_topic(name, self._version(store, name, steps))
-
-    def _versions(self, store: "Store", name: str, wanted: int) -> list[bytes]:
-        """Returns the versions in history, and if those are fewer than `wanted`, then the others that git has."""
-        from ctxup.memory.store.history import History
-        from ctxup.memory.upkeep.log import committed_versions
-
-        if not name:
-            return []
-        kept = History(store).versions(name)
-        if len(kept) < wanted:
-            kept += [each for each in committed_versions(store, name, wanted + len(kept)) if each not in kept]
-        return kept
-
-    def _version(self, store: "Store", name: str, steps: int) -> bytes:
-        kept = self._versions(store, name, steps)
-        if steps > len(kept):
-            cause = f"Earlier versions of '{name}' kept on this machine: {len(kept)}."
-            raise CtxupError(cause, "`ctxup memory log` lists the changes.", code="no_backup")
-        return kept[steps - 1]
+        return read_topic(name, earlier_version(store, name, steps))
 
     def update_vectors(self) -> None:
         """If semantic search is on, starts to index what has changed, in the background."""
@@ -361,7 +318,7 @@ class Library:
         """A change to another worktree's note goes to that worktree's file."""
         from ctxup.memory.store.writer import Writer
 
-        return Writer(self._source(store, name), dry_run=self.dry_run)
+        return Writer(self._original_store(store, name), dry_run=self.dry_run)
 
     def check_writable(self, store: "Store", name: str = "") -> None:
         self._writer(store, name).check_writable()
@@ -438,26 +395,12 @@ class Library:
 
     def restore(self, store: "Store", name: str, steps: int) -> None:
         """Makes an earlier version the topic's text. The one that it replaces stays in history."""
-        self._writer(store, name).put(name, self._version(store, name, steps), is_from_elsewhere=False)
+        from ctxup.memory.upkeep.versions import earlier_version
+
+        self._writer(store, name).restore(name, earlier_version(store, name, steps))
 
     def move(self, store: "Store", name: str, target: "Store") -> None:
-        """Writes the topic to `target` first, so that an interruption leaves two copies rather than none."""
-        from ctxup.memory.model.topic import read_topic
-        from ctxup.memory.store.reading import read_bytes
-
-        source = self._writer(store, name)
-        source.check_writable()
-        data = read_bytes(source.store, name)
-        seen, writer = Seen(read_topic(name, data).text), self._writer(target)
-        source.check_can_keep(name, data)
-        if source.store.kind == WORKTREE:
-            # A removed worktree's note must go first, or the copy of the new file would take its place.
-            writer.check_can_receive(name, data)
-            source.delete(name, seen=seen)
-            writer.put(name, data, is_from_elsewhere=True)
-        else:
-            writer.put(name, data, is_from_elsewhere=True)
-            source.delete(name, seen=seen)
+        self._writer(store, name).move(name, self._writer(target))
 
     def warn_of_unread_notes(self) -> None:
         """For a listing: warns of notes in the primary store's folder that are not topics, such as `auth/login.md`."""

@@ -5,6 +5,7 @@ Every hook runs the finders of `ALWAYS`, so those only stat files, and import mo
 
 import os
 
+from ctxup.base.errors import CtxupError
 from ctxup.base.project_root import can_be_project, common_git_dir, find_root, is_inside, is_repository
 from ctxup.memory.model.config import DEFAULT_PATH, has_memory
 from ctxup.memory.presence import UNCOMMITTED_FOLDER
@@ -34,6 +35,21 @@ class Viewpoint:
 def personal_location(config_dir: "AnyPath") -> Location:
     """The personal store's folder may be a link, for example into the user's dotfiles."""
     return Location(os.path.realpath(os.path.join(config_dir, "memory")), PERSONAL, PERSONAL, default_path=".")
+
+
+def primary_location(view: Viewpoint, scope: str) -> Location:
+    """Returns where new topics of this scope go. Only a workspace's store must exist already."""
+    if scope == PERSONAL or not view.folders:
+        return personal_location(view.machine.config_dir)
+    folder, top = next(iter(view.folders.items()))
+    if scope != WORKSPACE:
+        return next((each for each in _project_stores(view) if each.root == folder), Location(folder))
+    if location := _nearest_workspace(view):
+        return location
+    parent = os.path.dirname(top) if top else ""
+    example = f", such as {parent}" if parent and can_be_project(parent, view.machine.home) else ""
+    fix = "Create a folder called .opencontext in one of your own folders above the repository and below your home"
+    raise CtxupError(f"There is no workspace memory for {folder}.", f"{fix}{example}.", code="no_workspace")
 
 
 def roots_above(folder: "AnyPath", home: "AnyPath") -> list[str]:
@@ -116,7 +132,7 @@ def _workspace_stores(view: Viewpoint) -> "Iterator[Location]":
                 folder = os.path.dirname(folder)
 
 
-def workspace_for(view: Viewpoint) -> Location | None:
+def _nearest_workspace(view: Viewpoint) -> Location | None:
     """Returns the nearest workspace, which is the folder's own store if that is in no repository."""
     own = (_workspace_in(folder) for folder, top in view.folders.items() if not top and has_memory(folder))
     return next(filter(None, (*own, *_workspace_stores(view))), None)

@@ -24,7 +24,7 @@ from ctxup.memory.store.files import locked, replace_file
 from ctxup.memory.store.history import History
 from ctxup.memory.store.index import keeps_index, write_index
 from ctxup.memory.store.lessons import candidates, has_title, replaces_unseen, updated_text
-from ctxup.memory.store.location import EDITOR, PACKAGE, PROJECT
+from ctxup.memory.store.location import EDITOR, PACKAGE, PROJECT, WORKTREE
 from ctxup.memory.store.reading import existing_name, load, read_bytes
 from ctxup.memory.store.store import Store
 from ctxup.memory.store.worktrees import Uncommitted
@@ -200,28 +200,41 @@ class Writer:
         names = chain((plain, unique), (f"{unique}-{number}" for number in count(2)))
         return next(name for name in names if not os.path.lexists(self.store.file_of(name)))
 
-    def put(self, name: str, data: bytes, *, is_from_elsewhere: bool) -> None:
-        """Writes a file's exact bytes: an earlier version, or a topic from another store, which must be new here."""
+    def restore(self, name: str, data: bytes) -> None:
+        """Writes the exact bytes of an earlier version."""
         self.check_writable()
-        text = decode(data)[0]
-        if is_from_elsewhere:
-            self.check_can_receive(name, data)
-        elif known_keys(self.host.state_dir).find_in(text):
+        if known_keys(self.host.state_dir).find_in(decode(data)[0]):
             fix = f"`ctxup memory show {name} --previous N` prints it with the key masked."
             raise CtxupError("That version holds a key that ctxup stores.", fix, code="secret_detected")
         with self._writing():
-            if is_from_elsewhere:
-                self._check_free(name)
             self._write_topic(name, data)
 
-    def check_can_receive(self, name: str, data: bytes) -> None:
+    def move(self, name: str, target: "Writer") -> None:
+        """Writes the topic to `target` first, so that an interruption leaves two copies rather than none."""
+        self.check_writable()
+        data = read_bytes(self.store, name)
+        seen = Seen(read_topic(name, data).text)
+        History(self.store).check_can_keep(name, data)
+        if self.store.kind == WORKTREE:
+            # A removed worktree's note must go first, or the copy of the new file would take its place.
+            target._check_can_receive(name, data)
+            self.delete(name, seen=seen)
+            target._receive(name, data)
+        else:
+            target._receive(name, data)
+            self.delete(name, seen=seen)
+
+    def _receive(self, name: str, data: bytes) -> None:
+        """Writes the exact bytes of a topic from another store, which must be new here."""
+        self._check_can_receive(name, data)
+        with self._writing():
+            self._check_free(name)
+            self._write_topic(name, data)
+
+    def _check_can_receive(self, name: str, data: bytes) -> None:
         self.check_writable()
         self._check_free(name)
         guard.checked_content(name, decode(data)[0], self.config, self.host.state_dir)
-
-    def check_can_keep(self, name: str, data: bytes) -> None:
-        """Raises if this text could not be replaced or deleted, because history cannot take it."""
-        History(self.store).check_can_keep(name, data)
 
     def _check_free(self, name: str) -> None:
         if self.store.has(name):
