@@ -46,6 +46,12 @@ def test_a_rule_without_quotes_is_refused_rather_than_robbed_of_its_options(sand
     assert not tools.folder.exists()
 
 
+def test_a_critical_lesson_is_said_to_stop_its_command_every_time_under_enforce(sandbox, tools):
+    assert "every time" in sandbox.run("remember", "Never run `make nuke`", "--severity", "critical").out
+    assert "every time" in tools("capture_lesson", title="A", prevention="Never run `make a`.", severity="critical")
+    assert "every time" not in tools("capture_lesson", title="B", prevention="Never run `make b`.")
+
+
 def test_recall_takes_one_moment(sandbox):
     for arguments in ((), ("--start", "words"), ("--command", "ls", "--path", "a")):
         assert "Give one of" in sandbox.run("memory", "recall", *arguments, code=2).err

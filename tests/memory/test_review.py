@@ -89,6 +89,7 @@ def test_bans_are_found_however_a_rule_file_lays_them_out():
         "There is no outbox, and no `processed_event` table.",
         "Use `my-server` rather than `my_server`.",
         "Other services must not use the singleton shape.",
+        'It says "too many requests" rather than a bare "no feed found".',
         "It is a patch, not a git dependency.",
     ],
 )

@@ -52,6 +52,18 @@ db:reset               | yes | npm run db:reset
 npm install            | yes | npm i left-pad
 pnpm run dev           | yes | pnpm dev
 bun run test           | no  | bun test
+git push --force       | no  | git stash push -f
+git push --force       | yes | git -c a=b --no-pager -C stash push -f
+git stash push         | yes | git stash push -u
+git stash              | no  | git log stash
+git .env               | yes | git add .env
+docker compose down -v | yes | docker-compose -f a.yml down --volumes
+docker-compose down -v | yes | docker compose down -v
+docker-compose         | no  | docker compose up
+docker compose         | no  | docker-compose up
+docker rm              | no  | docker-compose rm
+docker-compose up !docker | yes | docker-compose up
+docker-compose up !docker | no  | docker compose up
 ./scripts/reset.sh     | yes | bash scripts/reset.sh
 sudo                   | yes | ls && sudo ls
 git push --force main  | yes | git push origin +main

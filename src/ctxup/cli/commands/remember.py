@@ -64,7 +64,7 @@ def remember(
     file = library.display_path(store, saved.name)
     verb = ("Would update" if dry_run else "Updated") if saved.updated else ("Would save" if dry_run else "Saved")
     session.say(f"{verb} {file}.")
-    session.say(f"Every conversation starts with this rule. {triggers.effect()}".strip())
+    session.say(f"Every conversation starts with this rule. {triggers.effect(saved.severity)}".strip())
     if triggers.derived:
         session.say(("That was read from its wording. To change it, repeat this with --command; '' means none.", "dim"))
     elif not (triggers.commands or triggers.paths or command):

@@ -242,13 +242,15 @@ def capture_lesson(
     text = f"Saved {saved.severity} lesson '{saved.name}' to {path}{_in_store(library, saved.store)}."
     if saved.updated:
         text += " It had this title already: the fields that you gave replace the old ones, and the rest stays."
-    return without_tags(f"{text} {_about_triggers(saved.triggers)}")
+    return without_tags(f"{text} {_about_triggers(saved.triggers, saved.severity)}")
 
 
-def _about_triggers(triggers: Triggers) -> str:
+def _about_triggers(triggers: Triggers, severity: str) -> str:
     if triggers.derived:
-        return f"{triggers.effect()} That was read from its wording: if it is wrong, call again with `commands`."
-    return triggers.effect() or "If it is about a command or some files, call again with `commands` or `paths`."
+        return (
+            f"{triggers.effect(severity)} That was read from its wording: if it is wrong, call again with `commands`."
+        )
+    return triggers.effect(severity) or "If it is about a command or some files, call again with `commands` or `paths`."
 
 
 def get_lessons(

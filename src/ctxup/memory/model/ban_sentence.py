@@ -107,12 +107,22 @@ class Sentence:
             commands, end, limit = self._commands_of_action(start)
         if not negation and self._at(end, "auxiliaries") > self._at(end, "alternatives"):
             return [], end  # "No `x` was run."
+        if commands and self._qualifies_a_noun(commands[-1], end):
+            return [], end
         commands, end = self._completed(commands, end)
         limit = max(limit, self._limit_after(end), self._opening_limit(position))
         worthwhile = [words for words in commands if _is_worth_a_pause(words, limit)]
         # Without backticks, one word with a limit is more often prose: "never use mocks in tests".
         is_sure = limit == _NOT_AT_ALL or verb == "run" or "`" in self._words[start:end]
         return [words for words in worthwhile if is_sure or _cannot_be_prose(words)], max(end, start)
+
+    def _qualifies_a_noun(self, words: Words, end: int) -> bool:
+        """Whether the last word before `end` only says which things are meant, as in "never use `node` imports"."""
+        if words[1:] or is_option(words[0]) or self._ends_clause(end) or not self._tokens[end - 1].is_code:
+            return False
+        following = self._words[end]
+        is_adverb = following.endswith(("ly", "mente"))
+        return following.isalpha() and not (is_adverb or following in self._vocabulary.grammar)
 
     def _subject_of_verdict(self, position: int) -> tuple[list[Words], int] | None:
         """Reads "terraform destroy is forbidden", which has no backticks."""

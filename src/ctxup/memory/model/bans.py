@@ -51,7 +51,7 @@ def evident_bans(text: str) -> list[str]:
     if not may_ban(text):
         return []
     tokens = [token for sentence in sentences(text[:_MAX_TEXT]) for token in sentence]
-    return [trigger for trigger in banned_commands(text) if _is_evidently_a_command(trigger.split(), tokens)]
+    return [trigger for trigger in banned_commands(text) if _is_evidently_a_command(trigger.split(), text, tokens)]
 
 
 def may_ban(text: str) -> bool:
@@ -59,13 +59,16 @@ def may_ban(text: str) -> bool:
     return not _CUES.isdisjoint(re.findall(r"[a-z']+|[^\x00-\x7f]", unaccented(text)))
 
 
-def _is_evidently_a_command(words: Words, tokens: list[Token]) -> bool:
+def _is_evidently_a_command(words: Words, text: str, tokens: list[Token]) -> bool:
     program, arguments = words[0], [word for word in words[1:] if not word.startswith("!")]
     if any(map(is_option, arguments)) or is_well_known([program, *arguments]):
         return True
-    in_backticks = any(program in token.text.split()[:2] for token in tokens if token.is_code)
+    is_marked = any(program in token.text.split()[:2] for token in tokens if token.is_code)
     prose = [token.plain for token in tokens if not token.is_code]
-    if not in_backticks:
+    if is_marked and f"`{program}" not in text and f" {program}`" not in text:
+        # Quotes more often hold a message: rather than a bare "no feed found".
+        return not (_USE_VERBS | _RUN_VERBS).isdisjoint(prose)
+    if not is_marked:
         return any(before in _RUN_VERBS and word == program for before, word in pairwise(prose))
     # One word in backticks is more often a name in the code.
     is_used = "_" not in program and not _USE_VERBS.isdisjoint(prose)

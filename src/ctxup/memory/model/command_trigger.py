@@ -8,7 +8,14 @@ _REGEX_MARKS = (".*", ".+", "\\s", "\\b", "\\w", "\\d")
 _HARMLESS = frozenset({"--help", "--dry-run"})
 # The next word is prose, as in `git commit -m push`.
 _BEFORE_TEXT = frozenset({"-m", "-am", "--message", "--grep"})
-_NAMES = {"pip": ("pip", "pip3"), "python": ("python", "python3")}
+_NAMES = {"pip": ("pip", "pip3"), "python": ("python", "python3"), "docker": ("docker", "docker-compose")}
+_GIT_SUBCOMMANDS = frozenset(
+    """
+    add am apply bisect branch checkout cherry-pick clean clone commit config diff fetch gc init log merge mv notes
+    prune pull push rebase reflog remote reset restore revert rm show stash status submodule switch tag worktree
+    """.split()  # noqa: SIM905
+)
+_GIT_OPTIONS_WITH_VALUE = ("-C", "-c", "--git-dir", "--work-tree", "--namespace")
 # What a short option means depends on git's subcommand.
 _GIT_SHORT_OPTIONS = {
     "commit": {"-n": "--no-verify"},
@@ -39,6 +46,8 @@ class CommandTrigger:
         arguments = words[start + 1 :]
         self._present = [part for word in arguments if not word.startswith("!") for part in _parts(word)]
         self._absent = [word[1:] for word in arguments if word.startswith("!")]
+        if self.program == "docker-compose" and self._present:
+            self.program, self._present = "docker", ["compose", *self._present]
         self.problem = self._problem(words)
 
     def _problem(self, words: list[str]) -> str:
@@ -71,7 +80,16 @@ class CommandTrigger:
         # And `python` alone is the subject of "use `python3`, not `python`".
         if self.program == "python" != command.program and not self._present:
             return False
+        # The two spellings of Compose do the same, but a trigger for only one is about the spelling.
+        if command.program == "docker-compose" != self.program and not (
+            "compose" in self._present and self._present[1:]
+        ):
+            return False
         if not all(_has(given, word) for word in self._present):
+            return False
+        # `git stash push -f` has the words of `git push --force`, and is another command.
+        names_subcommand = self.program == "git" and not _GIT_SUBCOMMANDS.isdisjoint(self._present)
+        if names_subcommand and _git_subcommand(command) not in self._present:
             return False
         if given & _HARMLESS.difference(self._present) or not self._assignments.issubset(command.prefix):
             return False
@@ -118,7 +136,9 @@ def _given_words(command: Command, *, keep_text: bool) -> set[str]:
         if keep_text or previous not in _BEFORE_TEXT or word.startswith("-"):
             given.update(_parts(word), _bundled(word))
     if command.program == "git":
-        given |= _implied_by_git(given)
+        given |= _implied_by_git(_git_subcommand(command), given)
+    if command.program == "docker-compose":
+        given.add("compose")
     if command.program in ("pnpm", "yarn"):
         given.add("run")  # It is optional there.
     for synonyms in _SYNONYMS.get(command.program, ()):
@@ -129,13 +149,18 @@ def _given_words(command: Command, *, keep_text: bool) -> set[str]:
 
 def _is_in_prefix(word: str, command: Command) -> bool:
     """`pytest !python` spares `.venv/bin/python3 -m pytest` too."""
-    return word in command.prefix or any(program_name(each) in _NAMES.get(word, (word,)) for each in command.prefix)
+    names = (word,) if word == "docker" else _NAMES.get(word, (word,))  # `!docker` tells the two spellings apart.
+    return word in command.prefix or any(program_name(each) in names for each in command.prefix)
 
 
-def _implied_by_git(given: set[str]) -> set[str]:
-    own_options = (options for subcommand, options in _GIT_SHORT_OPTIONS.items() if subcommand in given)
-    implied = {long for short, long in next(own_options, {}).items() if short in given}
-    if "push" in given:
+def _git_subcommand(command: Command) -> str:
+    pairs = zip(["", *command.arguments], command.arguments, strict=False)
+    return next((word for before, word in pairs if word[:1] != "-" and before not in _GIT_OPTIONS_WITH_VALUE), "")
+
+
+def _implied_by_git(subcommand: str, given: set[str]) -> set[str]:
+    implied = {long for short, long in _GIT_SHORT_OPTIONS.get(subcommand, {}).items() if short in given}
+    if subcommand == "push":
         # `HEAD:main` pushes to main, and `+main` does so by force.
         implied |= {word.rpartition(":")[2].removeprefix("+") for word in given}
         implied |= {"--force" for word in given if word.startswith("+")}

@@ -29,10 +29,14 @@ class Triggers:
     derived: bool = False
     """Whether `commands` were read from its wording."""
 
-    def effect(self) -> str:
+    def effect(self, severity: str) -> str:
         """Says what they do, in no sentence, one or two."""
         commands, paths = (" or ".join(f"`{each}`" for each in items) for items in (self.commands, self.paths))
         pause = commands and f"It pauses {commands} once in a conversation, before that runs."
+        if commands and severity == "critical":  # The lesson is shared, and each editor has a mode of its own.
+            pause = (
+                f"It stops {commands} before that runs: every time with `--hooks enforce`, else once in a conversation."
+            )
         note = paths and f"It comes when a file that matches {paths} is read or edited."
         return f"{pause} {note}".strip()
 
