@@ -246,3 +246,68 @@ def test_a_store_of_an_older_ctxup_that_ran_meanwhile_is_merged(sandbox):
 def test_too_much_input_for_a_secret_is_refused(sandbox):
     refusal = sandbox.run("add", "x", "--editors", "cursor", "--secret", "K", "--", "srv", stdin="a" * 100_001, code=2)
     assert "100,000" in refusal.err
+
+
+def as_stored_by_0_2_0(sandbox):
+    stored = json.loads((sandbox.data / "secrets.json").read_text())
+    del stored["used_in"]
+    shutil.rmtree(sandbox.data)
+    (sandbox.state / "receipt.json").unlink()
+    write(sandbox.state / "secrets.json", json.dumps({**stored, "version": 1}))
+
+
+def test_purge_waits_for_a_secret_whose_file_an_older_ctxup_did_not_record(sandbox):
+    in_ignored_file(sandbox)
+    sandbox.run("secure")
+    as_stored_by_0_2_0(sandbox)
+    moved = sandbox.project.rename(sandbox.root / "moved")
+    at_user_level(sandbox, name="other", server={"command": "srv", "args": [], "env": {}})
+    for command in (("disable", "other"), ("enable", "other")):  # These migrate the store.
+        sandbox.run(*command, cwd=sandbox.home)
+    assert "gh in a file that an older" in sandbox.run("uninstall", "--purge", cwd=sandbox.home, code=1).err
+    sandbox.run("secure", "--revert", cwd=moved)
+    sandbox.run("uninstall", "--purge", cwd=sandbox.home)
+    assert TOKEN in (moved / ".mcp.json").read_text()
+
+
+@pytest.mark.parametrize("command", [("remove", "gh"), ("secure", "--revert"), ("undo",)])
+def test_purge_goes_on_once_an_older_ctxup_has_let_go_of_a_secret(sandbox, command):
+    at_user_level(sandbox)
+    sandbox.run("secure")
+    sandbox.run(*command)
+    as_stored_by_0_2_0(sandbox)
+    sandbox.run("uninstall", "--purge")
+    assert not (sandbox.state / "secrets.json").exists()
+
+
+def test_purge_waits_for_a_file_that_was_renamed(sandbox):
+    config = at_user_level(sandbox)
+    sandbox.run("secure")
+    parked = config.rename(config.with_suffix(".off"))
+    assert "--drop-secrets" in sandbox.run("uninstall", "--purge", code=1).err
+    parked.rename(config)
+    assert tokens(sandbox) == [TOKEN]
+
+
+@pytest.mark.parametrize("value", [TOKEN, "sword fish"])
+@pytest.mark.parametrize(
+    ("taken_by", "back_by"),
+    [(("secure",), ("undo",)), (("disable", "gh"), ("enable", "gh")), (("disable", "gh"), ("undo",))],
+)
+def test_a_secret_is_neither_dropped_nor_put_back_once_git_can_reach_its_file(sandbox, value, taken_by, back_by):
+    in_ignored_file(sandbox)
+    config = write(sandbox.project / ".mcp.json", json.dumps({"mcpServers": {"gh": {**GH, "env": {"ACME": value}}}}))
+    sandbox.run(*taken_by)
+    write(sandbox.project / ".gitignore", "")
+    sandbox.run(*back_by, code=1)
+    assert value not in config.read_text()
+    write(sandbox.project / ".gitignore", ".mcp.json\n")
+    sandbox.run(*back_by)
+    assert value in config.read_text()
+
+
+def test_securing_a_copy_is_not_taken_for_the_users_edit(sandbox):
+    at_user_level(sandbox)
+    sandbox.run("copy", "gh", "--editors", "claude")
+    sandbox.run("secure")
+    assert "your edit" not in sandbox.run("remove", "gh").text

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from ctxup.secrets.positions import is_secret_value
+from ctxup.secrets.positions import is_secret_value, secrets_in_script
 from support import entry_reader
 from support.configs import WITH_MCP, entry_of, files_holding
 from support.sandbox import write
@@ -42,6 +42,13 @@ SERVERS = {
     "curl": {"args": ["-u", "admin:zqone"]},
     "a script": {"args": ["-c", "API_KEY='zqone zqtwo' exec srv --secret zqthree"]},
     "a connection string": {"args": ["Server=db;Password=zqone;Database=x"]},
+    "words in a connection string": {"args": ["Server=db;User Id=sa;Pwd=zqone zqtwo;Database=x"]},
+    "braces in a connection string": {"args": ["Driver={SQL Server};PWD={zqone;zqtwo}"]},
+    "a login without a scheme": {"args": ["root:zqone@tcp(db:3306)/x"]},
+    "Oracle's login": {"args": ["jdbc:oracle:thin:scott/zqone@db:1521/x"]},
+    "docker without a space": {"args": ["run", "-eACME=zqone7x", "image"]},
+    "a short flag": {"args": ["-p", "zqone7x", "--pin", "zq12"]},
+    "one word": {"env": {"ACME": "zqword", "SENHA": "zqa"}},
     "an operand": {"args": ["zq7Zk2mW9xT4bN8cR5vL1"]},
 }
 
@@ -168,3 +175,39 @@ def test_a_note_may_mention_a_name_that_secure_has_stored(sandbox):
     sandbox.run("secure")
     sandbox.run("memory", "add", "a", stdin="Deploy as deploy_account.")
     sandbox.run("memory", "add", "b", stdin="It takes blue_harbour.", code=1)
+
+
+def test_packages_images_and_ports_are_no_logins():
+    line = "npx -p pkg2@1.2 npm:pkg@1.2.3 github:a/b@v1 -p 8080:80 -t stdio mcp/db@sha256:12/x git@host:22/a a=1;b=2"
+    assert secrets_in_script(line) == []
+
+
+def test_a_variable_that_was_commented_out_is_not_shown(sandbox):
+    text = '{"mcpServers": {"app": {"command": "x", "env": {\n// "OLD": "zqone zqtwo",\n// "PORT": "80"\n}}}}'
+    write(sandbox.home / ".cursor/mcp.json", text)
+    preview = sandbox.run("remove", "app", "--dry-run").text
+    assert '"80"' in preview and "zq" not in preview
+
+
+@pytest.mark.parametrize(
+    ("entry", "cause"),
+    [
+        ({"url": "https://a.example", "auth": {"CLIENT_SECRET": "zqone"}}, "auth.CLIENT_SECRET of app stays"),
+        ({"settings": {"access_token": "zqone"}}, "settings.access_token of app stays"),
+        ({"url": "https://ann:zqone@a.example/mcp"}, "Authorization: Basic"),
+        ({"command": "x", "env": {"PASSWORD": 91827364}}, "Put quotes around it"),
+    ],
+)
+def test_secure_names_a_secret_that_it_cannot_move(sandbox, entry, cause):
+    config = write(sandbox.home / ".cursor/mcp.json", text := json.dumps({"mcpServers": {"app": entry}}))
+    refusal = sandbox.run("secure", code=1).text
+    assert cause in refusal and "zq" not in refusal and config.read_text() == text
+
+
+def test_secure_leaves_other_values_their_types(sandbox):
+    entry = {"command": "x", "args": [], "env": {"PORT": 8080, "DEBUG": True, "T": TOKEN}}
+    config = write(sandbox.home / ".cursor/mcp.json", json.dumps({"mcpServers": {"app": entry}}))
+    assert "secured" in sandbox.run("secure").out
+    assert json.loads(config.read_text())["mcpServers"]["app"]["env"] == {"PORT": 8080, "DEBUG": True}
+    sandbox.run("secure", "--revert")
+    assert json.loads(config.read_text())["mcpServers"]["app"] == entry

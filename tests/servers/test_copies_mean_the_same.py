@@ -237,3 +237,15 @@ def test_all_projects_covers_those_that_an_editor_lists_or_that_secure_touched(s
     give(sandbox, "claude", {"b": {"command": "run", "env": {"TOKEN": "ghp_" + "a1B2c3D4e5" * 3}}}, touched)
     sandbox.run("secure", cwd=touched)
     assert [each["name"] for each in sandbox.run("list", "--all-projects", "--json").json["servers"]] == ["a", "b"]
+
+
+def test_disable_and_remove_reach_the_copies_that_got_another_name(sandbox):
+    entries = {"com.acme/search": {"command": "acme"}, "search": {"command": "mine"}}
+    write(sandbox.home / ".cursor/mcp.json", json.dumps({"mcpServers": entries}))
+    sandbox.run("copy", "--all", "--editors", "codex")
+    codex = sandbox.home / ".codex/config.toml"
+    sandbox.run("disable", "com.acme/search")
+    assert codex.read_text().count("enabled = false") == 1
+    sandbox.run("remove", "com.acme/search")
+    assert "acme" not in codex.read_text() and "mine" in codex.read_text()
+    assert "acme" not in sandbox.run("list").out

@@ -36,6 +36,8 @@ _SERVER_VERBS: dict[tuple[str | None, Action | None], tuple[str, str]] = {
     ("disable", "unchanged"): ("disabled already",) * 2,
     ("enable", "restored"): ("enabled", "enable"),
     ("remove", "removed"): ("removed", "remove"),
+    ("secure", "updated"): ("secured", "secure"),
+    ("revert", "updated"): ("put the secrets back",) * 2,
     ("remove", "restored"): ("put back the earlier entry",) * 2,
 }
 _SCOPES_IN_FULL = 6
@@ -219,7 +221,8 @@ def _show_ending(session: Session, report: Report) -> None:
     if report.dry_run:
         session.say(f"{files} would change. Nothing was written." if count else "Nothing would change.")
     elif not count:
-        session.say("No file had to change." if report.saves_settings else "Nothing changed.")
+        changes_record = report.verb and any(each.record_before != each.record_after for each in report.plan.changes)
+        session.say("No file had to change." if report.saves_settings or changes_record else "Nothing changed.")
     elif report.plan.undoes or report.is_final:
         session.say(f"{files} changed.")
     else:

@@ -52,7 +52,7 @@ class Report:
     """The projects in which `memory import` would add something."""
     reviewable: list[Path | None] = field(default_factory=list)
     """The project, or None for user level, if `memory review` has `rule` findings there."""
-    verb: Literal["copy", "disable", "enable", "remove"] | None = None
+    verb: Literal["copy", "disable", "enable", "remove", "secure", "revert"] | None = None
     """Set by those commands, whose summary says what happened to the server rather than to its parts."""
     about: dict[str, str] = field(default_factory=dict)
     """See `Messages.about`."""

@@ -10,7 +10,7 @@ from ctxup.engine.reading import reading_once
 from ctxup.intent.projects import scopes_with_entries
 from ctxup.intent.request import Request
 from ctxup.secrets.known import known_keys
-from ctxup.servers.copies import is_on, portable_names, server_behind, versions_of
+from ctxup.servers.copies import is_on, portable_names, secrets_only_the_editor_reads, server_behind, versions_of
 from ctxup.servers.definition import secret_settings
 from ctxup.servers.inventory import FoundEntry, UnreadableFile, as_seen_by, take_inventory
 from ctxup.servers.model import Server, text_of, values_of
@@ -71,6 +71,5 @@ def _copy_of(context: Context, entry: FoundEntry, version: int, project: Path | 
 
 def _secrets_of(context: Context, entry: FoundEntry) -> list[str]:
     text = " ".join(map(text_of, values_of(entry.server)))
-    return secret_settings(real_server(context.host, entry.server)) or (
-        ["a stored key"] if known_keys(context.host.state_dir).find_in(text) else []
-    )
+    found = [*secret_settings(real_server(context.host, entry.server)), *secrets_only_the_editor_reads(entry)]
+    return found or (["a stored key"] if known_keys(context.host.state_dir).find_in(text) else [])

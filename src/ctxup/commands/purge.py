@@ -18,6 +18,9 @@ from ctxup.engine.receipt import FileRecord, Receipt
 from ctxup.formats.text import decode_lossy
 from ctxup.memory.setup import history_folders, personal_folder
 from ctxup.parts.proposal import Problem
+from ctxup.secrets.known import known_keys
+from ctxup.secrets.recognition import fingerprint
+from ctxup.secrets.vault import UNKNOWN_FILE
 from ctxup.servers.inventory import take_full_inventory
 from ctxup.state.context import Context
 
@@ -41,29 +44,41 @@ def secrets_in_use(context: Context, more_projects: Sequence[Path]) -> tuple[str
     if not stored:
         return "", ""
     inventory = take_full_inventory(context, *more_projects)
+    entries = [*inventory.entries, *inventory.incomplete, *inventory.replaced]
     needed = {
         (entry.name, entry.config.path)
-        for entry in (*inventory.entries, *inventory.incomplete, *inventory.replaced)
+        for entry in entries
         if not stored.isdisjoint(secrets_named_in([repr(entry.fields)]))
     }
     # Any other file is searched as text: one that does not parse, or one in a project that only these records know.
     journal, used_in = Journal(host.state_dir), context.secrets.used_in()
-    written = (entry.path for run in map(journal.read, journal.numbers()) if run for entry in run.files)
-    others = {*map(Path, (*used_in, *written)), *(each.path for each in inventory.unreadable)}
-    unaccounted = set[tuple[str, Path]]()
+    written = [entry for run in map(journal.read, journal.numbers()) if run for entry in run.files]
+    others = {Path(path) for path in used_in if path != UNKNOWN_FILE}
+    others |= {Path(each.path) for each in (*written, *inventory.unreadable)}
+    # Release 0.2.0 did not record which file needs a secret, so only its journal can show that none does any more.
+    taken_out = secrets_named_in([repr(step.before) for entry in written for step in entry.steps])
+    unseen = {
+        (name, "a file that an older ctxup secured") for name in set(used_in.get(UNKNOWN_FILE, ())) - {*taken_out}
+    }
     for path in others - {path.resolve() for _, path in needed} - {path for _, path in needed}:
         names = stored.intersection(secrets_named_in([_text_of(path)]))
         needed |= {(name.partition("/")[0], path) for name in names}
-        if missing := stored.intersection(used_in.get(str(path), ())) - names:
-            # The entry was deleted by hand, unless its project has moved, or git has it in a stash or on a branch.
-            is_moved = not any(folder.is_dir() for folder in path.parents[: 2 if path.parent.name[0:1] == "." else 1])
-            in_git = missing if is_moved else secrets_named_in([decode_lossy(git.history_of(host, path))])
-            unaccounted |= {(name.partition("/")[0], path) for name in missing.intersection(in_git)}
+        if missing := set(used_in.get(str(path), ())) - names:
+            # The entry was deleted by hand, unless its file has moved, or git has it in a stash or on a branch.
+            elsewhere = secrets_named_in([decode_lossy(git.history_of(host, path))]) if path.exists() else missing
+            unseen |= {(name, host.pretty(path)) for name in missing.intersection(elsewhere)}
+    # A secret that an entry has in plaintext again is not the only copy.
+    in_plaintext = set(map(fingerprint, known_keys(host.state_dir).find_in(repr([each.fields for each in entries]))))
+    unaccounted = {
+        (name.partition("/")[0], where)
+        for name, where in unseen
+        if name in stored and context.secrets.fingerprint_of(name) not in in_plaintext
+    }
+    return _described({(name, host.pretty(path)) for name, path in needed}), _described(unaccounted)
 
-    def described(entries: set[tuple[str, Path]]) -> str:
-        return ", ".join(f"{one_line(name)} in {host.pretty(path)}" for name, path in sorted(entries))
 
-    return described(needed), described(unaccounted)
+def _described(servers_in_files: set[tuple[str, str]]) -> str:
+    return ", ".join(f"{one_line(name)} in {where}" for name, where in sorted(servers_in_files))
 
 
 def _text_of(path: Path) -> str:

@@ -13,4 +13,6 @@ def secure(context: Context, request: Request, securing: Securing, ask: AskSecre
     resolution, new_secrets = resolve_secure(context, check_secure(context, request, securing), ask)
     proposal = resolution.claim_all(context)
     side_effects = [partial(context.secrets.save, new_secrets)] if new_secrets else []
-    return execute(context, lambda _: proposal, dry_run=request.dry_run, side_effects=side_effects)
+    report = execute(context, lambda _: proposal, dry_run=request.dry_run, side_effects=side_effects)
+    report.verb = "revert" if securing.revert else "secure"
+    return report

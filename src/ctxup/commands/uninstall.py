@@ -65,7 +65,7 @@ def uninstall(context: Context, request: Request, removal: Removal, confirm: Cal
     if unaccounted and removal.purge and not (secured or removal.drop_secrets):
         raise CtxupError(
             f"--purge would delete secrets that may still be needed: {unaccounted}.",
-            "If the project was moved, run `ctxup secure --revert` there. If it is gone for good, pass --drop-secrets.",
+            "Run `ctxup secure --revert` where that entry is now. If it is gone for good, pass --drop-secrets.",
             code="still_installed",
         )
     if secured and (removal.purge or removal.dependents):

@@ -233,13 +233,15 @@ class FileEdit:
         self._set_mode(artifact)
         owned = self.record.owned_slots.get(slot.name)
         if owned and owned.has_same_identity(present):
-            written = slot.leaves(artifact.value)
+            written, found = slot.leaves(artifact.value), users_edits.digests_of(slot, value)
+            # A field of ours that the rewrite leaves alone, such as `type`, does not become the user's.
+            untouched = {piece: digest for piece, digest in (owned.pieces or {}).items() if found.get(piece) == digest}
             self.record.owned_slots[slot.name] = owned._replace(
                 written=written,
                 digest=slot.digest(value, written),
                 identity=slot.identity(value),
                 secret=artifact.secret,
-                pieces=users_edits.our_digests(artifact, value),
+                pieces=untouched | users_edits.our_digests(artifact, value),
             )
         self.report([rewrite.owner], "updated" if changed else "unchanged", "outdated")
 

@@ -21,7 +21,7 @@ from ctxup.engine.journal import Journal, JournalEntry, Run, Step, interrupted_r
 from ctxup.engine.moved_secrets import fetch_secrets, restored_by, with_secrets
 from ctxup.engine.planner import FileJob
 from ctxup.engine.receipt import FileRecord, OwnedSlot, Receipt, SetAside, content_hash, patch_between, patched
-from ctxup.engine.slots import digest_of
+from ctxup.engine.slots import SetAsideSlot, digest_of
 from ctxup.engine.users_edits import digests_of, is_only_reformatted, users_pieces
 from ctxup.secrets.write_guard import RetiredKeys
 
@@ -102,12 +102,16 @@ def _take_back(edit: FileEdit, reversals: _Reversals) -> None:
         before = change.before._replace(data=change.after)
         stage = replace(change, before=before, record_before=change.record_after, mode=mode, steps=[], notes=[])
         secrets = fetch_secrets(edit.git.host, restored_by(entry))
+        edit.guard.fetched = list(filter(None, secrets.values()))
         if secrets:
             entry = with_secrets(entry, secrets)
             entry = entry if _gives_original(entry, change.after) else entry._replace(back=None)
         if _revert(edit.continued_as(stage), entry, is_retry=entry.path in run.waiting):
             change.takes_back += (run.number,)
             change.drops_secret |= bool(secrets) and (bool(edit.guard.left_out) or not all(secrets.values()))
+            # Once `disable` is undone, no record has the entry any more.
+            was_disabled = any(isinstance(step.slot, SetAsideSlot) for step in entry.steps)
+            change.drops_secret |= was_disabled and bool(edit.guard.left_out) and edit.guard.would_expose
             only_added &= bool(entry.steps) and all(step.before is None for step in entry.steps)
         else:
             change.waits_for += (run.number,)

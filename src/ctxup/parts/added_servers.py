@@ -23,7 +23,7 @@ from ctxup.state.choices import scope_from_key, scope_key
 from ctxup.state.context import Context
 from ctxup.state.editor_files import config_files, location_of
 
-_DISABLED = "has it disabled"
+_DISABLED = "has a disabled entry of that name"
 
 
 @frozen

@@ -29,10 +29,8 @@ def claim_pause(context: Context, proposal: Proposal, entry: FoundEntry) -> None
     if switch := _switch_of(entry):
         proposal.claim(owner, Artifact(path, switch, True))
         return
-    if (
-        holds_evident_secret(entry.server)
-        and WriteGuard(context.host, path, entry.scope == "project", frozenset).would_expose
-    ):
+    guard = WriteGuard(context.host, path, entry.scope == "project", frozenset)
+    if (holds_evident_secret(entry.server) and guard.would_expose) or guard.withholds(entry.fields):
         raise CtxupError(
             f"{path} can reach git, so ctxup would not put the secret in {entry.name} back there.",
             f"Run `ctxup secure {entry.name}` first.",

@@ -13,6 +13,7 @@ from ctxup.secrets.recognition import MASK, is_reference, mask, may_be_a_passwor
 _SETTING_MAPS = frozenset({"env", "envs", "environment", "headers", "http_headers", "oauth", "settings"})
 # What may stand between two words of a secret: punctuation, an escape, or a line break with its indentation.
 _GAP = r"(?:\\(?:[nrtbf]|x[0-9A-Fa-f]{2}|u[0-9A-Fa-f]{4}|U[0-9A-Fa-f]{8})|[^A-Za-z0-9])*?"
+_COMMENTED_OUT = r"""((?://|#|/\*)[ \t]*["']?([A-Z][A-Z0-9_]+)["']?[ \t]*[:=][ \t]*)("(?:[^"\\\n]|\\.)+"|'[^'\n]+')"""
 _SHORT = 6
 _PIECE = 40
 
@@ -79,4 +80,10 @@ class Masker:
             text = (
                 re.sub(rf"(?<![\w-]){re.escape(piece)}(?![\w-])", MASK, text) if is_short else text.replace(piece, MASK)
             )
-        return mask(text)
+        return mask(re.sub(_COMMENTED_OUT, _without_secret, text))
+
+
+def _without_secret(variable: re.Match[str]) -> str:
+    """A variable that was commented out is no part of the document's data, but may still have a working token."""
+    before, name, quoted = variable.groups()
+    return f"{before}{quoted[0]}{MASK}{quoted[0]}" if secret_in_value(name, quoted[1:-1]) else variable[0]

@@ -18,6 +18,7 @@ from ctxup.secrets.recognition import (
     is_reference,
     is_secret_setting,
     looks_random,
+    may_be_a_password,
     names_a_secret,
     shapes_for,
     url_passwords,
@@ -40,7 +41,12 @@ _PUBLIC_IDS = (
     r"|org|organization|page|project|property|repo|server|site|space|subscription|team|tenant|user|workspace|zone"
 )
 _CREDENTIAL_WORDS = r"pin|otp|totp|pw|passcode|code|seed|salt|mnemonic|session|login|license|licence|cert|private|jwt"
-_COMMON_VALUES = r"(?i)production|development|disabled|read-?(?:only|write)|standard|internal|external|application/json"
+_CREDENTIAL_FLAG = r"--?(?:[a-z]+-)*(?:pin|t?otp|pw|passcode|mnemonic|jwt|bearer)"
+# Any other word of six letters or more may be a password.
+_COMMON_VALUES = (
+    r"(?i)production|development|staging|(?:en|dis)abled|read-?(?:only|write)|standard|(?:in|ex)ternal|application/json"
+    r"|default|verbose|warning|silent|strict|normal|minimal|simple|always|latest|stable|public|remote|std(?:out|err)"
+)
 _PLACEHOLDER = r"\$\{[^}]*\}|\{(?:env|file|ctxup|secret):[^}]*\}"
 _DEFAULT = r"(?:\$\{|\{ctxup:)\w+:-([^}]+)\}"
 _SCHEME = r"(?i)(?:Bearer|Basic|Token) +"
@@ -51,6 +57,14 @@ _URL = r"""\b[A-Za-z][\w+.:-]{0,30}://[^\s"']+"""
 _SETTING_FLAGS = ("-e", "--env", "-H", "--header", "--headers")
 _SCRIPT_FLAG = r"(?i)-[a-z]?c|/[ck]|-command"
 _ASSIGNMENT = r"""(?<![\w.-])([\w.-]{1,80})=(?=([^\s"'&;]+|"[^"]+"|'[^']+'))"""
+# `Server=db;Password=two words;` ends a value only at a semicolon, unless the value has quotes or braces around it.
+_CONNECTION_STRING = r"""(?:[\w .:/-]+=(?:"[^"]*"|'[^']*'|\{[^}]*\}|[^;]*)(?:; *|\Z)){2,}+"""
+_CONNECTION_SETTING = r"""([\w .:/-]+)=(?:"([^"]*)"|'([^']*)'|\{([^}]*)\}|([^;]*))"""
+# Logins that are not part of a URL: Go's `user:password@tcp(host)`, `user:password@host:port`, and Oracle's.
+_BARE_LOGINS = (
+    r"\A[\w.-]+:(?!//)(.+)@(?:(?:tcp|unix)\(|(?!sha\d+:)[\w.-]+(?::\d{2,5}(?:/|\Z)|/\w))",
+    r"(?:\A|jdbc:oracle:\w+:)\w+/([^\s/]+)@(?://)?(?!sha\d+:)[\w.-]+:\d{2,5}[/:]",
+)
 _SHELL_WORD = r"""(?:[^\s"';|&]|&(?=\w+=)|"(?:[^"\\]|\\.)*"|'[^']*')+"""
 
 # Every editor has a copy of the same values, and each is judged several times in a run.
@@ -96,7 +110,7 @@ def _is_harmless(name: str, value: str) -> bool:
         # `is_secret_setting` has let a KEY through only if it identifies something, as PROJECT_KEY does.
         is_plain = re.fullmatch(r"[\w .,:;/\\@*+=()${}-]{1,300}", value) and not re.search(_UUID, value)
         return bool(is_plain) and not secrets_in_script(value)
-    return bool(re.fullmatch(rf"[A-Za-z]{{1,7}}|.{{1,4}}|{_NUMBER}", value) or re.fullmatch(_COMMON_VALUES, value))
+    return bool(re.fullmatch(rf"[A-Za-z]{{1,5}}|.{{1,4}}|{_NUMBER}", value) or re.fullmatch(_COMMON_VALUES, value))
 
 
 def secret_in_value(name: str, value: str) -> list[Span]:
@@ -114,6 +128,13 @@ def secrets_in_argument(word: str, before: str = "") -> list[Span]:
         return secrets_in_script(word)
     if names_a_secret(flag) and not word.startswith("--") and is_secret_setting(flag, word):
         return secret_in_value(flag, word)
+    if flag and not word.startswith("-") and not is_reference(word):
+        # -p may also be a port or a package, and -t a tag or a transport.
+        is_likely = flag in ("-p", "-P", "-k", "-t") and may_be_a_password(word) and not re.search(":|mcp|server", word)
+        if (is_likely and len(word) >= 6) or re.fullmatch(_CREDENTIAL_FLAG, flag):
+            return [Span(0, len(word), flag)]
+    if re.match(r"-e[A-Z][A-Z0-9_]*=", word):
+        return [span.moved(2) for span in secrets_in_argument(word[2:], "-e")]
     if flag in ("-u", "--user") and (login := re.fullmatch(r"[^:\s]+:(?!\d+\Z|//)(.+)", word)):
         return [] if is_reference(login[1]) else [Span(*login.span(1), "PASSWORD")]
     if "=" in word and (assigned := re.fullmatch(r"(--?[\w.-]+)=(.+)", word, re.DOTALL)):
@@ -164,6 +185,12 @@ def _candidates(original: str) -> Iterator[Span]:
     named = [Span(*span, "PASSWORD") for span in url_passwords(text)]
     if "@" in text and (spaced := re.search(r"\A\w+://[\w.-]+:([^@/]* [^@]*)@\S+\Z", text)):
         named.append(Span(*spaced.span(1), "PASSWORD"))
+    for login in filter(None, (re.search(each, text) for each in _BARE_LOGINS)) if "@" in text else ():
+        named.append(Span(*login.span(1), "PASSWORD"))
+    if ";" in text and re.fullmatch(_CONNECTION_STRING, text):
+        for found in re.finditer(_CONNECTION_SETTING, text):
+            if names_a_secret(found[1]) and is_secret_setting(found[1], found[found.lastindex or 0]):
+                named.append(Span(*found.span(found.lastindex or 0), found[1].strip()))
     for url in re.finditer(_URL, text) if "://" in text else ():
         named += (span.moved(url.start()) for span in _in_url(url[0]))
     for found in re.finditer(r"\b(?:Bearer|Basic) +([\w.~+/=-]{6,})", text) if " " in text else ():

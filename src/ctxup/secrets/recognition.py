@@ -56,6 +56,7 @@ _LITERAL_PARTS = {
 _SECRET_WORDS = frozenset(
     {"key", "apikey", "token", "secret", "password", "passwd", "passphrase", "pass", "pwd", "pat"}
     | {"auth", "authorization", "credential", "credentials", "cookie", "signature", "sig", "dsn"}
+    | {"senha", "contrasena", "passwort", "kennwort", "dbpass", "pgpass"}
 )
 _SECRET_ENDINGS = ("token", "secret", "password", "apikey")
 # A name that ends in one of these, such as TOKEN_FILE, describes a secret instead of holding it.

@@ -105,7 +105,7 @@ class SecretStore(Vault):
             return
         with self._editing() as contents:
             for path, (before, after) in texts.items():
-                # Secrets that turn up in a new place have come there with a project that was moved.
+                # Secrets that turn up in a new place have come there with a file that was moved, or unknown.
                 arrived = set(secrets_named_in([before])) - set(contents.used_in.get(path, ()))
                 for gone in (each for each in contents.used_in if arrived and not os.path.exists(each)):
                     contents.used_in[gone] = [name for name in contents.used_in[gone] if name not in arrived]

@@ -23,6 +23,9 @@ from ctxup.secrets.origins import same_origin
 from ctxup.secrets.os_keyring import KeyringAddress, KeyringProblem, OsKeyring
 from ctxup.secrets.recognition import fingerprint
 
+UNKNOWN_FILE = ""
+"""In `used_in`, stands for the files that format 1 did not record."""
+
 _STORE_VARIABLE = "CTXUP_CREDENTIAL_STORE"
 _LOCK_SECONDS = 60
 _MAX_BYTES = 256 * 2**20
@@ -82,12 +85,13 @@ class _Contents:
 
     @classmethod
     def from_json(cls, document: dict[str, Any]) -> "_Contents":
+        used_in = document.get("used_in", {UNKNOWN_FILE: list(document["keys"])})
         return cls(
             keys={name: _parse_key(**fields) for name, fields in document["keys"].items()},
             signed_out=set(map(_text, document["signed_out"])),
             retired=set(map(_text, document["retired"])),
             leftovers=[_parse_address(fields) for fields in document["leftovers"]],
-            used_in={path: list(map(_text, names)) for path, names in document.get("used_in", {}).items()},
+            used_in={path: list(map(_text, names)) for path, names in used_in.items()},
         )
 
     def to_json(self) -> dict[str, Any]:
@@ -98,12 +102,13 @@ class _Contents:
 
     def over(self, older: "_Contents") -> "_Contents":
         """A copy that also has what only `older` has."""
+        paths = older.used_in | self.used_in
         return _Contents(
             {name: key for name, key in older.keys.items() if name not in self.signed_out} | self.keys,
             self.signed_out | (older.signed_out - self.keys.keys()),
             self.retired | older.retired,
             [*older.leftovers, *self.leftovers],
-            older.used_in | self.used_in,
+            {path: sorted({*older.used_in.get(path, ()), *self.used_in.get(path, ())}) for path in paths},
         )
 
     def change(self, keys: Mapping[str, StoredKey | None]) -> None:

@@ -1,7 +1,8 @@
 """Stops secrets from being written to files that can reach git, and retired keys from being written anywhere."""
 
+import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterable
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -27,6 +28,8 @@ class WriteGuard:
         self.in_project = in_project
         self._retired = retired
         self.left_out: list[str] = []
+        self.fetched: Collection[str] = ()
+        """The secrets that were fetched from the store in order to be put back. They count however plain they look."""
 
     @cached_property
     def can_reach_git(self) -> bool:
@@ -46,8 +49,22 @@ class WriteGuard:
     def allows_text(self, text: str) -> bool:
         """Whether raw text from an earlier version of the file may be written back."""
         return not self._has_retired_key(text) and not (
-            (self.keys_in(text) or mask(text) != text) and self.would_expose
+            (self.keys_in(text) or _has_any(text, self.fetched) or mask(text) != text) and self.would_expose
         )
+
+    def withholds(self, entry: Any) -> bool:
+        """Whether a disabled entry could not be put back whole, because git would get a secret from it."""
+        return bool(self._new_to_git(entry))
+
+    def _new_to_git(self, entry: Any) -> list[str]:
+        """The entry's secrets, by position, that git could pick up from the file and has never had."""
+        from ctxup.secrets.masking import values_to_mask
+
+        secrets = [text for text, is_secret in values_to_mask(entry) if is_secret]
+        if not (secrets and self.would_expose):
+            return []
+        history = git.history_of(self._host, self._path).decode(errors="replace")
+        return [text for text in secrets if not _has_any(history, [text])]
 
     def screen(self, value_to_restore: Any, present: Any) -> Any:
         """Removes the secrets that may not be written from an entry that is about to replace `present`."""
@@ -55,18 +72,18 @@ class WriteGuard:
             return value_to_restore
         if isinstance(entry := value_to_restore.get("entry"), dict) and "following" in value_to_restore:
             # This is a disabled entry with its text, which can come back only if the whole entry does.
-            screened = self._screen("", entry, None)
+            screened = self._screen("", entry, None, self._new_to_git(entry))
             return value_to_restore if screened == entry else {"entry": screened}
         # The current key may take a retired key's place only if the entry is for the same server.
         same_server = isinstance(present, dict) and host_of(present) == host_of(value_to_restore)
-        return self._screen("", value_to_restore, present if same_server else None)
+        return self._screen("", value_to_restore, present if same_server else None, self.fetched)
 
-    def _screen(self, name: str, value: Any, present: Any) -> Any:
+    def _screen(self, name: str, value: Any, present: Any, secrets: Collection[str]) -> Any:
         if value == present:
             return value
         if isinstance(value, dict):
             there = present if isinstance(present, dict) else {}
-            screened = {key: self._screen(str(key), item, there.get(key)) for key, item in value.items()}
+            screened = {key: self._screen(str(key), item, there.get(key), secrets) for key, item in value.items()}
             return {key: item for key, item in screened.items() if item is not _LEFT_OUT}
         if isinstance(value, list):
             # Pair each argument with the flag before it, if that flag names a secret.
@@ -74,7 +91,7 @@ class WriteGuard:
                 "",
                 *(item if str(item).startswith("-") and names_a_secret(str(item)) else "" for item in value),
             ]
-            items = [self._screen(flag, item, None) for flag, item in zip(flags, value, strict=False)]
+            items = [self._screen(flag, item, None, secrets) for flag, item in zip(flags, value, strict=False)]
             # A secret argument is blanked instead of removed, so that the later ones keep their positions.
             return ["" if item is _LEFT_OUT else item for item in items]
         if not isinstance(value, str):
@@ -82,7 +99,7 @@ class WriteGuard:
         if self._has_retired_key(value):
             self.left_out.append(f"{name or 'an argument'} contained a key that has since been replaced or signed out")
             return _LEFT_OUT if present is None else present
-        if (self.keys_in(value) or is_secret_setting(name, value)) and self.would_expose:
+        if (self.keys_in(value) or _has_any(value, secrets) or is_secret_setting(name, value)) and self.would_expose:
             self.left_out.append(f"{name or 'an argument'} contained a secret, and this file can reach git")
             return _LEFT_OUT
         return value
@@ -91,3 +108,7 @@ class WriteGuard:
         retired = self._retired()
         words = (*self.keys_in(text), *re.split(r"""[\s"'=&:,]+""", text)) if retired else ()
         return any(fingerprint(word) in retired for word in words)
+
+
+def _has_any(text: str, secrets: Iterable[str]) -> bool:
+    return any(secret in text or json.dumps(secret)[1:-1] in text for secret in secrets)

@@ -121,6 +121,10 @@ def rebuild_entry(context: Context, entry: FoundEntry, server: Server, key: Key 
         }
         if references:
             wanted = wanted._replace(fields=overlay(wanted.fields, {dialect.env_key: references}))
+    if isinstance(written := entry.fields.get(dialect.env_key), dict) and isinstance(built.server, Stdio):
+        # `read` has turned a number or a switch into text. In the file it keeps its type.
+        typed = {name: each for name, each in written.items() if not isinstance(each, str) and name in built.server.env}
+        wanted = wanted._replace(fields=overlay(wanted.fields, {dialect.env_key: typed})) if typed else wanted
     if type(built.server) is type(old) and not isinstance(entry.fields.get("transport"), dict):
         # The transport stays, and so does the user's way of naming it.
         wanted = wanted._replace(

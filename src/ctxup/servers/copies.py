@@ -12,7 +12,7 @@ from ctxup.base.terminal_text import one_line
 from ctxup.editors.base import Obstacle
 from ctxup.engine.slots import digest_of
 from ctxup.providers.registry import BY_SERVER
-from ctxup.secrets.recognition import names_a_secret
+from ctxup.secrets.recognition import is_secret_setting, names_a_secret
 from ctxup.servers.definition import anchored, valid_name
 from ctxup.servers.inventory import FoundEntry
 from ctxup.servers.model import Remote, Server, Stdio, Variable, normalised, placeholders_in, values_of
@@ -45,6 +45,24 @@ def is_on(context: Context, entry: FoundEntry, project: Path | None = None) -> b
 def why_not_portable(entry: FoundEntry) -> list[str]:
     """Why no other editor, and no manifest, can hold the same server. Each phrase follows the word "it"."""
     return [one_line(reason) for reason in entry.config.dialect.untranslatable(entry.fields)]
+
+
+def secrets_only_the_editor_reads(entry: FoundEntry) -> list[str]:
+    """Names the plaintext secrets in settings such as `oauth.clientSecret`, where ctxup has no way to fill one in."""
+    found = []
+    for key in entry.config.dialect.unread_keys(entry.fields):
+        value = entry.fields.get(key)
+        for name, text in value.items() if isinstance(value, dict) else [(key, value)]:
+            is_named = re.search(r"(?i)(?:secret|token|password|key)\Z", str(name))
+            if is_named and isinstance(text, str) and is_secret_setting(str(name), text):
+                found.append(f"{key}.{name}" if isinstance(value, dict) else key)
+    return found
+
+
+def name_of_copies(context: Context, name: str, entries: Sequence[FoundEntry]) -> str | None:
+    """The other name that `copy` gave to this server's copies, if it made any."""
+    others = () if valid_name(name) == name else {entry.name for entry in entries}
+    return next((other for other in sorted(others) if context.choices.original_name(other) == name), None)
 
 
 def sends_nothing(server: Remote) -> bool:

@@ -32,7 +32,7 @@ def uninstall(
         bool, Option("--dependents", help="Also added servers' entries that run ctxup, before you delete it.")
     ] = False,
     drop_secrets: Annotated[
-        bool, Option("--drop-secrets", help="With --purge, also the secrets of a project that has disappeared.")
+        bool, Option("--drop-secrets", help="With --purge, also the secrets of a file that has disappeared.")
     ] = False,
     program_too: Annotated[
         bool, Option("--self", help="Remove ctxup from every editor and project, then the program itself.")

@@ -16,7 +16,7 @@ from ctxup.parts.pause import pause_owner
 from ctxup.parts.proposal import Proposal
 from ctxup.parts.registry import release_scope
 from ctxup.servers.builder import entry_slot
-from ctxup.servers.copies import versions_of
+from ctxup.servers.copies import name_of_copies, versions_of
 from ctxup.servers.definition import check_name, valid_name
 from ctxup.servers.inventory import FoundEntry, take_inventory
 from ctxup.state.choices import in_registry_order, scope_key
@@ -30,6 +30,7 @@ class CheckedRemoval:
     name: str
     scopes: list[Path | None]
     entries: list[FoundEntry]
+    renamed_copies: "CheckedRemoval | None" = None
 
     @property
     def has_valid_name(self) -> bool:
@@ -39,15 +40,24 @@ class CheckedRemoval:
 
 def check_remove(context: Context, request: Request, name: str) -> CheckedRemoval:
     scopes = scopes_with_entries(context, request)
-    checked = CheckedRemoval(request, name, scopes, take_inventory(context, scopes, request.editors).named(name))
-    if checked.has_valid_name or not checked.entries:
+    inventory = take_inventory(context, scopes, request.editors)
+    other = name_of_copies(context, name, inventory.entries)
+    copies = CheckedRemoval(request, other, scopes, inventory.named(other)) if other else None
+    checked = CheckedRemoval(request, name, scopes, inventory.named(name), copies)
+    if checked.has_valid_name or not (checked.entries or copies):
         check_name(name)
     return checked
 
 
 def resolve_remove(context: Context, checked: CheckedRemoval) -> Resolution:
+    proposal = Proposal(checked.request.command)
+    for each in filter(None, (checked, checked.renamed_copies)):
+        _remove(context, proposal, each)
+    return Resolution(proposal)
+
+
+def _remove(context: Context, proposal: Proposal, checked: CheckedRemoval) -> None:
     request, name, scopes = checked.request, checked.name, checked.scopes
-    proposal = Proposal(request.command)
 
     def remove_whoever_wrote_it(owner: Owner, config: ConfigFile) -> None:
         entry = entry_slot(context.host, config, name)._replace(recognises=always)
@@ -59,7 +69,7 @@ def resolve_remove(context: Context, checked: CheckedRemoval) -> Resolution:
         remove_whoever_wrote_it(entry_owner(entry), entry.config)
         proposal.goal.covers.update(entry.set_aside_by)
     if not checked.has_valid_name:
-        return Resolution(proposal)
+        return
 
     emptied = {scope for scope in scopes if release_scope(context, proposal, name, scope, request.editors)}
     for scope, editors in targets.items():
@@ -72,7 +82,6 @@ def resolve_remove(context: Context, checked: CheckedRemoval) -> Resolution:
             proposal.goal.covers.discard(pause_owner(name, entry.project, entry.editor.id))
     if emptied.issuperset(context.choices.scopes(name)) and context.choices.settings(name):
         proposal.choices.forget_settings(name)
-    return Resolution(proposal)
 
 
 def _shares_file(entry: FoundEntry, entries: list[FoundEntry], targets: Mapping[Path | None, Collection[str]]) -> bool:

@@ -3,7 +3,7 @@
 import contextlib
 import json
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import field
 from functools import cache, partial
 
@@ -22,6 +22,7 @@ from ctxup.parts.proposal import Proposal
 from ctxup.secrets.positions import is_secret_value
 from ctxup.secrets.server_secrets import NewSecret
 from ctxup.servers.builder import rebuild_entry
+from ctxup.servers.copies import secrets_only_the_editor_reads
 from ctxup.servers.definition import (
     describe_exactly,
     holds_evident_secret,
@@ -30,7 +31,7 @@ from ctxup.servers.definition import (
     valid_name,
 )
 from ctxup.servers.inventory import FoundEntry, UnreadableFile, once_per_file, take_inventory
-from ctxup.servers.model import Server, headers_or_env
+from ctxup.servers.model import Remote, Server, headers_or_env
 from ctxup.servers.secured import (
     bindings_for,
     bindings_of_entry,
@@ -73,7 +74,8 @@ class CheckedSecuring:
 def check_secure(context: Context, request: Request, securing: Securing) -> CheckedSecuring:
     inventory = take_inventory(context, scopes_with_entries(context, request), request.editors)
     named = [entry for name in securing.names for entry in _entries_called(context, name, inventory.entries)]
-    return CheckedSecuring(request, securing, once_per_file(named or inventory.entries), inventory.unreadable)
+    entries = named or [*inventory.entries, *filter(secrets_only_the_editor_reads, inventory.incomplete)]
+    return CheckedSecuring(request, securing, once_per_file(entries), inventory.unreadable)
 
 
 def resolve_secure(
@@ -120,6 +122,16 @@ def _entries_called(context: Context, name: str, entries: list[FoundEntry]) -> l
     raise CtxupError(f"No editor has a server called {one_line(name)}.", fix, code="not_found")
 
 
+def _not_text(entry: FoundEntry, secrets: Collection[str]) -> str | None:
+    """The key that has a secret or an argument which the file gives as a number, a switch or null."""
+    env_key = entry.config.dialect.env_key
+    args, env = entry.fields.get("args"), entry.fields.get(env_key)
+    if isinstance(args, list) and not all(isinstance(each, str) for each in args):
+        return "args"
+    values = env.values() if isinstance(env, dict) else ()
+    return env_key if any(not isinstance(each, str) and str(each) in secrets for each in values) else None
+
+
 class _Securer:
     """Goes through the entries, and collects their rewrites in `proposal` and the secrets to store in `planned`."""
 
@@ -137,6 +149,14 @@ class _Securer:
         server = self._server_of(entry)
         self._update_stored(entry, server)
         self._move_secrets(entry, server)
+        if left := secrets_only_the_editor_reads(entry):
+            path = self._context.host.pretty(entry.config.path)
+            raise CtxupError(
+                f"{one_line(', '.join(left))} of {one_line(entry.name)} stays in plaintext, "
+                f"because {entry.editor.name} reads that setting itself.",
+                f"If the editor can take it from a variable, refer to one in {path}.",
+                code="does_not_fit",
+            )
 
     def fetch_for(self, entries: list[FoundEntry]) -> None:
         """Opens the keyring once for all the entries. If that fails, each entry reports its own problem."""
@@ -198,6 +218,18 @@ class _Securer:
             raise CtxupError(
                 f"{entry.name} uses the transport {one_line(str(transport))}, for which ctxup cannot fill in a secret.",
                 "Put a reference to a variable, such as ${NAME}, in the secret's place.",
+                code="does_not_fit",
+            )
+        if isinstance(before, Remote) and re.match(r"\w+://[^/@]*(?::(?!\d+/).*)?@", before.url):
+            raise CtxupError(
+                f"The URL of {entry.name} has a user name or password, which `ctxup bridge` does not send.",
+                f"Move them into an `Authorization: Basic ...` header in {path}, and run this again.",
+                code="does_not_fit",
+            )
+        if unquoted := _not_text(entry, secrets.values()):
+            raise CtxupError(
+                f"{entry.name} has a value in `{unquoted}` that is not text, which `ctxup launch` cannot pass on.",
+                f"Put quotes around it in {path}, and run this again.",
                 code="does_not_fit",
             )
         if left := secret_settings(server):

@@ -12,7 +12,7 @@ from ctxup.intent.resolution import Resolution
 from ctxup.parts.added_servers import entry_owner
 from ctxup.parts.pause import claim_pause, pause_owner, release_switch
 from ctxup.parts.proposal import LeftOut, Proposal
-from ctxup.servers.copies import switched_off_by
+from ctxup.servers.copies import name_of_copies, switched_off_by
 from ctxup.servers.definition import check_not_a_provider
 from ctxup.servers.inventory import FoundEntry, no_such_server, take_inventory
 from ctxup.state.context import Context
@@ -35,9 +35,10 @@ def resolve_switch(context: Context, checked: CheckedSwitch) -> Resolution:
     name, proposal = checked.name, Proposal(checked.request.command)
     # The inventory is taken here, because another run may set an entry aside before we get the lock.
     inventory = take_inventory(context, checked.scopes, checked.request.editors)
+    copies = name_of_copies(context, name, inventory.entries)
     for file in inventory.unreadable_with(name):
         proposal.fail(file.error, pause_owner(name, None, file.editor.id))
-    entries = inventory.named(name)
+    entries = [each for each in inventory.entries if each.name in (name, copies)]
     if not (entries or proposal.messages.problems):
         raise no_such_server(name, inventory.entries)
     in_files = [entry for entry in entries if not entry.set_aside_by]
