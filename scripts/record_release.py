@@ -23,13 +23,23 @@ REPOSITORY = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(REPOSITORY / "tests"))
 
 from support.interface import ask_memory_server, json_fields, memory_tools  # noqa: E402
-from support.releases import DERIVATIONS, RECORDINGS, REPOSITORIES, lay_out, padded_sandbox  # noqa: E402
+from support.releases import (  # noqa: E402
+    DERIVATIONS,
+    RECORDINGS,
+    REPOSITORIES,
+    lay_out,
+    padded_sandbox,
+    repository_key,
+    slug_of,
+)
 from support.sandbox import write  # noqa: E402
 from support.standin import StandIn  # noqa: E402
+from support.transcripts import Claude  # noqa: E402
 
 KEYS = {"contextstream": "recorded-key-123", "notarium": "ntp_recorded_token-456", "crm": "second-key-789"}
 SECRET = "recorded-secret-0a1b2c3d"
 LESSON = "Run migrations before deploying"
+CONVERSATION = "11111111-2222-4333-8444-555555555555"
 PROMPT = "How do I deploy the migrations?"
 
 USERS_FILES = {
@@ -88,7 +98,18 @@ JSON_COMMANDS = [
     "memory pin api",
     "memory unpin api",
     "memory import --dry-run",
+    "memory stats",
+    "memory review",
+    "memory recall --start",
+    "memory retire api",
+    "memory restore api",
+    "memory move api --to personal --dry-run",
     "memory remove api",
+    "remember Tidy --command tidy",
+    "conversations list",
+    f"conversations show {CONVERSATION}",
+    "conversations search discount",
+    "handoff",
     "list",
     "export",
     "setup --no-such-flag",
@@ -172,15 +193,18 @@ def observe(environment, log):
 
 def files_in(root, *folders):
     paths = sorted(path for folder in folders for path in (root / folder).rglob("*"))
-    left_out = re.compile(r"(.*/)?\.git(/.*)?|home/\.cache.*|home/\.local/(bin|share).*")
+    # The data folder is beside the program's own.
+    left_out = re.compile(r"(.*/)?\.git(/.*)?|home/\.cache.*|home/\.local/(bin|share/ctxup)(/.*)?")
     return {
-        name: {
-            "mode": f"{path.stat().st_mode & 0o777:o}",
-            "text": None if path.is_dir() else path.read_bytes().decode(),
-        }
-        for path in paths
-        if not left_out.fullmatch(name := path.relative_to(root).as_posix())
+        name: recorded_file(path) for path in paths if not left_out.fullmatch(name := path.relative_to(root).as_posix())
     }
+
+
+def recorded_file(path):
+    mode = f"{path.stat().st_mode & 0o777:o}"
+    if path.suffix == ".db":
+        return {"mode": mode, "text": path.read_bytes().decode("latin-1"), "encoding": "latin-1"}
+    return {"mode": mode, "text": None if path.is_dir() else path.read_bytes().decode()}
 
 
 def live_in(sandbox, service):
@@ -205,9 +229,26 @@ def live_in(sandbox, service):
     save("save_context", topic="api", content="# API\nInvoices use opaque cursors.")
     for text in ("# Style\nI like long answers.", "# Style\nI like short answers."):
         save("save_context", topic="style", content=text, scope="personal")
+    triggers = {"commands": ["npm publish"], "paths": ["release/**"]}
+    save("capture_lesson", title="Publish from CI", prevention="Push a tag instead.", **triggers)
     for name in REPOSITORIES:
         sandbox.repository(sandbox.root / name)
+    run("memory list")
     before = files()
+
+    # These leave the user's files as they were, and fill ctxup's own records.
+    run("memory add draft", stdin="# A draft that was removed")
+    run("memory remove draft")
+    worktree = sandbox.root / "worktree"
+    sandbox.git("worktree", "add", "-q", worktree)
+    save("save_context", topic="orphan", content="# Left in a worktree", project_path=str(worktree))
+    sandbox.git("worktree", "remove", "--force", worktree)
+    run("memory list")
+    run("configure --conversations on")
+    transcript = Claude(sandbox, id=CONVERSATION)
+    transcript.user("Add a discount to the cart").answer("The discount is in.")
+    run("conversations list")
+    shutil.rmtree(sandbox.home / ".claude/projects")
 
     crm = f"add crm --editors cursor,codex --url {service.mcp_url} --api-key-stdin --auth inline"
     run(crm, stdin="first-key-000")
@@ -260,7 +301,7 @@ def hook_calls(sandbox, files):
                 texts = map(json.loads, re.findall(r'"(?:[^"\\\n]|\\.)* hook (?:[^"\\\n]|\\.)*"', file["text"]))
                 lines = [(text, text) for text in texts if not text.startswith("&")]
             for command, text in lines:
-                if found := re.search(r" hook (\w+)(?: --provider \w+)? --editor ([\w-]+)", text):
+                if found := re.search(r" hook ([\w-]+)(?: --provider \w+)? --editor ([\w-]+)", text):
                     commands.add((command, *found.groups()))
     calls = []
     for number, (command, event, editor) in enumerate(sorted(commands)):
@@ -303,7 +344,7 @@ def team_repository(sandbox):
     folder = sandbox.repository(write(sandbox.root / "shared/AGENTS.md", "# Our conventions\n").parent)
     keys = {"CONTEXTSTREAM_API_KEY": KEYS["contextstream"], "NOTARIUM_TOKEN": KEYS["notarium"]}
     for command in (
-        "add docs --scope project --url https://docs.example.com/mcp --header X-Token:${DOCS_TOKEN}",
+        "add docs --scope project --url https://docs.example.com/mcp",
         "add db --scope project --env DB=main -- db-server --read-only",
         "setup --save-manifest --offline --provider local",
         "setup --save-manifest --offline --provider contextstream --workspace-id 0b8f6d3e-5c1a-4e7b-9a42-7d1c3f5e8a90",
@@ -321,6 +362,9 @@ def with_placeholders(recording, sandbox, port, hashed):
     """The recording without this run's path and port, or anything that was computed from them."""
 
     def hide(text):
+        text = text.replace(slug_of(sandbox.root), "@SLUG@").replace(
+            repository_key(sandbox.project), "@REPOSITORY_KEY@"
+        )
         return text.replace(str(sandbox.root), "@ROOT@").replace(f"127.0.0.1:{port}", "127.0.0.1:@PORT@")
 
     text = json.dumps(recording)
@@ -329,6 +373,7 @@ def with_placeholders(recording, sandbox, port, hashed):
         *(("base64", base64.b64decode(patch)) for patch in sorted(set(patches), key=lambda each: (-len(each), each))),
         *(("sha256", data) for data in dict.fromkeys(hashed)),
         ("crc32+adler32", bytes(sandbox.project / ".opencontext")),
+        ("crc32+adler32", bytes(sandbox.project)),
         *(("crc32+adler32", bytes(folder)) for folder in (sandbox.home / ".config/ctxup").rglob("*")),
     ]
     derived = []
@@ -367,7 +412,8 @@ def record(commit, scratch):
         answers = json_answers(sandbox)
     hashed = map(bytes.fromhex, log.read_text().splitlines())
     tools = memory_tools(sandbox)
-    shutil.rmtree(sandbox.state)
+    for folder in (sandbox.state, sandbox.data):
+        shutil.rmtree(folder)
     recordings = {
         "flags": flags,
         "json": answers,

@@ -1,3 +1,3 @@
 """Give every AI coding editor on a machine a persistent memory."""
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"

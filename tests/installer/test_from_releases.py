@@ -10,8 +10,10 @@ import pytest
 from ctxup import __version__
 from ctxup.providers.rule_text import RULES_VERSION
 from support.clients import Claude
+from support.configs import entry_of
 from support.fake_model import FakeModel
 from support.installs import make_checkout
+from support.interface import ask_memory_server
 from support.sandbox import REPOSITORY, write
 from support.standin import StandIn
 
@@ -94,6 +96,80 @@ def test_self_update_switches_to_this_code_which_takes_everything_back(machine, 
     machine.one_liner(site, "--uninstall", cwd=machine.home)
     assert not [*machine.versions, *machine.launcher.parent.iterdir()]
     assert (profile.read_text(), rules.read_text()) == ("umask 022", "Answer briefly.\n")
+
+
+@pytest.mark.parametrize("version", COMMITS)
+def test_everything_that_a_release_stored_opens_after_self_update(machine, site, service, tmp_path, version):
+    sandbox, has_0_2_features = machine.box, version != "0.1.0"
+    sandbox.program = machine.launcher
+    secret = "secret-of-the-vault-0a1b2c3d"
+    vault = {"command": "sh", "args": ["-c", "echo $VAULT_TOKEN"], "env": {"VAULT_TOKEN": secret}}
+    write(machine.home / ".factory/mcp.json", json.dumps({"mcpServers": {"vault": vault}})).chmod(0o600)
+    cursor = write(machine.home / ".cursor/mcp.json", '{ "mcpServers": { "crm": { "command": "old" } } } // mine\n')
+    cursors_own = cursor.read_bytes()
+    sandbox.repository()
+
+    def call(tool, **arguments):
+        (result,) = ask_memory_server(sandbox, ("tools/call", {"name": tool, "arguments": arguments}))
+        assert not result.get("isError"), result
+
+    def shown(name, *flags):
+        return machine.ctxup("memory", "show", name, *flags).out.strip()
+
+    release = site.publish(check_out(machine, version, tmp_path))
+    machine.one_liner(release, "--yes", "--no-verify", "--provider", "local", "--editors", "claude")
+    assert machine.version() == version
+    for text in ("# First", "# Second", "# Third"):
+        call("save_context", topic="api", content=text)
+    call("save_context", topic="gone", content="# Deleted")
+    call("delete_context", topic="gone")
+    if has_0_2_features:
+        for text in ("# Long answers", "# Short answers"):
+            call("save_context", topic="style", content=text, scope="personal")
+        machine.ctxup("secure", "vault")
+        machine.ctxup("add", "paused", "--editors", "claude", "--", "paused-server", "--flag")
+        machine.ctxup("disable", "paused")
+    machine.ctxup("add", "crm", "--editors", "cursor", "--url", service.mcp_url, "--api-key-stdin", stdin=service.key)
+    runs = machine.ctxup("history", "--json").json["runs"]
+    secured = entry_of(sandbox, "droid", "vault")
+
+    site.publish(REPOSITORY)
+    report = machine.ctxup("self-update", "--json").json
+    assert report["updated"] and {each["ok"] for each in report["refreshed"]} == {True}
+    assert machine.version() == __version__ != version
+
+    def check_secrets():
+        assert machine.ctxup("headers", "crm").json == {"Authorization": f"Bearer {service.key}"}
+        if has_0_2_features:
+            assert entry_of(sandbox, "droid", "vault") == secured and secret not in json.dumps(secured)
+            started = sandbox.spawn(*secured["args"], program=(secured["command"],), env=secured.get("env"))
+            assert started.out.strip() == secret
+
+    check_secrets()
+    history = machine.ctxup("history", "--json").json["runs"]
+    assert [(run["run"], run["command"], run["files"]) for run in history[-len(runs) :]] == [
+        (run["run"], run["command"], run["files"]) for run in runs
+    ]
+    assert {"opencontext", "crm"} <= {row["server"] for row in machine.ctxup("status", "--json").json["editors"]}
+
+    # The old backups are read as they are, and again once a write has migrated them.
+    assert [shown("api", "--previous", steps) for steps in "012"] == ["# Third", "# Second", "# First"]
+    machine.ctxup("memory", "restore", "gone")
+    machine.ctxup("memory", "restore", "api", "--previous", "2")
+    assert [shown("gone"), shown("api"), shown("api", "--previous", "1")] == ["# Deleted", "# First", "# Third"]
+    if has_0_2_features:
+        assert shown("style", "--personal") == "# Short answers"
+        machine.ctxup("memory", "restore", "style", "--personal")
+        assert shown("style", "--personal") == "# Long answers"
+        machine.ctxup("enable", "paused")
+        paused = entry_of(sandbox, "claude", "paused")
+        assert (paused["command"], paused["args"]) == ("paused-server", ["--flag"])
+    check_secrets()
+
+    # Undo goes through this release's runs into the old one's, whose last had displaced the user's entry.
+    since = len(machine.ctxup("history", "--json").json["runs"]) - len(runs)
+    machine.ctxup("undo", str(since + 1))
+    assert cursor.read_bytes() == cursors_own and shown("api") == "# Third"
 
 
 @pytest.mark.real_clients

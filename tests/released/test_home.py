@@ -66,6 +66,18 @@ def test_the_personal_memory_and_its_backups_open(home):
     assert "long answers" in home.sandbox.run("memory", "show", "style", "--personal", "--previous", "1").out
 
 
+@pytest.mark.parametrize("version", VERSIONS[2:])
+def test_history_triggers_worktree_notes_and_conversations_open(home):
+    run = home.sandbox.run
+    assert run("memory", "recall", "--command", "npm publish", "--json").json["paused"]
+    assert "Push a tag" in run("memory", "recall", "--path", "release/notes.md").out
+    assert "Left in a worktree" in run("memory", "show", "orphan").out
+    run("memory", "restore", "draft")
+    assert "A draft that was removed" in run("memory", "show", "draft").out
+    (found,) = run("conversations", "search", "discount", "--json").json["conversations"]
+    assert "The discount is in." in run("conversations", "show", found["id"]).out
+
+
 @pytest.mark.parametrize("version", VERSIONS[1:])
 def test_a_secured_server_still_gets_its_secret(home):
     entry = entry_of(home.sandbox, "droid", "vault")

@@ -2,7 +2,8 @@
 
 A recording holds no real path or port. It has @ROOT@ for the sandbox, @PORT@ for the stand-in's port, and
 @DERIVED:N@ for a hash or an encoding of text that contains either. ctxup also stores offsets into files, so
-the sandbox's path always has the same length.
+the sandbox's path always has the same length. That also lets a database be recorded as its bytes, in Latin-1.
+@SLUG@ is that path as Claude Code names a folder, and @REPOSITORY_KEY@ names the project's records.
 """
 
 import base64
@@ -29,6 +30,15 @@ def recorded(version, name):
     return json.loads((RECORDINGS / version / f"{name}.json").read_text(encoding="utf-8"))
 
 
+def slug_of(path):
+    return re.sub("[^A-Za-z0-9]", "-", str(path))
+
+
+def repository_key(folder):
+    """As release 0.3.0 computes it. This must not follow the source, or a change there would go unnoticed."""
+    return f"{(folder / '.git').stat().st_ino:x}-{(folder / '.git/description').stat().st_mtime_ns:x}"
+
+
 def padded_sandbox(parent):
     """A sandbox whose path has ROOT_LENGTH characters, and whose ctxup is where the installer puts it."""
     parent = parent.resolve()
@@ -52,7 +62,7 @@ def lay_out(root, files, fill=str):
         if file["text"] is None:
             path.mkdir(parents=True, exist_ok=True)
         else:
-            write(path, fill(file["text"]).encode())
+            write(path, fill(file["text"]).encode(file.get("encoding", "utf-8")))
         path.chmod(int(file["mode"], 8))
 
 
@@ -82,6 +92,9 @@ class LivedInHome:
 
     def fill(self, text):
         text = text.replace("@ROOT@", str(self.sandbox.root)).replace("@PORT@", str(self.port))
+        text = text.replace("@SLUG@", slug_of(self.sandbox.root))
+        if "@REPOSITORY_KEY@" in text:
+            text = text.replace("@REPOSITORY_KEY@", repository_key(self.sandbox.project))
         return re.sub(r"@DERIVED:(\d+)@", lambda match: self._derive(**self.recording["derived"][int(match[1])]), text)
 
     def _derive(self, how, source, length):

@@ -92,7 +92,8 @@ def cached(
     if not refresh and stored.get("valid_for") == valid_for and isinstance(known := stored.get("answer"), list):
         return known
     answer = compute()
-    if save and stored != {"valid_for": valid_for, "answer": answer}:
+    # A mere refresh that finds nothing creates no file, so that looking at a project without a memory leaves no trace.
+    if save and (stored or answer or not refresh) and stored != {"valid_for": valid_for, "answer": answer}:
         import contextlib
         from pathlib import Path
 
