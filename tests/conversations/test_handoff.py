@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from ctxup.conversations import model, sources
 from ctxup.conversations.handoff import Handoff
 from ctxup.conversations.index import Index
-from ctxup.conversations.privacy import Masker
+from ctxup.conversations.privacy import TranscriptMasker
 from support.sandbox import write
 from support.transcripts import Claude, Codex
 
@@ -123,7 +123,7 @@ _TEXTS = st.builds(str.__mul__, st.text("a <\n\x1b/é", min_size=1, max_size=6),
 @given(st.lists(st.tuples(st.sampled_from(_KINDS), _TEXTS), max_size=25), st.integers(0, 4000))
 def test_it_never_exceeds_its_room(sandbox, pairs, room):
     entries = [model.Entry(str(key), kind, text, failure=key % 2) for key, (kind, text) in enumerate(pairs)]
-    masker = Masker(str(sandbox.state), Index(str(sandbox.state), 1))
+    masker = TranscriptMasker(str(sandbox.state), Index(str(sandbox.state), 1))
     text = Handoff(model.Conversation("codex"), entries, masker, is_whole=True).text("", room)
     assert len(text) <= room
     assert "</" not in text and "\x1b" not in text

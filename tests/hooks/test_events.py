@@ -5,7 +5,7 @@ import json
 import pytest
 
 from ctxup.editors.registry import EDITORS
-from ctxup.hooks.conversation import Conversation
+from ctxup.hooks.conversation import ConversationLog
 from ctxup.hooks.event import AFTER_TOOL, BEFORE_TOOL, EDIT, READ, SEARCH, SHELL, SUBAGENT
 from ctxup.hooks.protocol import load_protocol
 from ctxup.providers.notarium import hooks as notarium
@@ -210,7 +210,7 @@ def test_text_past_an_editors_limit_loses_whole_lines_from_its_end(editor, chara
 
 
 def test_a_conversation_of_any_length_keeps_its_facts_and_can_record_more(tmp_path):
-    conversation = Conversation(str(tmp_path), "one")
+    conversation = ConversationLog(str(tmp_path), "one")
     assert conversation.record_once("paused first")
     for number in range(100):
         assert conversation.claim([f"{number} {'x' * 8000}"])

@@ -3,7 +3,7 @@
     recall, tool          what hooks say; the replies of the `read_conversations` tool
     switch, check         what setup does when the setting changes; what doctor checks
     history               the front door: one repository's conversations, from the index and the transcripts
-    handoff               words a conversation for the next agent
+    handoff               summarises a conversation for the next agent
     indexing, search      brings the index up to date; answers a query from it
     index                 the private SQLite file, and all of its SQL
     sources, readers      finds transcripts; turns each editor's into the model

@@ -1,4 +1,4 @@
-"""Words a conversation for the next agent, and for the same agent after a compaction."""
+"""Summarises a conversation in quotations, for the next agent, and for the same agent after a compaction."""
 
 import os
 from collections.abc import Sequence
@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ctxup.base.terminal_text import time_ago, without_tags
 from ctxup.conversations import model
 from ctxup.conversations.model import NO_EXIT_CODE, Conversation, Entry
-from ctxup.conversations.privacy import Masker, clipped, quoted
+from ctxup.conversations.privacy import TranscriptMasker, clipped, quoted
 from ctxup.memory.language.going_on import only_asks_to_go_on
 
 MAX_CHARACTERS = 4000
@@ -29,7 +29,9 @@ class Section(NamedTuple):
 class Handoff:
     """What the next agent needs to know about a conversation."""
 
-    def __init__(self, conversation: Conversation, entries: Sequence[Entry], masker: Masker, *, is_whole: bool) -> None:
+    def __init__(
+        self, conversation: Conversation, entries: Sequence[Entry], masker: TranscriptMasker, *, is_whole: bool
+    ) -> None:
         """`entries` begin with those of the conversations that this one carried on."""
         self.conversation = conversation
         self._entries = entries

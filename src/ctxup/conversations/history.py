@@ -13,11 +13,11 @@ from typing import TYPE_CHECKING, Protocol, Self
 
 from ctxup.base.errors import CtxupError
 from ctxup.base.terminal_text import one_line
-from ctxup.conversations.index import Index, Scope
+from ctxup.conversations.index import Index, Selection
 from ctxup.conversations.indexing import Indexer, Track
 from ctxup.conversations.locations import TRANSCRIPTS
 from ctxup.conversations.model import LOOKUP, PROMPT, Conversation, Entry, Source, Transcript, request_in
-from ctxup.conversations.privacy import Masker
+from ctxup.conversations.privacy import TranscriptMasker
 from ctxup.conversations.sources import UNLIMITED, Deadline, Repository, Sources
 from ctxup.memory.language.going_on import only_asks_to_go_on
 
@@ -63,12 +63,17 @@ def open_history(
     chosen = list(TRANSCRIPTS if editors is None else editors)
     sources = Sources(home, machine.env, chosen)
     index = Index(state_dir, lock_seconds)
-    return History(repository, index, sources, Masker(state_dir, index), chosen)
+    return History(repository, index, sources, TranscriptMasker(state_dir, index), chosen)
 
 
 class History:
     def __init__(
-        self, repository: Repository | None, index: Index, sources: Sources, masker: Masker, editors: Sequence[str]
+        self,
+        repository: Repository | None,
+        index: Index,
+        sources: Sources,
+        masker: TranscriptMasker,
+        editors: Sequence[str],
     ) -> None:
         self.repository = repository
         self.top = repository.top if repository else ""
@@ -77,7 +82,7 @@ class History:
         self.masker = masker
         self._index = index
         self._indexer = Indexer(index, sources, masker)
-        self._scope = Scope(repository.id if repository else None, editors)
+        self._selection = Selection(repository.id if repository else None, editors)
         self._listed: dict[str, Source] = {}
 
     def __enter__(self) -> Self:
@@ -99,23 +104,23 @@ class History:
 
     def conversations(self, limit: int = -1) -> list[Conversation]:
         """Newest first."""
-        return self._index.conversations(self._scope, limit)
+        return self._index.conversations(self._selection, limit)
 
     def indexed(self, own_id: str) -> Conversation | None:
         """Returns this repository's conversation with exactly this id, in whichever editor."""
-        found = filter(None, (self._index.conversation(editor, own_id) for editor in self._scope.editors))
-        return next((each for each in found if self._scope.repository in (None, each.repository)), None)
+        found = filter(None, (self._index.conversation(editor, own_id) for editor in self._selection.editors))
+        return next((each for each in found if self._selection.repository in (None, each.repository)), None)
 
     def search(self, query: str, limit: int) -> "list[Found]":
         from ctxup.conversations.search import search
 
-        return search(self._index, self._scope, query, limit, self.masker)
+        return search(self._index, self._selection, query, limit, self.masker)
 
     def entries(self, conversation: Conversation, *kinds: str) -> list[Entry]:
         """The masked entries of these kinds, or of all, in order."""
         entries = self._index.entries(conversation, kinds)
         for entry in entries:
-            entry.text = self.masker.again(entry.text)
+            entry.text = self.masker.mask_known_keys(entry.text)
         return entries
 
     def all_entries(self, kind: str) -> Iterator[tuple[Conversation, Entry]]:
@@ -124,14 +129,16 @@ class History:
 
     def forgettable(self) -> list[Conversation]:
         """Every conversation of which anything is, or could come to be, in the index."""
-        return list({each.key: each for each in (*self._index.without_request(self._scope), *self.recent())}.values())
+        return list(
+            {each.key: each for each in (*self._index.without_request(self._selection), *self.recent())}.values()
+        )
 
     def forget(self, conversations: Sequence[Conversation]) -> None:
         with self._index.writing():
             self._index.forget(conversations)
 
     def forgotten(self) -> list[Conversation]:
-        return self._index.forgotten(self._scope)
+        return self._index.forgotten(self._selection)
 
     def allow_again(self, conversations: Sequence[Conversation]) -> None:
         with self._index.writing():
@@ -158,7 +165,7 @@ class History:
         """Yields the conversations, newest first. After `seconds`, or once `has_enough`, only indexed ones."""
         sources = self.sources.newest_first(seconds / 2, self.repository.spellings if self.repository else ())
         self._listed = {source.key: source for source in sources}
-        indexed, tiebreak = self._index.newest_first(self._scope, since), count()
+        indexed, tiebreak = self._index.newest_first(self._selection, since), count()
         waiting: list[tuple[float, int, Conversation]] = []
 
         def enqueue(conversation: Conversation | None) -> None:
@@ -182,7 +189,7 @@ class History:
             if self._index.progress(source.key).stamp == source.stamp:
                 continue
             glances += 1
-            found = self.sources.glance(source, self._scope.repository)
+            found = self.sources.glance(source, self._selection.repository)
             if found and not self._index.is_forgotten(found):
                 enqueue(found)
 
@@ -196,11 +203,11 @@ class History:
         """Returns the newest conversation on this branch, or else the newest."""
         since = 0 if days is None else time.time() - days * DAY
         branch, newest = self.repository.branch if self.repository else "", None
-        patience = Deadline(UNLIMITED)
-        candidates = filter(wanted, self.recent(seconds, since, lambda: patience.has_passed))
+        branch_deadline = Deadline(UNLIMITED)
+        candidates = filter(wanted, self.recent(seconds, since, lambda: branch_deadline.has_passed))
         for conversation in islice(candidates, _BRANCH_CANDIDATES):
             if newest is None:
-                newest, patience = conversation, Deadline(_BRANCH_SECONDS)
+                newest, branch_deadline = conversation, Deadline(_BRANCH_SECONDS)
             if (
                 not branch
                 or conversation.branch == branch
@@ -214,10 +221,11 @@ class History:
         there = self.sources.repository_at(conversation.folder)
         return bool(there and there.top == self.top)
 
-    def latest_but_the_asker(self, *, may_lag: bool) -> Conversation | None:
+    def latest_except_current(self, *, may_lag: bool) -> Conversation | None:
         """Like `latest`, for an agent that asks from inside a conversation, without saying which.
 
-        That one is being written now, and ends with the question. With `may_lag`, it may also end with the prompt.
+        The current one is being written now, and ends with the agent's request. With `may_lag`, the editor may not
+        have recorded that yet, so it may also end with the user's prompt.
         """
         newest = next(self.recent(since=time.time() - _STILL_RUNNING_SECONDS), None)
         last = self._read(newest)[0][-1:] if newest else []
@@ -235,7 +243,7 @@ class History:
             else:
                 self.masker.learn(conversation.entries.values())
                 self._indexer.describe(conversation, conversation.entries.values())
-        return self.masker.again(conversation.title)
+        return self.masker.mask_known_keys(conversation.title)
 
     def handoff(self, conversation: Conversation) -> "Handoff":
         """A conversation that began with "go on" gets its request from the one that it carried on."""
@@ -243,14 +251,14 @@ class History:
 
         entries, is_whole = self._read(conversation)
         chain = [conversation]
-        while len(chain) < _LONGEST_CHAIN and _carries_on(entries) and (earlier := self._before(chain)):
+        while len(chain) < _LONGEST_CHAIN and _carries_on(entries) and (earlier := self._predecessor(chain)):
             more, was_whole = self._read(earlier)
             entries, is_whole = [*more, *entries], is_whole and was_whole
             chain.append(earlier)
         self.title_of(conversation)
         return Handoff(conversation, entries, self.masker, is_whole=is_whole)
 
-    def _before(self, chain: list[Conversation]) -> Conversation | None:
+    def _predecessor(self, chain: list[Conversation]) -> Conversation | None:
         last, keys = chain[-1], {each.key for each in chain}
 
         def came_before(other: Conversation) -> bool:

@@ -55,7 +55,7 @@ WHERE words MATCH ?
 SEARCHED_KINDS = (PROMPT, ANSWER, COMMAND, EDIT, SUMMARY, PLAN)
 
 
-class Scope(NamedTuple):
+class Selection(NamedTuple):
     """Which conversations a question is about."""
 
     repository: str | None
@@ -101,25 +101,25 @@ class Index:
 
     # Reading
 
-    def conversations(self, scope: Scope, limit: int = -1, since: float = 0) -> list[Conversation]:
+    def conversations(self, selection: Selection, limit: int = -1, since: float = 0) -> list[Conversation]:
         """Newest first."""
-        query = f"{_CONVERSATIONS} WHERE title != '' AND {scope.condition} AND updated >= ?"
+        query = f"{_CONVERSATIONS} WHERE title != '' AND {selection.condition} AND updated >= ?"
         return list(
-            map(_conversation, self._rows(f"{query} ORDER BY updated DESC LIMIT ?", *scope.values, since, limit))
+            map(_conversation, self._rows(f"{query} ORDER BY updated DESC LIMIT ?", *selection.values, since, limit))
         )
 
-    def newest_first(self, scope: Scope, since: float) -> Iterator[Conversation]:
+    def newest_first(self, selection: Selection, since: float) -> Iterator[Conversation]:
         """Like `conversations`, but cheap for a caller that stops after the first few."""
-        first = self.conversations(scope, _FIRST_FEW, since)
+        first = self.conversations(selection, _FIRST_FEW, since)
         yield from first
         if len(first) == _FIRST_FEW:
             given = {each.key for each in first}
-            yield from (each for each in self.conversations(scope, since=since) if each.key not in given)
+            yield from (each for each in self.conversations(selection, since=since) if each.key not in given)
 
-    def without_request(self, scope: Scope) -> list[Conversation]:
+    def without_request(self, selection: Selection) -> list[Conversation]:
         """Those that are never listed, because no prompt was found in them."""
-        query = f"{_CONVERSATIONS} WHERE title = '' AND {scope.condition}"
-        return list(map(_conversation, self._rows(query, *scope.values)))
+        query = f"{_CONVERSATIONS} WHERE title = '' AND {selection.condition}"
+        return list(map(_conversation, self._rows(query, *selection.values)))
 
     def conversation(self, editor: str, own_id: str) -> Conversation | None:
         rows = self._rows(f"{_CONVERSATIONS} WHERE editor = ? AND id = ?", editor, own_id)
@@ -142,23 +142,27 @@ class Index:
         rows = self._rows("SELECT stamp, position, editor, id FROM sources WHERE key = ?", source)
         return Progress(*rows[0]) if rows else Progress()
 
-    def forgotten(self, scope: Scope) -> list[Conversation]:
+    def forgotten(self, selection: Selection) -> list[Conversation]:
         """Only their editors, ids and repositories are known."""
-        rows = self._rows(f"SELECT editor, id, repository FROM forgotten WHERE {scope.condition}", *scope.values)
+        rows = self._rows(
+            f"SELECT editor, id, repository FROM forgotten WHERE {selection.condition}", *selection.values
+        )
         return [Conversation(*row) for row in rows]
 
     def is_forgotten(self, conversation: Conversation) -> bool:
         return bool(self._rows("SELECT 1 FROM forgotten WHERE editor = ? AND id = ?", *conversation.key))
 
-    def keys_matching(self, scope: Scope, pattern: str) -> set[tuple[str, str]]:
-        query = f"SELECT DISTINCT editor, id {_MATCHES} AND {scope.condition}"
-        return set(self._rows(query, pattern, *scope.values))
+    def keys_matching(self, selection: Selection, pattern: str) -> set[tuple[str, str]]:
+        query = f"SELECT DISTINCT editor, id {_MATCHES} AND {selection.condition}"
+        return set(self._rows(query, pattern, *selection.values))
 
-    def best_matches(self, scope: Scope, pattern: str) -> list[tuple[tuple[str, str], int]]:
+    def best_matches(self, selection: Selection, pattern: str) -> list[tuple[tuple[str, str], int]]:
         """Returns each matching entry's conversation and number, best first. The user's own words count double."""
         order = f"bm25(words) * iif(kind = '{PROMPT}', 2, 1), updated DESC"
-        query = f"SELECT editor, id, entries.number {_MATCHES} AND title != '' AND {scope.condition} ORDER BY {order}"
-        return [((editor, own_id), number) for editor, own_id, number in self._rows(query, pattern, *scope.values)]
+        query = (
+            f"SELECT editor, id, entries.number {_MATCHES} AND title != '' AND {selection.condition} ORDER BY {order}"
+        )
+        return [((editor, own_id), number) for editor, own_id, number in self._rows(query, pattern, *selection.values)]
 
     def entry(self, number: int) -> Entry | None:
         rows = self._rows(f"SELECT {_ENTRY} FROM entries WHERE number = ?", number)

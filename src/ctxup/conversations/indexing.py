@@ -15,7 +15,7 @@ from ctxup.conversations.model import (
     Transcript,
     request_in,
 )
-from ctxup.conversations.privacy import MAX_TEXT_CHARACTERS, Masker
+from ctxup.conversations.privacy import MAX_TEXT_CHARACTERS, TranscriptMasker
 from ctxup.conversations.sources import Deadline, Sources
 from ctxup.memory.language.words import fold, searchable, spell_symbols
 
@@ -30,7 +30,7 @@ Track = Callable[[Sequence[Source]], Iterable[Source]]
 
 
 class Indexer:
-    def __init__(self, index: Index, sources: Sources, masker: Masker) -> None:
+    def __init__(self, index: Index, sources: Sources, masker: TranscriptMasker) -> None:
         self._index = index
         self._sources = sources
         self._masker = masker
@@ -45,9 +45,9 @@ class Indexer:
         pending, unfinished = iter(track(steps)), set(steps)
         for source in pending:
             with self._index.writing():
-                pause = Deadline(_TRANSACTION_SECONDS)
+                deadline = Deadline(_TRANSACTION_SECONDS)
                 self._step(source, unfinished)
-                while not pause.has_passed and (following := list(islice(pending, 1))):
+                while not deadline.has_passed and (following := list(islice(pending, 1))):
                     self._step(following[0], unfinished)
         # The size of a database's session, or of a rewritten file, did not tell how many pieces it has.
         while unfinished:

@@ -136,18 +136,18 @@ class Transcript(Conversation):
     def has_request(self) -> bool:
         return request_in(self.entries.values()) is not None
 
-    def saw(self, time: float) -> None:
-        """Takes note of a record's time."""
+    def note_time(self, time: float) -> None:
+        """Extends `started` and `updated` to include a record's time."""
         self.started = self.started or time
         self.updated = max(self.updated, time)
 
     def settle_times(self, source: Source) -> None:
         """Takes the file's time where the records have none, or claim a later one."""
-        self.saw(self.updated or source.modified)
+        self.note_time(self.updated or source.modified)
         self.updated = min(self.updated, source.modified or self.updated)
 
     def add(self, key: str, kind: str, text: str) -> None:
-        if text := kept_of(text):
+        if text := truncated(text):
             key = _plain_key(key)
             self.entries[key] = Entry(key, kind, text, self.updated)
 
@@ -159,7 +159,7 @@ class Transcript(Conversation):
             self.failures[key] = failure
 
 
-def kept_of(text: str) -> str:
+def truncated(text: str) -> str:
     """Returns more of a message than is ever stored or shown, but not the megabytes that a pasted log may have."""
     return text.lstrip()[:_KEPT_CHARACTERS].rstrip()
 

@@ -21,7 +21,7 @@ _LONGEST_SECRET = 1000
 ELLIPSIS = " [...]"
 
 
-class Masker:
+class TranscriptMasker:
     """Hides the keys that ctxup holds, the passwords that it has seen named, and whatever looks like a secret."""
 
     def __init__(self, state_dir: str, index: Index) -> None:
@@ -44,7 +44,7 @@ class Masker:
             self._repeats.add(trace_of(password))
         return passwords
 
-    def again(self, masked: str) -> str:
+    def mask_known_keys(self, masked: str) -> str:
         """For a text from the index, since ctxup may have been given a key after it was stored."""
         return self._known.mask(masked)
 

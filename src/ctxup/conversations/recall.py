@@ -29,7 +29,7 @@ def recall(turn: Turn, said: str) -> str:
     if turn.details.is_subagent or turn.event not in (START, PROMPT):
         return ""
     if turn.event == PROMPT:
-        _keep_up(turn)
+        _update_index(turn)
     # A fault here must not cost the model its notes. Doctor reports a damaged index.
     folder = turn.details.folders[0]
     with contextlib.suppress(CtxupError), open_history(turn.machine, folder, lock_seconds=_LOCK_SECONDS) as history:
@@ -37,8 +37,8 @@ def recall(turn: Turn, said: str) -> str:
     return ""
 
 
-def _keep_up(turn: Turn) -> None:
-    """Gives the index a moment. If another ctxup is writing to it, this does not wait."""
+def _update_index(turn: Turn) -> None:
+    """Indexes for a few milliseconds. If another ctxup is writing to it, this does not wait."""
     with contextlib.suppress(CtxupError), open_history(turn.machine, None, lock_seconds=0.01) as history:
         history.update_briefly(_UPDATE_SECONDS, _UPDATE_PIECE_BYTES, first=turn.details.transcript)
 

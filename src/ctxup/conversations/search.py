@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from ctxup.conversations.index import Index, Scope
+from ctxup.conversations.index import Index, Selection
 from ctxup.conversations.model import Conversation, Entry
-from ctxup.conversations.privacy import ELLIPSIS, Masker, clipped
+from ctxup.conversations.privacy import ELLIPSIS, TranscriptMasker, clipped
 from ctxup.memory.language.words import fold, root, terms
 
 _MOST_TERMS = 20
@@ -18,19 +18,19 @@ class Found(NamedTuple):
     """The best first. Each has only the passage that matches as its text."""
 
 
-def search(index: Index, scope: Scope, query: str, limit: int, masker: Masker) -> list[Found]:
+def search(index: Index, selection: Selection, query: str, limit: int, masker: TranscriptMasker) -> list[Found]:
     """Conversations with all the words in one message come first, then those that have them far apart."""
     wanted = (terms(query) or terms(query, keep_stop_words=True))[:_MOST_TERMS]
     # Folding has removed every quote, so a term cannot end its phrase.
     patterns = [f'"{term}"' if root(term) == term else f'"{root(term)}"*' for term in wanted]
     if not patterns:
         return []
-    ranked = index.best_matches(scope, " AND ".join(patterns))
+    ranked = index.best_matches(selection, " AND ".join(patterns))
     together = {key for key, _ in ranked}
     if len(together) < limit and len(patterns) > 1:
-        apart = set.intersection(*(index.keys_matching(scope, pattern) for pattern in patterns)) - together
+        apart = set.intersection(*(index.keys_matching(selection, pattern) for pattern in patterns)) - together
         if apart:
-            ranked += [match for match in index.best_matches(scope, " OR ".join(patterns)) if match[0] in apart]
+            ranked += [match for match in index.best_matches(selection, " OR ".join(patterns)) if match[0] in apart]
     numbers: dict[tuple[str, str], list[int]] = {}
     for key, number in ranked:
         numbers.setdefault(key, []).append(number)
@@ -43,9 +43,9 @@ def search(index: Index, scope: Scope, query: str, limit: int, masker: Masker) -
     return found
 
 
-def _passage(entry: Entry, wanted: list[str], masker: Masker) -> Entry:
+def _passage(entry: Entry, wanted: list[str], masker: TranscriptMasker) -> Entry:
     """Cuts an entry down to the place where the most of the wanted terms are close together."""
-    text = " ".join(masker.again(entry.text).split())
+    text = " ".join(masker.mask_known_keys(entry.text).split())
     if len(text) > _PASSAGE_CHARACTERS:
         # The index stems words, so only a term's beginning is compared.
         stems = [term[: max(4, len(term) - 3)] for term in wanted]

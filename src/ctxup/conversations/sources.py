@@ -150,7 +150,7 @@ class Sources:
             return True
         if not reader_of(source.editor).can_skip:
             # A session in a database has no end to skip to.
-            transcript.saw(source.modified)
+            transcript.note_time(source.modified)
             return length > _GLANCE_BYTES and self.read(source, transcript, sys.maxsize)
         skips = transcript.position < source.size - length
         transcript.position = max(transcript.position, source.size - length)

@@ -25,16 +25,15 @@ def read_conversations(machine: Machine, project: str, query: str = "", id: str 
         if id.strip():
             conversation = named(id, history.recent(), "Search with query to find its id.")
             return history.handoff(conversation).text(history.top, _ONE_CONVERSATION_CHARACTERS, with_answers=True)
-        latest = history.latest_but_the_asker(may_lag=True)
+        latest = history.latest_except_current(may_lag=True)
         return (latest and history.handoff(latest).text(history.top)) or "This repository has no earlier conversation."
 
 
 def _search(history: History, query: str, own_id: str) -> str:
     found = history.search(query, 1000 if own_id else _MOST_FOUND)
     lines = []
-    for conversation, matches in [each for each in found if each.conversation.id.startswith(own_id.strip())][
-        :_MOST_FOUND
-    ]:
+    wanted = [each for each in found if each.conversation.id.startswith(own_id.strip())]
+    for conversation, matches in wanted[:_MOST_FOUND]:
         lines += ["", f"{described(conversation)}:"]
         lines += [quoted(f"{match.role}: {history.masker.line(match.text, 300)}") for match in matches]
     if not lines:

@@ -30,7 +30,7 @@ def digest(text: str) -> str:
     return f"{zlib.crc32(data):08x}{zlib.crc32(data[::-1]):08x}"
 
 
-class Conversation:
+class ConversationLog:
     """The log of one conversation. Without a name, nothing is remembered."""
 
     def __init__(self, cache_dir: str, name: str) -> None:
@@ -59,8 +59,8 @@ class Conversation:
         """Returns the claimed keys, oldest first."""
         return list(self._writers())
 
-    def forget(self) -> None:
-        """Releases the claimed keys after a compaction, so that hooks repeat their context. Facts are kept."""
+    def record_compaction(self) -> None:
+        """Releases the claimed keys, so that hooks repeat their context. Facts are kept."""
         self._append([_COMPACTION])
 
     def _try_to_claim(self, keys: list[str]) -> set[str] | None:

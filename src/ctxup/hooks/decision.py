@@ -18,7 +18,7 @@ def decide(invocation: Invocation, protocol: HookProtocol, details: HookEvent, m
     if turn.event == PROMPT and (details.is_subagent or not details.prompt.strip()):
         return SILENCE
     if turn.event == START and details.history_cleared:
-        turn.conversation.forget()
+        turn.conversation.record_compaction()
     if turn.event == START and protocol.opens_with_prompt:
         turn.conversation.claim([_OPENED + invocation.provider])  # An earlier ctxup installed this hook.
 

@@ -14,7 +14,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Mapping
 
-    from ctxup.hooks.conversation import Conversation
+    from ctxup.hooks.conversation import ConversationLog
 
 MAX_CONTEXT_CHARACTERS = 2000
 """The most that one hook adds to the model's context, for all providers together."""
@@ -82,14 +82,14 @@ class Turn:
         """How many characters this provider may add."""
 
     @property
-    def conversation(self) -> "Conversation":
-        from ctxup.hooks.conversation import Conversation
+    def conversation(self) -> "ConversationLog":
+        from ctxup.hooks.conversation import ConversationLog
 
         name = self.details.conversation
         if name and self.details.is_subagent:
             # A subagent knows nothing that hooks told its parent.
             name = f"{name} {self.details.subagent}" if self.details.subagent else ""
-        return Conversation(self.machine.cache_dir, name)
+        return ConversationLog(self.machine.cache_dir, name)
 
     def tool(self, name: str) -> str:
         """Formats the name of one of the server's tools the way this editor shows it to the model."""

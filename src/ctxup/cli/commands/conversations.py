@@ -80,7 +80,7 @@ def handoff(
 
     with which.open(session) as history:
         if id is None:
-            conversation = history.latest_but_the_asker(may_lag=False)
+            conversation = history.latest_except_current(may_lag=False)
         else:
             conversation = named(id, history.recent(), "Leave it out for the latest, or add --all-projects.")
         _warn_of_unread(session, history)

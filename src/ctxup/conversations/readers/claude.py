@@ -34,7 +34,7 @@ class ClaudeReader(LinesReader):
             return
         transcript.folder = transcript.folder or string(record.get("cwd"))
         transcript.branch = string(record.get("gitBranch")) or transcript.branch
-        transcript.saw(seconds(record.get("timestamp")))
+        transcript.note_time(seconds(record.get("timestamp")))
         if kind == "attachment":
             queued = record["attachment"]  # What the user typed while the agent was working.
             if queued["type"] == "queued_command" and queued.get("commandMode", "prompt") == "prompt":

@@ -55,7 +55,7 @@ def _document(path: str) -> Record:
 
 
 def _take(message: Record, transcript: Transcript, key: str) -> None:
-    transcript.saw(seconds(message.get("ts")))
+    transcript.note_time(seconds(message.get("ts")))
     content = message["content"]
     if message["role"] != "user":
         _TOOLS.add_message(transcript, key, message["role"], content)

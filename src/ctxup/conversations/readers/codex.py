@@ -9,7 +9,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 
-from ctxup.conversations.model import ANSWER, EDIT, NO_EXIT_CODE, PROMPT, SUMMARY, Source, Transcript, kept_of
+from ctxup.conversations.model import ANSWER, EDIT, NO_EXIT_CODE, PROMPT, SUMMARY, Source, Transcript, truncated
 from ctxup.conversations.readers.base import LinesReader, Record, seconds, string
 from ctxup.conversations.readers.messages import Tools, own_words, text_of
 
@@ -30,7 +30,7 @@ class CodexReader(LinesReader):
 
     def take(self, record: Record, transcript: Transcript, key: str) -> None:
         kind, payload = record["type"], record["payload"]
-        transcript.saw(seconds(record.get("timestamp")))
+        transcript.note_time(seconds(record.get("timestamp")))
         # A fork repeats its parent's header after its own.
         if kind == "session_meta" and not transcript.id:
             transcript.id, transcript.folder = string(payload["id"]), string(payload["cwd"])
@@ -71,7 +71,7 @@ def _failure(item: Record) -> int:
 def _add_once(transcript: Transcript, key: str, kind: str, text: str) -> None:
     """A version that writes both forms of a message writes one right after the other."""
     last = next(reversed(transcript.entries.values()), None)
-    if not (last and (last.kind, last.text) == (kind, kept_of(text))):
+    if not (last and (last.kind, last.text) == (kind, truncated(text))):
         transcript.add(key, kind, text)
 
 

@@ -18,7 +18,7 @@ class CopilotReader(LinesReader):
         kind, data, key = record["type"], record["data"], string(record.get("id")) or key
         if record.get("agentId") or data.get("parentToolCallId"):
             return  # A subagent's events are in its parent's file.
-        transcript.saw(seconds(record.get("timestamp")))
+        transcript.note_time(seconds(record.get("timestamp")))
         if kind == "session.start":
             transcript.id, transcript.folder = string(data["sessionId"]), string(data["context"]["cwd"])
             transcript.branch = string(data["context"].get("branch"))

@@ -21,7 +21,7 @@ class CursorReader(LinesReader):
     def begin(self, source: Source, transcript: Transcript) -> None:
         transcript.id = stem(source.path)
         transcript.folder = transcript.folder or _project_named(source.path.split(os.sep)[-4])
-        transcript.saw(source.modified)
+        transcript.note_time(source.modified)
 
     def take(self, record: Record, transcript: Transcript, key: str) -> None:
         content = record["message"]["content"]

@@ -33,7 +33,7 @@ class GeminiReader(LinesReader):
             for message in record["$set"].get("messages", ()):
                 transcript.add(string(message["id"]), SUMMARY, inside("state_snapshot", text_of(message["content"])))
         elif record["type"] in ("user", "gemini"):
-            transcript.saw(seconds(record.get("timestamp")))
+            transcript.note_time(seconds(record.get("timestamp")))
             _take_message(record, transcript, string(record.get("id")) or key)
 
 

@@ -59,7 +59,7 @@ class OpenCodeReader(Reader):
                         transcript.position = max(start, int(created))
                         if size > limit and transcript.position > start:
                             return
-                    transcript.saw(seconds(created))
+                    transcript.note_time(seconds(created))
                     for part_key, part in database.execute(_PARTS, [key, MAX_LINE_BYTES]):
                         size += len(part)
                         with contextlib.suppress(*UNKNOWN_SHAPE):

@@ -14,7 +14,7 @@ class PiReader(LinesReader):
 
     def take(self, record: Record, transcript: Transcript, key: str) -> None:
         kind, key = record["type"], string(record.get("id")) or key
-        transcript.saw(seconds(record.get("timestamp")))
+        transcript.note_time(seconds(record.get("timestamp")))
         if kind == "session":
             transcript.id, transcript.folder = key, string(record["cwd"])
         elif kind == "compaction":

@@ -23,7 +23,7 @@ class QwenReader(LinesReader):
             return
         transcript.folder = transcript.folder or string(record.get("cwd"))
         transcript.branch = string(record.get("gitBranch")) or transcript.branch
-        transcript.saw(seconds(record.get("timestamp")))
+        transcript.note_time(seconds(record.get("timestamp")))
         if record.get("subtype") == "chat_compression":
             transcript.add(key, SUMMARY, text_of(record["systemPayload"]["compressedHistory"][0]["parts"]))
             return
