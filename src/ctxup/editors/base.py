@@ -17,7 +17,7 @@ from ctxup.formats.document import Syntax, parse
 from ctxup.formats.text import decode, encoding_of
 
 ANY_SERVER = "*"
-"""Given as a server's name, it asks for every file that may hold entries. A file name with it is a glob."""
+"""Pass it as `server` to get every file that may hold entries. A returned file name that has it is a glob."""
 
 Feature = Literal["entry", "rules", "hooks", "skills"]
 
@@ -68,7 +68,7 @@ class RuleFile(NamedTuple):
     formerly: Path | None = None
     """Where ctxup used to write these rules. `parts/moves.py` brings them here from there."""
     user_pointer: Artifact | None = None
-    """If a project's `pointer` replaces the user-level one, the setting that names the user-level file again."""
+    """A setting in the project that names the user-level file, if `pointer` would otherwise override that."""
 
 
 class Shadow(NamedTuple):
@@ -79,9 +79,9 @@ class Shadow(NamedTuple):
     reach: Literal["folder", "repository", "machine"] = "folder"
     """With more than "folder", a winner also hides files with the losers' names in the folders above and below."""
     files_only: bool = False
-    """Whether a folder under one of these names counts for nothing."""
+    """Whether the editor ignores a folder that has a winner's name."""
     skips_empty: bool = False
-    """Whether an empty file counts for nothing."""
+    """Whether the editor ignores a winner that is empty."""
 
     def is_ignored(self, file: Path) -> bool:
         """Whether the editor looks past this winner, although it exists."""
@@ -254,7 +254,7 @@ class Editor:
         return None
 
     def hook_companions(self, host: Host, project: Path | None) -> list[Artifact]:
-        """Returns other files that come and go with its hooks."""
+        """Returns other files that are written and removed together with its hooks."""
         return []
 
     def permission_files(self, host: Host, server: str) -> list[ConfigFile]:

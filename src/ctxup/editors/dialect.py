@@ -22,8 +22,8 @@ _HEADER_KEYS = ("headers", "http_headers")
 _STDIO_ONLY = ("command", "args", "env", "environment", "cwd", "envFile")
 _ALWAYS_READ = ("type", "transport", "name", "args", "cwd", "enabled", "disabled")
 _TRANSPORT_NAMES = ("", "stdio", "local", "remote", "http", "streamablehttp", "sse")
-# Some editors' own keys, in lower case and without `_`. A copy without one would run with less, or allow more.
-_BEARING_KEYS = {
+# Editor-specific keys, in lower case and without `_`. A copy that dropped one would break, or would allow more.
+_SIGNIFICANT_KEYS = {
     "takes variables from a file": ("envfile",),
     "takes variables from its editor's own store": ("envkeys",),
     "signs in": ("auth", "authprovidertype", "bearertoken", "httpheadershelperenvvars", "oauthresource", "scopes"),
@@ -98,7 +98,7 @@ class Dialect:
     switch: Literal["", "enabled", "disabled"] = ""
     """The key that turns an entry on or off, if the editor has one."""
     may_honour: tuple[str, ...] = ("enabled", "disabled", "cwd")
-    """Which of these keys count where there is no `switch` or `cwd_key`. All do, until the real editor is checked."""
+    """The keys that the editor may obey besides `switch` and `cwd_key`. Narrow it after testing the real editor."""
     passes_environment: bool = False
     """Whether the editor is known to hand its whole environment to a command. Many pass on only a few variables."""
     oauth: bool = False
@@ -114,7 +114,7 @@ class Dialect:
     defaults: Mapping[str, Any] = field(default_factory=dict)
     """Fields that a new entry gets, and that the user may then change."""
     up_front: Mapping[str, Any] = field(default_factory=dict)
-    """More defaults, which show the model a small server's tools from the start. None may make the server required."""
+    """More `defaults`, which make the editor load a small server's tools at once. They must not make it required."""
     scaffold: Mapping[str, Any] = field(default_factory=dict)
     """Top-level fields that a new file gets."""
     rejects: frozenset[str] = UTF16
@@ -148,6 +148,10 @@ class Dialect:
     def switch_keys(self) -> tuple[str, ...]:
         """The keys that turn an entry off."""
         return (self.switch,) if self.switch else tuple(key for key in self.may_honour if key != "cwd")
+
+    @property
+    def may_use_cwd(self) -> bool:
+        return bool(self.cwd_key) or "cwd" in self.may_honour
 
     def is_switched_off(self, entry: Entry) -> bool:
         return any(entry.get(key) is (key == "disabled") for key in self.switch_keys)
@@ -207,17 +211,17 @@ class Dialect:
         return {
             self.command_key: server.command,
             "args": list(server.args),
-            **self.spell(self.env_key, server.env),
+            **self.spell_values(self.env_key, server.env),
         }
 
     def remote_fields(self, server: Remote) -> Entry:
         helper = {self.helper_key: server.helper} if server.helper else {}
-        headers = self.spell(self.headers_key, server.headers)
+        headers = self.spell_values(self.headers_key, server.headers)
         if headers and self.headers_inside:
             headers = {self.headers_inside: headers}
         return {self.url_key: server.url, **headers, **helper}
 
-    def spell(self, key: str, values: Mapping[str, Value]) -> Entry:
+    def spell_values(self, key: str, values: Mapping[str, Value]) -> Entry:
         """Returns `{key: values}` with variables in the editor's syntax, or nothing if there are no values."""
         written = {
             name: value.prefix + self.variable.replace("NAME", value.name) if isinstance(value, Variable) else value
@@ -252,7 +256,7 @@ class Dialect:
         # Some editors fill in variables only for a remote server.
         reader = self if self.takes_variables(Stdio("")) or not self.variable else replace(self, variable="")
         program, *arguments = (reader.read_text(_as_text(word)) for word in words)
-        folder = entry.get(self.cwd_key or "cwd") if self.cwd_key or "cwd" in self.may_honour else None
+        folder = entry.get(self.cwd_key or "cwd") if self.may_use_cwd else None
         cwd = reader.read_text(folder) if isinstance(folder, str) else ""
         return Stdio(program, tuple(arguments), reader.read_values(entry.get(self.env_key)), cwd, timeout, enabled)
 
@@ -301,7 +305,7 @@ class Dialect:
             *_URL_KEYS,
             *self.more_read_keys,
         }
-        understood -= set() if self.cwd_key or "cwd" in self.may_honour else {"cwd"}
+        understood -= set() if self.may_use_cwd else {"cwd"}
         return [
             str(key)
             for key, value in entry.items()
@@ -356,7 +360,7 @@ def _meaning_of(key: str, value: Any) -> str:
         return "limits its tools"
     if name == "oauth" and isinstance(value, dict) and {"clientId", "client_id", "scopes", "scope"} & value.keys():
         return "signs in"
-    return next((meaning for meaning, names in _BEARING_KEYS.items() if value and name in names), "")
+    return next((meaning for meaning, names in _SIGNIFICANT_KEYS.items() if value and name in names), "")
 
 
 def _as_text(value: object) -> str:

@@ -131,7 +131,7 @@ class HookLocation:
         ]
 
     def may_have_our_hook(self) -> bool:
-        """A quick test that spares parsing the file once for each event."""
+        """A quick text search, to avoid parsing the file once for each event."""
         return mentions(self.path, f" hook {self.event} ")
 
     def is_users_file(self) -> bool:

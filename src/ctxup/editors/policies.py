@@ -33,7 +33,7 @@ def last_value(settings: Mapping[Path, Any], *keys: str) -> Any:
     return next((value for value in values if value is not None), None)
 
 
-def fits(text: str, pattern: object) -> bool:
+def matches_wildcard(text: str, pattern: object) -> bool:
     """Whether the text matches a pattern in which `*` stands for anything."""
     return re.fullmatch(".*".join(map(re.escape, str(pattern).split("*"))), text) is not None
 
@@ -57,7 +57,7 @@ def any_rule_matches(rules: Iterable[Any], name: str, entry: Entry) -> bool:
 
     def matches(rule: dict[str, Any]) -> bool:
         if "serverUrl" in rule:
-            return "url" in entry and fits(str(entry["url"]), rule["serverUrl"])
+            return "url" in entry and matches_wildcard(str(entry["url"]), rule["serverUrl"])
         if "serverCommand" in rule:
             return bool(rule["serverCommand"] == command_of(entry))
         return rule.get("serverName") == name

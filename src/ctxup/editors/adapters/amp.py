@@ -6,7 +6,7 @@ from ctxup.base.host import Host
 from ctxup.editors.base import ConfigFile, Editor, ListCommand, Obstacle, RuleFile, Shadow, Skills, first_existing, peek
 from ctxup.editors.dialect import Dialect
 from ctxup.editors.permissions import NEVER_ASKS
-from ctxup.editors.policies import command_of, fits, lists_at, managed_folder
+from ctxup.editors.policies import command_of, lists_at, managed_folder, matches_wildcard
 from ctxup.engine.entry_values import Entry, value_at
 
 # Amp loads these only where there is no AGENTS.md.
@@ -47,7 +47,7 @@ class Amp(Editor):
                 wanted = value_at(rule, ("matches",))
                 patterns = wanted.items() if isinstance(wanted, dict) else ()
                 if patterns and all(
-                    values.get(key) is not None and fits(str(values[key]), each) for key, each in patterns
+                    values.get(key) is not None and matches_wildcard(str(values[key]), each) for key, each in patterns
                 ):
                     fix = "Put a rule that allows it first, or ask whoever manages the file."
                     return (

@@ -29,7 +29,7 @@ from ctxup.servers.model import Stdio
 
 class OpenCodeDialect(Dialect):
     def stdio_fields(self, server: Stdio) -> Entry:
-        return {"command": [server.command, *server.args], **self.spell(self.env_key, server.env)}
+        return {"command": [server.command, *server.args], **self.spell_values(self.env_key, server.env)}
 
 
 DIALECT = OpenCodeDialect(
