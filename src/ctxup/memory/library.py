@@ -125,7 +125,7 @@ class Library:
         self.author = author or Author()
         self.warnings: list[str] = []
         """Messages that the caller should pass on to the user or the model."""
-        self.paused: list[CtxupError] = []
+        self.unusable: list[CtxupError] = []
         """For each of the user's and the project's stores that is disabled or misconfigured, the reason."""
         self.stores: list[Store] = []
         self.scope = ""
@@ -161,7 +161,7 @@ class Library:
         if store.config.problem or store.config.disabled:
             disabled = CtxupError(f'The memory of {store.root} is paused: its config sets "disabled".')
             if store.kind in (PROJECT, PERSONAL):
-                self.paused.append(store.config.problem or disabled)
+                self.unusable.append(store.config.problem or disabled)
             return False
         try:
             if not os.access(store.folder_path, os.R_OK):
@@ -169,7 +169,7 @@ class Library:
         except CtxupError as error:
             self.warnings.append(str(error))
             if error.code != "unreadable" and store.kind in (PROJECT, PERSONAL):
-                self.paused.append(error)
+                self.unusable.append(error)
             return False
         return os.path.isdir(store.folder_path)
 
@@ -469,7 +469,7 @@ class Library:
         """Returns the notes that match a prompt, and a reminder to save if the prompt calls for one."""
         from ctxup.memory.recall.reminder import reminder_to_save
 
-        reminder = "" if self.paused else reminder_to_save(listener, prompt)
+        reminder = "" if self.unusable else reminder_to_save(listener, prompt)
         self.open_kinds(KINDS, reader=listener.editor)
         if not self.stores:  # Without a memory, the hook does not load SQLite.
             return reminder

@@ -66,7 +66,7 @@ def recall(
 
 
 def _show_moment(session: Session, library: "Library", moment: str, text: str, delivered: "list[Delivery]") -> int:
-    warnings = list(map(str, library.paused))
+    warnings = list(map(str, library.unusable))
     for warning in warnings:
         session.show_warning(warning)
     session.say(text or _NOTHING[moment])
@@ -95,7 +95,7 @@ def _show_prompt(session: Session, library: "Library", text: str) -> int:
         raise UsageError("The prompt is empty.", "Give the words that you would send to the model.")
     explanation = library.explain_prompt(text, lambda topics: track(session, topics))
     brought, missed = explanation.recalled, explanation.near_misses
-    warnings = [*map(str, library.paused), *explanation.warnings]
+    warnings = [*map(str, library.unusable), *explanation.warnings]
 
     for warning in warnings:
         session.show_warning(warning)

@@ -17,7 +17,7 @@ from ctxup.memory.importers.source import ImportedNote, Source, SourceFile
 from ctxup.memory.model import index_file
 from ctxup.memory.model.folder import INDEX_FILE, read_file
 from ctxup.memory.model.frontmatter import Frontmatter
-from ctxup.memory.model.topic import CONFLICTED, NOT_UTF8, UNCLOSED, read_topic
+from ctxup.memory.model.topic import DAMAGE, read_topic
 
 _MARKDOWN = (".md", ".markdown", ".mdc", ".mdx")
 _NAME_IT = "Name it to import it."
@@ -71,14 +71,14 @@ class Reader:
                 yield folder, Unread(f"It cannot be read: {error.strerror}.", is_error=True)
                 continue
             for path in children:
-                if reason := self._reason_to_pass(path, ignored):
+                if reason := self._reason_to_skip(path, ignored):
                     yield path, Unread(reason)
                 elif path.is_dir():
                     waiting.append(path)
                 else:
                     yield path, None
 
-    def _reason_to_pass(self, path: Path, ignored: set[Path]) -> str:
+    def _reason_to_skip(self, path: Path, ignored: set[Path]) -> str:
         words = [word for word in re.split(r"[\W_]+", path.stem.lower()) if not re.fullmatch(r"\d*|m?adr|x+|n+", word)]
         if path in self._own_folders:
             return "It is this memory."
@@ -118,7 +118,7 @@ class Reader:
         if note is None and not (is_markdown or is_named):
             return Unread(_NOT_MARKDOWN)
         note = note or plain_note(file)
-        return Unread(reason) if (reason := _reason_that_it_says_nothing(note)) else note
+        return Unread(reason) if (reason := _reason_if_empty(note)) else note
 
     def _text_of(self, path: Path) -> str:
         """Returns a file's text with Unix line endings, and without the rules that ctxup put there."""
@@ -126,7 +126,7 @@ class Reader:
             parsed = read_topic(path.stem, read_file(str(path)))
         except OSError as error:
             raise CtxupError(f"It cannot be read: {error.strerror}.") from None
-        if damage := [problem for problem in parsed.topic.problems if problem in (CONFLICTED, NOT_UTF8, UNCLOSED)]:
+        if damage := [problem for problem in parsed.topic.problems if problem in DAMAGE]:
             raise CtxupError(f"It {damage[0]}.", "Repair it, then import again.")
         text = parsed.text.replace("\r\n", "\n").replace("\r", "\n")
         for markers in self._own_blocks:
@@ -134,7 +134,7 @@ class Reader:
         return text
 
 
-def _reason_that_it_says_nothing(note: ImportedNote) -> str:
+def _reason_if_empty(note: ImportedNote) -> str:
     if not note.body.strip():
         return "It is empty, or holds only the rules that ctxup wrote."
     # One heading alone may be the whole note, as in "# Answer in British English".

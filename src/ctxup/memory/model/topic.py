@@ -19,6 +19,8 @@ MAX_TRIGGERS = 50
 CONFLICTED = "has unresolved merge conflict markers"
 UNCLOSED = "has frontmatter with no closing ---"
 NOT_UTF8 = "is not UTF-8 text, so some characters may be wrong"
+DAMAGE = (CONFLICTED, NOT_UTF8, UNCLOSED)
+"""A file with one of these problems may have been misread, so it is not imported and its fields are not edited."""
 
 _FENCE = re.compile(r" {0,3}(```|~~~)")
 

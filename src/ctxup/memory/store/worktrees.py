@@ -39,7 +39,7 @@ class Uncommitted:
 
     @cached_property
     def checkouts(self) -> dict[str, str]:
-        """The folder of topics in each checkout, which is "" if that store is paused or misconfigured."""
+        """The folder of topics in each checkout, which is "" if that store is disabled or misconfigured."""
         tops = sorted({self.top, *filter(is_repository, worktrees(self.top))})
         return {top: self._topics_folder(top) for top in tops}
 

@@ -16,7 +16,7 @@ from ctxup.memory.model.config import CONFIG_NAME
 from ctxup.memory.model.folder import INDEX_FILE, decode
 from ctxup.memory.model.frontmatter import with_fields
 from ctxup.memory.model.lesson import Lesson, Triggers
-from ctxup.memory.model.topic import CONFLICTED, NOT_UTF8, UNCLOSED, Topic, TopicFile, read_topic
+from ctxup.memory.model.topic import DAMAGE, NOT_UTF8, UNCLOSED, Topic, TopicFile, read_topic
 from ctxup.memory.store import generated, guard
 from ctxup.memory.store.author import Seen
 from ctxup.memory.store.discovery import has_other_worktrees
@@ -29,8 +29,6 @@ from ctxup.memory.store.reading import existing_name, load, read_bytes
 from ctxup.memory.store.store import Store
 from ctxup.memory.store.worktrees import Uncommitted
 from ctxup.secrets.known import known_keys
-
-_DAMAGE = (CONFLICTED, NOT_UTF8, UNCLOSED)
 
 
 @frozen
@@ -164,7 +162,7 @@ class Writer:
             parsed = read_topic(name, data)
             if unless(parsed.topic):
                 return False
-            self.check_editable(parsed.topic, _DAMAGE)
+            self.check_editable(parsed.topic, DAMAGE)
             self._write_text(name, with_fields(parsed.text, changes), like=data)
         return True
 
@@ -181,7 +179,7 @@ class Writer:
             triggers = lesson.triggers(earlier or Topic("", ""), self.store.project)
             if earlier:
                 name, data = earlier.name, read_bytes(self.store, earlier.name)
-                self.check_editable(earlier, _DAMAGE)
+                self.check_editable(earlier, DAMAGE)
                 if seen and replaces_unseen(lesson, Topic(name, seen.text), earlier):
                     self._check_seen(name, seen)
                 text = updated_text(read_topic(name, data).text, lesson, triggers)

@@ -28,7 +28,7 @@ def answer_hook(turn: Turn) -> Verdict:
         notes = library.recall_for_prompt(listener, details.prompt)
     else:
         notes = library.recall_at_start(listener, for_subagent=turn.event == SUBAGENT)
-    return notes if library.paused else _with_conversations(turn, notes), ""
+    return notes if library.unusable else _with_conversations(turn, notes), ""
 
 
 def _around_tool(turn: Turn) -> Verdict:
