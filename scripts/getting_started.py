@@ -80,7 +80,7 @@ def correct_it(machine, prompt):
 def repeat_the_mistake(machine, prompt):
     turns = machine.codex.converse(prompt, TOOLS["codex"].run("git push --force origin main"))
     return "  The model tries `git push --force origin main`. It does not run, and the model reads:\n" + quoted(
-        turns[1], r"ctxup paused this command.*?go through\."
+        turns[1], r"ctxup paused this command.*?go through"
     )
 
 
