@@ -17,11 +17,6 @@ THEIR_INDEX = (
 )
 
 
-def commit(sandbox, message="work"):
-    sandbox.git("add", "-A")
-    sandbox.git("commit", "-qm", message)
-
-
 @pytest.mark.parametrize("value", ["old, older", "[old.md, 'older']", "\n  - old\n  - older"])
 def test_saving_with_supersedes_retires_the_old_topics_everywhere(sandbox, tools, value):
     tools.save("old", "---\nstatus: active # for now\npinned: true\nowner: me\n---\n# Paginate with offsets")
@@ -80,7 +75,7 @@ def test_a_topic_that_cites_a_deleted_file_is_marked_when_read(sandbox, tools):
     sandbox.repository()
     assert "Warning" not in tools("read_context", topic="a")
     sandbox.git("mv", "src/auth.py", "src/login.py")
-    commit(sandbox)
+    sandbox.commit()
     sandbox.git("rm", "-q", "deploy.sh")
     (sandbox.project / "sparse.py").unlink()
 

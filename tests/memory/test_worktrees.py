@@ -15,11 +15,6 @@ def feature(sandbox, tools_in):
     return tools_in(sandbox.root / "feature", "codex")
 
 
-def commit(sandbox, folder):
-    sandbox.git("add", "-A", cwd=folder)
-    sandbox.git("commit", "-qm", "work", cwd=folder)
-
-
 def remove(sandbox, feature):
     sandbox.git("worktree", "remove", "--force", feature.folder.parent)
 
@@ -71,7 +66,7 @@ def test_git_carries_a_note_once_it_is_committed(sandbox, tools, feature, is_rem
     feature.save("kafka", "# Kafka")
     sandbox.git("add", "-A", cwd=feature.folder)
     assert tools.found("kafka") == ["kafka"]
-    commit(sandbox, feature.folder)
+    sandbox.commit(cwd=feature.folder)
     if is_removed:
         remove(sandbox, feature)
     assert tools.found("kafka") == []

@@ -123,6 +123,11 @@ class Sandbox:
         identity = ("-c", "user.name=test", "-c", "user.email=test@example.invalid")
         return self.spawn(*identity, *arguments, cwd=cwd, program=(GIT,)).out
 
+    def commit(self, message="work", cwd=None):
+        """Commit every change, including new files."""
+        self.git("add", "-A", cwd=cwd)
+        self.git("commit", "-qm", message, cwd=cwd)
+
     def repository(self, folder=None):
         """Make a folder (the project by default) a git repository, with all that it holds committed."""
         folder = folder or self.project
