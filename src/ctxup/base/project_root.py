@@ -30,7 +30,7 @@ def can_be_project(folder: "AnyPath", home: "AnyPath") -> bool:
 
 @cache
 def _real_home(home: str) -> str:
-    """It is asked for at each folder on the way up, several times in a hook."""
+    """Cached, because `find_root` needs it at every folder on the way up."""
     return os.path.realpath(home)
 
 

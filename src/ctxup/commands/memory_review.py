@@ -101,7 +101,7 @@ def _user_rules(host: Host) -> list[Path]:
 
 
 def rules_to_offer(host: Host, project: Path | None, *, dry_run: bool) -> "tuple[Library, Review, list[ReviewFinding]]":
-    """Returns the bans in a project's and the user's rule files that pause nothing yet."""
+    """Returns the bans in a project's and the user's rule files that no lesson pauses yet."""
     from ctxup.commands.memory_runs import journaled_author
     from ctxup.memory.library import open_memory
 

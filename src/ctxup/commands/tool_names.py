@@ -53,7 +53,7 @@ def local_server_settings(
 
 
 def _ask(context: Context, provider: Provider, server: Stdio) -> Settings:
-    """Starts the server in an empty home, so that even a preview may. If it fails, doctor will say why."""
+    """Starts the server in an empty home, so that this is safe in a dry run too. If it fails, doctor will say why."""
     from ctxup.doctor.probe import endpoint_for
     from ctxup.net.handshake import handshake_all
     from ctxup.net.settings import time_limit

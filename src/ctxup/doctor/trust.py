@@ -1,4 +1,4 @@
-"""Approvals that the user still owes an editor. ctxup never gives one for them."""
+"""Reports entries and hooks that an editor ignores until the user approves them. ctxup never approves one."""
 
 from ctxup.base.host import Host
 from ctxup.doctor.checklist import CheckedEntry, Checklist

@@ -15,7 +15,7 @@ _PING = {"jsonrpc": "2.0", "id": 1, "method": "ping"}
 
 
 def needing_oauth(host: Host, urls: Collection[str]) -> set[str]:
-    """A server that cannot be reached counts as not needing it. Doctor will tell."""
+    """A server that cannot be reached counts as not needing OAuth. Doctor reports it later."""
     with ThreadPoolExecutor(16) as pool:
         answers = pool.map(lambda url: _needs_oauth(Http(host), url), urls)
         return {url for url, needs_it in zip(urls, answers, strict=True) if needs_it}

@@ -28,7 +28,7 @@ class StatelessAdapter:
         self._to_editor = to_editor
         self._initialize: Message = {}
         self._meta: Message = {}
-        """What each request has to say. It is empty unless we are translating."""
+        """What we add to the `_meta` of each request. It is empty unless we are translating."""
         self._list_changes: Message = {}
         self._resources: dict[str, None] = {}
         self._listening = anyio.CancelScope()

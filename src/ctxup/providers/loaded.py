@@ -1,4 +1,4 @@
-"""What needs the providers' code to be loaded. The commands for other servers do without this module."""
+"""Constants that load every provider's code. `add`, `copy` and the like avoid this module, to start quickly."""
 
 from typing import Any
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from ctxup.memory.language.registry import LANGUAGES
 from ctxup.memory.language.words import unaccented
 from ctxup.memory.model.bans import banned_commands, evident_bans
-from ctxup.memory.review.likeness import are_alike, telling_words
+from ctxup.memory.review.likeness import are_alike, distinctive_words
 
 # A longer prompt is mostly a task's specification, or pasted.
 _MAX_PROMPT_LENGTH = 1500
@@ -23,7 +23,7 @@ class Correction:
     def __init__(self, text: str, where: str) -> None:
         self.text = text
         self.where = where
-        self.words = telling_words(text)
+        self.words = distinctive_words(text)
         self.commands = tuple(banned_commands(text))
         self.times = 1
 

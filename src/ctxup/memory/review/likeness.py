@@ -19,7 +19,7 @@ _MAX_TEXT = 5000
 _RARE_WORDS, _TOPICS_PER_WORD = 8, 30
 
 
-def telling_words(text: str) -> frozenset[str]:
+def distinctive_words(text: str) -> frozenset[str]:
     """Returns one form of each word, without those that most notes have."""
     words = terms(text[:_MAX_TEXT])
     if stemmer := stemmer_for(text):
@@ -38,15 +38,15 @@ def are_alike(one: frozenset[str], other: frozenset[str]) -> bool:
     return shared > 1 and 2 * shared / (len(one) + len(other)) >= _ALIKE
 
 
-def said_by(topic: Topic) -> str:
+def compared_text(topic: Topic) -> str:
     return f"{topic.title}\n{topic.prevention}" if topic.severity else topic.body
 
 
 def alike_groups(topics: Sequence[Topic]) -> list[list[Topic]]:
     """Returns groups of lessons, or of other topics, each with the one that is best to keep first."""
-    ordered = sorted(topics, key=lambda topic: (not topic.pinned, -len(said_by(topic)), topic.name))
+    ordered = sorted(topics, key=lambda topic: (not topic.pinned, -len(compared_text(topic)), topic.name))
     commands = [_pauses(topic) for topic in ordered]
-    words = [telling_words(said_by(topic)) for topic in ordered]
+    words = [distinctive_words(compared_text(topic)) for topic in ordered]
     counts = Counter(word for each in words for word in each)
     holders: dict[str, list[int]] = defaultdict(list)
     for position, each in enumerate(words):
@@ -91,7 +91,7 @@ def merged_text(kept: TopicFile, others: Sequence[Topic]) -> str:
     if topic.severity:
         severity = min((each.severity for each in everyone), key=SEVERITIES.index)
         rules = (part for each in others for part in (each.title, each.prevention))
-        prevention = "\n\n".join([topic.prevention, *_new_passages(said_by(topic), list(rules))])
+        prevention = "\n\n".join([topic.prevention, *_new_passages(compared_text(topic), list(rules))])
         text = updated_text(kept.text, Lesson(topic.title, severity, "", "", "", prevention), triggers)
     else:
         paragraphs = [part for each in others for part in re.sub(r"(?m)^ *# ", "", each.body).strip().split("\n\n")]
@@ -117,4 +117,4 @@ def _new_passages(text: str, passages: list[str]) -> list[str]:
 def _claims(text: str) -> set[tuple[str, bool]]:
     """Returns each word, with whether its clause is negated: "never use tabs" does not repeat "use tabs"."""
     clauses = re.split(r"[,;.\n]\s|\n", text[:_MAX_TEXT])
-    return {(word, may_ban(clause)) for clause in clauses for word in telling_words(clause)}
+    return {(word, may_ban(clause)) for clause in clauses for word in distinctive_words(clause)}

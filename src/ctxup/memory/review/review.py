@@ -30,7 +30,7 @@ from ctxup.memory.review.finding import (
     ReviewFinding,
     short_hash,
 )
-from ctxup.memory.review.likeness import alike_groups, merged_text, said_by, telling_words
+from ctxup.memory.review.likeness import alike_groups, compared_text, distinctive_words, merged_text
 from ctxup.memory.review.rule_files import FileBan, packages_with_rules, project_files, read_bans
 from ctxup.memory.review.unused import unused_topics
 from ctxup.memory.store import citations
@@ -42,7 +42,7 @@ from ctxup.secrets.prose import find_leak
 
 _GIT_SECONDS = 20
 _MAX_CORRECTIONS, _MAX_CANDIDATES = 20, 500
-# A topic that has this share of a correction's words has saved it.
+# A correction counts as saved if some topic has this share of its words.
 _SAVED = 0.75
 _RULE_ANCHOR = "#rule-"
 
@@ -141,12 +141,12 @@ class Review:
             for root in dict.fromkeys([*outer, primary.project, *(packages_with_rules(primary) if is_project else [])]):
                 store = primary if root == primary.project else self._store_at(root)
                 bans = read_bans(store, project_files(root), self._own_blocks, top)
-                found[store] = self._shared(bans) if is_project else bans
+                found[store] = self._without_ignored(bans) if is_project else bans
         if self._personal:
             found[self._personal] = read_bans(self._personal, self._user_rules, self._own_blocks, None)
         return found
 
-    def _shared(self, bans: list[FileBan]) -> list[FileBan]:
+    def _without_ignored(self, bans: list[FileBan]) -> list[FileBan]:
         """A lesson in a project gets committed, so it must not come from a file that git ignores."""
         private = {path for path in {each.path for each in bans} if git.ignores(self._host, path)}
         for path in sorted(private):
@@ -196,7 +196,12 @@ class Review:
         """Returns the triggers that reach everybody who has `target`, even those that somebody has retired."""
         beside = (each for each in self._stores if each.is_personal == target.is_personal and each.kind != PACKAGE)
         stores = [target, *(each for each in beside if each.kind != EDITOR)]
-        return [command for store in stores for topic in self._topics(store) for command in _meant_commands(topic)]
+        return [
+            command
+            for store in stores
+            for topic in self._topics(store)
+            for command in _stated_or_derived_commands(topic)
+        ]
 
     def _corrections(self, prompts: Iterable[PastPrompt]) -> Iterator[ReviewFinding]:
         primary = self._stores[0]
@@ -205,10 +210,10 @@ class Review:
         topics = [topic for store in self._stores for topic in self._topics(store)]
         bans = [each.ban for bans in self._bans.values() for each in bans]
         paused = [
-            *(each for topic in topics for each in _meant_commands(topic)),
-            *(c for b in bans for c in b.commands),
+            *(each for topic in topics for each in _stated_or_derived_commands(topic)),
+            *(each for ban in bans for each in ban.commands),
         ]
-        known = [telling_words(text) for text in (*map(said_by, topics), *(ban.text for ban in bans))]
+        known = [distinctive_words(text) for text in (*map(compared_text, topics), *(ban.text for ban in bans))]
         for each in found:
             if each.commands:
                 is_saved = not _not_paused(each.commands, paused)
@@ -223,7 +228,7 @@ class Review:
     def _untriggered(self) -> Iterator[ReviewFinding]:
         for store in self._own:
             for topic in self._active(store):
-                if "commands" not in topic.fields and (commands := _meant_commands(topic)):
+                if "commands" not in topic.fields and (commands := _stated_or_derived_commands(topic)):
                     yield ReviewFinding(UNTRIGGERED, store, _gist(topic), (topic.name,), commands)
 
     def _duplicates(self) -> Iterator[ReviewFinding]:
@@ -270,7 +275,7 @@ def _gist(topic: Topic) -> str:
     return short(topic.prevention or topic.description if topic.severity else topic.description, 200)
 
 
-def _meant_commands(topic: Topic) -> tuple[str, ...]:
+def _stated_or_derived_commands(topic: Topic) -> tuple[str, ...]:
     """Returns its `commands`, or those that a lesson from before triggers would get."""
     if "commands" in topic.fields or not topic.severity:
         return topic.commands

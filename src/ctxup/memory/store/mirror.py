@@ -31,7 +31,7 @@ def update_copies(notes: Uncommitted) -> None:
 def _update(notes: Uncommitted, folder: Path) -> None:
     before, checkouts = notes.sources(), notes.checkouts
     # Each part of the signature is taken before what it covers is read, so that a later change is noticed next time.
-    notes.signature({})
+    notes.signature({})  # This caches the parts for the commits and the folders' listings.
     found = sorted((*each, checkout) for checkout in checkouts for each in _uncommitted_in(notes, checkout))
     sources = {name: checkout for _, name, checkout in found}  # Of two notes with one name, the newer wins.
     signature = notes.signature(sources)
