@@ -311,3 +311,35 @@ def test_securing_a_copy_is_not_taken_for_the_users_edit(sandbox):
     sandbox.run("copy", "gh", "--editors", "claude")
     sandbox.run("secure")
     assert "your edit" not in sandbox.run("remove", "gh").text
+
+
+@pytest.mark.parametrize("forget", [as_stored_by_0_2_0, lambda sandbox: shutil.rmtree(sandbox.state)])
+def test_the_command_that_a_purge_advises_finds_a_project_that_the_receipt_lacks(sandbox, forget):
+    in_ignored_file(sandbox)
+    sandbox.run("secure")
+    forget(sandbox)
+    assert "secure --revert --all-projects" in sandbox.run("uninstall", "--purge", cwd=sandbox.home, code=1).err
+    sandbox.run("secure", "--revert", "--all-projects", cwd=sandbox.home)
+    sandbox.run("uninstall", "--purge", cwd=sandbox.home)
+    assert TOKEN in (sandbox.project / ".mcp.json").read_text()
+
+
+def test_remove_does_not_drop_the_secret_of_a_replaced_entry(sandbox):
+    at_user_level(sandbox)
+    sandbox.run("add", "gh", "--editors", "cursor", "--", "other")
+    sandbox.git("init", str(sandbox.home))
+    assert "only copy" in sandbox.run("remove", "gh", code=1).err
+    write(sandbox.home / ".gitignore", ".cursor\n")
+    sandbox.run("remove", "gh")
+    assert tokens(sandbox) == [TOKEN]
+
+
+@pytest.mark.parametrize("was_in_reach", [False, True])
+def test_undo_gives_git_no_plain_secret_that_it_could_not_reach_before(sandbox, was_in_reach):
+    config = at_user_level(sandbox, server={**GH, "env": {"ACME": "sword fish"}})
+    if was_in_reach:
+        sandbox.repository(sandbox.home)
+    sandbox.run("remove", "gh")
+    if not was_in_reach:
+        sandbox.repository(sandbox.home)
+    assert ("Left out: ACME" not in sandbox.run("undo").out) == ("sword fish" in config.read_text()) == was_in_reach

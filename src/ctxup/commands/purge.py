@@ -54,12 +54,11 @@ def secrets_in_use(context: Context, more_projects: Sequence[Path]) -> tuple[str
     journal, used_in = Journal(host.state_dir), context.secrets.used_in()
     written = [entry for run in map(journal.read, journal.numbers()) if run for entry in run.files]
     others = {Path(path) for path in used_in if path != UNKNOWN_FILE}
-    others |= {Path(each.path) for each in (*written, *inventory.unreadable)}
+    others |= {Path(each.path) for each in written} | {each.path for each in inventory.unreadable}
     # Release 0.2.0 did not record which file needs a secret, so only its journal can show that none does any more.
     taken_out = secrets_named_in([repr(step.before) for entry in written for step in entry.steps])
-    unseen = {
-        (name, "a file that an older ctxup secured") for name in set(used_in.get(UNKNOWN_FILE, ())) - {*taken_out}
-    }
+    unrecorded = set(used_in.get(UNKNOWN_FILE, ())).difference(taken_out)
+    unseen = {(name, "a file that an older ctxup secured") for name in unrecorded}
     for path in others - {path.resolve() for _, path in needed} - {path for _, path in needed}:
         names = stored.intersection(secrets_named_in([_text_of(path)]))
         needed |= {(name.partition("/")[0], path) for name in names}

@@ -183,6 +183,7 @@ def _journal_entry(plan: Plan, change: FileChange) -> JournalEntry | None:
         branch=change.branch,
         takes_back=change.takes_back,
         waits_for=change.waits_for,
+        was_private=change.was_private,
     )
 
 

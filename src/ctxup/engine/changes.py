@@ -50,6 +50,8 @@ class FileChange:
     """What the file contains that its editor cannot load, such as `comments`."""
     secrets: list[str] = field(default_factory=list)
     """The keys in the new content, which output must mask."""
+    was_private: bool = False
+    """Whether a value that the steps replace has a secret which git could not reach."""
     drops_secret: bool = False
     """Whether an undo gives an entry back without the secret that was moved out of it."""
     problem: CtxupError | None = None

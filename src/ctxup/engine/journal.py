@@ -57,7 +57,8 @@ class JournalEntry(NamedTuple):
     branch: str = ""
     takes_back: tuple[int, ...] = ()
     waits_for: tuple[int, ...] = ()
-    """These three are as in `FileChange`."""
+    was_private: bool = False
+    """These four are as in `FileChange`."""
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -85,6 +86,7 @@ class JournalEntry(NamedTuple):
             branch=stored.get("branch", ""),
             takes_back=tuple(stored.get("takes_back", ())),
             waits_for=tuple(stored.get("waits_for", ())),
+            was_private=stored.get("was_private", False),
         )
 
 

@@ -230,6 +230,7 @@ class FileJob:
             change.after = change.before.data
             guard = WriteGuard(self.host, self.real_path, bool(self.projects), self.retired_keys)
             make_edits(FileEdit(self.host, change, guard))
+            change.was_private = guard.has_kept_from_git(step.before for step in change.steps)
         except CtxupError as error:
             change.outcomes = [Outcome(owner, "failed", "unreadable") for owner in self._failed_owners(change.before)]
             change.fail(with_location(error, self.path))

@@ -102,7 +102,8 @@ def _take_back(edit: FileEdit, reversals: _Reversals) -> None:
         before = change.before._replace(data=change.after)
         stage = replace(change, before=before, record_before=change.record_after, mode=mode, steps=[], notes=[])
         secrets = fetch_secrets(edit.git.host, restored_by(entry))
-        edit.guard.fetched = list(filter(None, secrets.values()))
+        private = edit.guard.new_to_git([step.before for step in entry.steps]) if entry.was_private else []
+        edit.guard.plain_secrets = [*filter(None, secrets.values()), *private]
         if secrets:
             entry = with_secrets(entry, secrets)
             entry = entry if _gives_original(entry, change.after) else entry._replace(back=None)

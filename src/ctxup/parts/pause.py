@@ -30,7 +30,7 @@ def claim_pause(context: Context, proposal: Proposal, entry: FoundEntry) -> None
         proposal.claim(owner, Artifact(path, switch, True))
         return
     guard = WriteGuard(context.host, path, entry.scope == "project", frozenset)
-    if (holds_evident_secret(entry.server) and guard.would_expose) or guard.withholds(entry.fields):
+    if (holds_evident_secret(entry.server) and guard.would_expose) or guard.new_to_git(entry.fields):
         raise CtxupError(
             f"{path} can reach git, so ctxup would not put the secret in {entry.name} back there.",
             f"Run `ctxup secure {entry.name}` first.",

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -28,8 +28,8 @@ class WriteGuard:
         self.in_project = in_project
         self._retired = retired
         self.left_out: list[str] = []
-        self.fetched: Collection[str] = ()
-        """The secrets that were fetched from the store in order to be put back. They count however plain they look."""
+        self.plain_secrets: Collection[str] = ()
+        """Texts that count as secrets in what is being put back, however plain they look."""
 
     @cached_property
     def can_reach_git(self) -> bool:
@@ -49,18 +49,17 @@ class WriteGuard:
     def allows_text(self, text: str) -> bool:
         """Whether raw text from an earlier version of the file may be written back."""
         return not self._has_retired_key(text) and not (
-            (self.keys_in(text) or _has_any(text, self.fetched) or mask(text) != text) and self.would_expose
+            (self.keys_in(text) or _has_any(text, self.plain_secrets) or mask(text) != text) and self.would_expose
         )
 
-    def withholds(self, entry: Any) -> bool:
-        """Whether a disabled entry could not be put back whole, because git would get a secret from it."""
-        return bool(self._new_to_git(entry))
+    def has_kept_from_git(self, values: Iterable[Any]) -> bool:
+        """Whether these values of the file have a secret, by position, and git cannot reach it there."""
+        entries = [each for each in values if isinstance(each, dict)]
+        return bool(entries) and any(_secrets_by_position(entries)) and not self.would_expose
 
-    def _new_to_git(self, entry: Any) -> list[str]:
+    def new_to_git(self, entry: Any) -> list[str]:
         """The entry's secrets, by position, that git could pick up from the file and has never had."""
-        from ctxup.secrets.masking import values_to_mask
-
-        secrets = [text for text, is_secret in values_to_mask(entry) if is_secret]
+        secrets = list(_secrets_by_position(entry))
         if not (secrets and self.would_expose):
             return []
         history = git.history_of(self._host, self._path).decode(errors="replace")
@@ -72,11 +71,11 @@ class WriteGuard:
             return value_to_restore
         if isinstance(entry := value_to_restore.get("entry"), dict) and "following" in value_to_restore:
             # This is a disabled entry with its text, which can come back only if the whole entry does.
-            screened = self._screen("", entry, None, self._new_to_git(entry))
+            screened = self._screen("", entry, None, self.new_to_git(entry))
             return value_to_restore if screened == entry else {"entry": screened}
         # The current key may take a retired key's place only if the entry is for the same server.
         same_server = isinstance(present, dict) and host_of(present) == host_of(value_to_restore)
-        return self._screen("", value_to_restore, present if same_server else None, self.fetched)
+        return self._screen("", value_to_restore, present if same_server else None, self.plain_secrets)
 
     def _screen(self, name: str, value: Any, present: Any, secrets: Collection[str]) -> Any:
         if value == present:
@@ -108,6 +107,12 @@ class WriteGuard:
         retired = self._retired()
         words = (*self.keys_in(text), *re.split(r"""[\s"'=&:,]+""", text)) if retired else ()
         return any(fingerprint(word) in retired for word in words)
+
+
+def _secrets_by_position(data: Any) -> Iterator[str]:
+    from ctxup.secrets.masking import values_to_mask
+
+    return (text for text, is_secret in values_to_mask(data) if is_secret)
 
 
 def _has_any(text: str, secrets: Iterable[str]) -> bool:

@@ -15,11 +15,13 @@ from ctxup.editors.base import ANY_SERVER, ConfigFile, Editor, mentions
 from ctxup.editors.registry import EDITORS
 from ctxup.engine.entry_values import Entry
 from ctxup.engine.goal import Owner
+from ctxup.engine.journal import Journal
 from ctxup.engine.reading import read_data, read_slot, reading_once, remembered
 from ctxup.engine.receipt import OwnedSlot
 from ctxup.engine.slots import SET_ASIDE, EntrySlot, SetAsideSlot
 from ctxup.formats.document import KeyPath
 from ctxup.providers.registry import BY_SERVER
+from ctxup.secrets.vault import UNKNOWN_FILE
 from ctxup.servers.model import Server, Stdio
 from ctxup.state.choices import in_registry_order, scope_from_key
 from ctxup.state.context import Context
@@ -147,8 +149,25 @@ def known_projects(context: Context) -> list[Path]:
         for folder in editor.listed_projects(profile)
     )
     folders = {*map(str, (*context.projects, *context.choices.touched_projects)), *stashed, *listed}
+    folders |= _secured_projects(context, folders)
     existing = {os.path.realpath(each) for each in folders if os.path.isabs(each) and os.path.isdir(each)}
     return sorted(Path(each) for each in existing if can_be_project(each, host.home))
+
+
+def _secured_projects(context: Context, known: Collection[str]) -> set[str]:
+    """Further projects with a stored secret. The receipt lacks them if it was lost, or if 0.2.0 secured them."""
+    host, used_in, found = context.host, context.secrets.used_in(), set[str]()
+    if UNKNOWN_FILE in used_in:
+        journal = Journal(host.state_dir)
+        runs = (run for run in map(journal.read, journal.numbers()) if run and run.command.startswith("secure"))
+        found |= {owner.project for run in runs for file in run.files for owner in file.owners}
+    paths = [Path(each) for each in used_in if each != UNKNOWN_FILE]
+    configs = (config for editor in EDITORS.values() for config in editor.configs(host, None, ANY_SERVER))
+    for path in set(paths) - {config.path.resolve() for config in configs} if paths else ():
+        folders = [each for each in path.parents[:3] if can_be_project(str(each), host.home)]
+        if not any(str(each) in known for each in folders):
+            found |= {str(each) for each in folders if path in _files_for_any_entry(host, each)}
+    return found
 
 
 def take_full_inventory(context: Context, *more_projects: Path) -> Inventory:

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
+from ctxup.base.errors import CtxupError
 from ctxup.base.frozen import frozen
 from ctxup.editors.base import ConfigFile
 from ctxup.editors.registry import EDITORS
@@ -15,6 +16,7 @@ from ctxup.parts.base import ENTRY_PART
 from ctxup.parts.pause import pause_owner
 from ctxup.parts.proposal import Proposal
 from ctxup.parts.registry import release_scope
+from ctxup.secrets.write_guard import WriteGuard
 from ctxup.servers.builder import entry_slot
 from ctxup.servers.copies import name_of_copies, versions_of
 from ctxup.servers.definition import check_name, valid_name
@@ -46,7 +48,22 @@ def check_remove(context: Context, request: Request, name: str) -> CheckedRemova
     checked = CheckedRemoval(request, name, scopes, inventory.named(name), copies)
     if checked.has_valid_name or not (checked.entries or copies):
         check_name(name)
+    for entry in checked.entries:
+        _check_can_put_back(context, entry)
     return checked
+
+
+def _check_can_put_back(context: Context, entry: FoundEntry) -> None:
+    """Raises if the entry that `add` or `copy` replaced has a secret which may not return to its file."""
+    path = entry.config.path
+    owned = context.owned_slots_in(path).get(entry.config.dialect.slot(entry.name).name)
+    guard = WriteGuard(context.host, path, entry.scope == "project", frozenset)
+    if owned and owned.displaced and set(guard.new_to_git(owned.displaced)) - set(guard.new_to_git(entry.fields)):
+        raise CtxupError(
+            f"{path} can reach git, and ctxup has the only copy of a secret in the earlier {entry.name} entry.",
+            "Have git ignore that file, and run this again. To go on without the secret, delete the entry by hand.",
+            code="secret_in_git",
+        )
 
 
 def resolve_remove(context: Context, checked: CheckedRemoval) -> Resolution:
