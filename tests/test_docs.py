@@ -9,14 +9,18 @@ import pytest
 from ctxup.conversations import index
 from ctxup.editors.registry import EDITORS
 from ctxup.engine import journal, receipt
+from ctxup.hooks import conversation
 from ctxup.installer import record
 from ctxup.intent import manifest
 from ctxup.memory.presence import UNCOMMITTED_FOLDER
+from ctxup.memory.recall import trigger_cache
 from ctxup.memory.review import dismissed
+from ctxup.memory.search.database import CATALOG_FORMAT, VECTORS_FORMAT
 from ctxup.memory.store import archive, usage
 from ctxup.providers.rule_text import RULES_VERSION
 from ctxup.secrets.server_secrets import SecretStore
 from ctxup.secrets.store import CredentialStore
+from ctxup.updates import notice
 from support.sandbox import CTXUP, REPOSITORY, TEST_SETTINGS, write
 
 PAGES = sorted([*REPOSITORY.glob("*.md"), *REPOSITORY.glob("docs/*.md")])
@@ -55,6 +59,12 @@ def test_the_stored_formats_have_the_versions_in_the_code():
         f"{archive.FOLDER}/": 2,
         f"{UNCOMMITTED_FOLDER}/": 1,
         f"{usage.FOLDER}/": 1,
+        f"{conversation._FOLDER}/": 1,
+        f"memory/KEY-v{CATALOG_FORMAT}.sqlite": CATALOG_FORMAT,
+        f"memory/KEY-vectors-v{VECTORS_FORMAT}-MODEL.db": VECTORS_FORMAT,
+        f"memory/KEY-triggers-v{trigger_cache._FORMAT}.json": trigger_cache._FORMAT,
+        "memory/KEY-fact-v1.json": 1,
+        notice.FILE_NAME: notice.SCHEMA_VERSION,
         "ctxup.toml": manifest.VERSION,
         "ctxup-install.json": record.SCHEMA_VERSION,
     }
