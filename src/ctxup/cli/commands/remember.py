@@ -58,7 +58,7 @@ def remember(
     warn_outside_a_repository(session, library, where)
     globs = tuple(_from_project(session, library, each) for each in path) if path else None
     commands = tuple(command) if command else None
-    saved = library.save_lesson(Lesson(title.strip() or rule, level, "", "", "", rule, (), commands, globs))
+    saved = library.save_lesson(Lesson(title.strip() or rule, level, prevention=rule, commands=commands, paths=globs))
 
     store, triggers = saved.store, saved.triggers
     file = library.display_path(store, saved.name)

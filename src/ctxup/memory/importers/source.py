@@ -119,5 +119,5 @@ def topic_name(text: str) -> str:
     return f"{slug[:_MAX_NAME_LENGTH].strip('-') or 'note'}-{digest(text)}"
 
 
-def digest(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:8]
+def digest(text: str, length: int = 8) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:length]

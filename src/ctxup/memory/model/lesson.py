@@ -46,11 +46,11 @@ class Lesson:
     """A mistake and how to avoid it. A field that was not given is empty."""
 
     title: str
-    severity: str
-    category: str
-    trigger: str
-    impact: str
-    prevention: str
+    severity: str = ""
+    category: str = ""
+    trigger: str = ""
+    impact: str = ""
+    prevention: str = ""
     keywords: tuple[str, ...] = ()
     commands: tuple[str, ...] | None = None
     """None if not given. Empty means that it is to have none."""

@@ -1,8 +1,7 @@
 """What a review finds."""
 
-import hashlib
-
 from ctxup.base.frozen import frozen
+from ctxup.memory.importers.source import digest
 from ctxup.memory.store.store import Store
 
 RULE = "rule"
@@ -34,7 +33,7 @@ class ReviewFinding:
     def key(self) -> str:
         """Identifies it from one review to the next, and reveals nothing of its text."""
         about = sorted(self.topics) or [self.text.casefold()]
-        return short_hash("\n".join([self.kind, self.store.root, *about]), 16)
+        return digest("\n".join([self.kind, self.store.root, *about]), 16)
 
     @property
     def fix(self) -> str:
@@ -45,7 +44,3 @@ class ReviewFinding:
         if self.kind == UNTRIGGERED:
             return f"Pause {pauses}"
         return f"Merge them into {self.topics[0]}" if self.kind == DUPLICATE else "Retire it"
-
-
-def short_hash(text: str, length: int = 8) -> str:
-    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:length]

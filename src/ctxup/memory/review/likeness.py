@@ -92,7 +92,7 @@ def merged_text(kept: TopicFile, others: Sequence[Topic]) -> str:
         severity = min((each.severity for each in everyone), key=SEVERITIES.index)
         rules = (part for each in others for part in (each.title, each.prevention))
         prevention = "\n\n".join([topic.prevention, *_new_passages(compared_text(topic), list(rules))])
-        text = updated_text(kept.text, Lesson(topic.title, severity, "", "", "", prevention), triggers)
+        text = updated_text(kept.text, Lesson(topic.title, severity, prevention=prevention), triggers)
     else:
         paragraphs = [part for each in others for part in re.sub(r"(?m)^ *# ", "", each.body).strip().split("\n\n")]
         added = "".join(f"\n{each}\n" for each in _new_passages(topic.body, paragraphs))

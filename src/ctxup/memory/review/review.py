@@ -11,6 +11,7 @@ from ctxup.base.project_root import find_root
 from ctxup.base.terminal_text import plural
 from ctxup.formats.blocks import Markers
 from ctxup.memory.importers.removed import removed_origins
+from ctxup.memory.importers.source import digest
 from ctxup.memory.model.bans import banned_commands
 from ctxup.memory.model.command_trigger import Commands, CommandTrigger
 from ctxup.memory.model.frontmatter import with_fields
@@ -28,7 +29,6 @@ from ctxup.memory.review.finding import (
     UNTRIGGERED,
     UNUSED,
     ReviewFinding,
-    short_hash,
 )
 from ctxup.memory.review.likeness import alike_groups, compared_text, distinctive_words, merged_text
 from ctxup.memory.review.rule_files import FileBan, packages_with_rules, project_files, read_bans
@@ -95,7 +95,7 @@ class Review:
         store, writer = finding.store, Writer(finding.store, dry_run=self._dry_run)
         if finding.kind in (RULE, CORRECTION):
             lesson = Lesson(
-                finding.text, "", "", "", "", finding.text, (), finding.commands or None, None, finding.origin
+                finding.text, prevention=finding.text, commands=finding.commands or None, imported_from=finding.origin
             )
             return writer.save_lesson(lesson).name
         name, *others = finding.topics
@@ -180,7 +180,7 @@ class Review:
 
     def _origins(self, store: Store, found: FileBan) -> list[str]:
         """Returns the files through which an editor gets a ban, as hooks need them, with an anchor for its text."""
-        anchor = _RULE_ANCHOR + short_hash(found.ban.text.casefold())
+        anchor = _RULE_ANCHOR + digest(found.ban.text.casefold())
         if not store.is_personal:
             return [Path(os.path.relpath(found.path, store.root)).as_posix() + anchor]
         # Hooks follow a project's imports themselves. Of the user's files, only these two have imports.
