@@ -84,11 +84,11 @@ class KnownKeys:
 
 def known_keys(state_dir: str | os.PathLike[str]) -> KnownKeys:
     """Reads the key store's files, again whenever they have changed. A damaged file is skipped."""
-    return _read(file_stamps(_files_in(state_dir)))
+    return _read(file_stamps(_files_in(os.fspath(state_dir))))
 
 
 @lru_cache(maxsize=2)
-def _files_in(state_dir: "str | os.PathLike[str]") -> list[str]:
+def _files_in(state_dir: str) -> list[str]:
     folders = (data_folder(state_dir), state_dir)  # Format 1 lay in the state folder.
     return [os.path.join(each, name) for each in folders for name in (CREDENTIALS_FILE, SECRETS_FILE)]
 
