@@ -58,10 +58,11 @@ class FileChange:
     snippets: Callable[[], list[str]] = list
     """Gives text that the user can paste in by hand if the file cannot be edited."""
     branch: str = ""
-    """What git has checked out around the file."""
+    """The branch or commit that is checked out in the file's repository."""
     takes_back: tuple[int, ...] = ()
+    """In an undo, the runs whose change to this file is reversed."""
     waits_for: tuple[int, ...] = ()
-    """In an undo, the runs whose change to this file is reversed, and those whose content is not there."""
+    """In an undo, the runs that cannot be reversed yet, because what they wrote is not in the file."""
     left_undone: CtxupError | None = None
     """Why something of the user's could not be put back. Unlike `problem`, it does not stop the change."""
 
@@ -112,7 +113,7 @@ class Plan:
 
     @property
     def moving(self) -> set[Owner]:
-        """The owners that leave one file and enter another. What they lack there has not gone missing."""
+        """The owners that move from one file to another, so that their empty slot in the new file is not drift."""
         actions = {(owner, action) for change in self.changes for owner, action, _ in change.outcomes}
         return {owner for owner, action in actions if action == "removed" and (owner, "created") in actions}
 

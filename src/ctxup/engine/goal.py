@@ -96,7 +96,7 @@ class Cleanup(NamedTuple):
 
 
 class Rewrite(NamedTuple):
-    """A change to an entry that exists. It stays whose it was, so only `undo` takes the change back."""
+    """A change to an existing entry. ctxup does not become its owner, so only `undo` takes the change back."""
 
     owner: Owner
     artifact: Artifact
@@ -117,7 +117,7 @@ class Goal:
     keep_committed: bool = False
     """When a slot that came from git is given up, return it to its committed value instead of emptying it."""
     team_servers: set[tuple[str, str]] = field(default_factory=set)
-    """Each server and project that a manifest manages. Its slots count as from git, even for their author."""
+    """Each server and project that a manifest manages. Its slots count as a team's, even where they were made."""
     is_final: bool = False
     """The run cannot be undone, so a text that the user has edited stays."""
     forgets: bool = False

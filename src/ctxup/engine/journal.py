@@ -22,7 +22,7 @@ from ctxup.engine.slots import FileText, Slot, digest_of, slot_from_json, slot_t
 from ctxup.formats.text import decode
 
 MAX_RUNS = 50
-"""How many runs that can be undone are kept. As many again of the others are kept, for `history`."""
+"""How many undoable runs are kept. The same number of closed runs is kept too, for `history`."""
 MAX_BYTES = 32 * 2**20
 _CLOSED = ".closed"
 _RUN = VersionedJson(2, if_damaged="Move it aside. You will not be able to undo that one run.")

@@ -116,12 +116,12 @@ def _record_of_former_target(receipt: Receipt, job: "FileJob") -> FileRecord | N
     if not os.path.isfile(job.real_path):
         return None
     wanted: list[Claim | Cleanup] = [*job.claims, *job.cleanups]
-    places = {(each.owner, each.artifact.slot.name) for each in wanted}
+    wanted_slots = {(each.owner, each.artifact.slot.name) for each in wanted}
     for record in receipt.files.values():
         copied = {
             name: owned
             for name, owned in record.owned_slots.items()
-            if any((owner, name) in places for owner in owned.owners) and _is_intact_in(job.real_path, owned)
+            if any((owner, name) in wanted_slots for owner in owned.owners) and _is_intact_in(job.real_path, owned)
         }
         if copied:
             return replace(record.copy(), owned_slots=copied, set_aside=())
@@ -149,7 +149,7 @@ def _record_of_other_checkout(with_originals: list[tuple[Path, SetAside]], job: 
             if os.path.isdir(other):
                 repository = git.shared_git_dir(Path(other))
                 is_same_project = repository is not None and repository == git.shared_git_dir(Path(project))
-                is_same_project &= _place_in_repository(other) == _place_in_repository(project)
+                is_same_project &= _path_in_repository(other) == _path_in_repository(project)
             else:
                 is_same_project = _has_hash(job.real_path, version.record.hash)
             if is_same_project and _is_intact_in(job.real_path, version.owned):
@@ -157,7 +157,7 @@ def _record_of_other_checkout(with_originals: list[tuple[Path, SetAside]], job: 
     return FileRecord(set_aside=tuple(found)).or_none()
 
 
-def _place_in_repository(project: str) -> str:
+def _path_in_repository(project: str) -> str:
     return os.path.relpath(project, git.root_of(Path(project)) or project)
 
 

@@ -105,7 +105,7 @@ def keep_pieces(artifact: Artifact, pieces: Collection[Piece], present: Any, val
 def keep_edits(
     artifact: Artifact, owned: OwnedSlot | None, present: Any, value: Any, kept: list[Piece]
 ) -> tuple[Any, list[Piece]]:
-    """Makes again those of the user's edits that `keeps_edit` accepts. Returns the new value, and adds to `kept`."""
+    """Reapplies those of the user's edits that `keeps_edit` accepts. Returns the new value, and adds to `kept`."""
     if artifact.keeps_edit is never or owned is None or not owned.pieces or not isinstance(present, dict):
         return value, kept
     found, theirs = digests_of(artifact.slot, present), dict(_pieces(present))

@@ -1,8 +1,9 @@
 """Follows what we wrote through the versions of a file.
 
 A path shows different content over time: on another branch, during a stash, or while the file is moved away. So a
-record is never dropped because its content is not there. It is set aside, and taken up again when the content is
-back. What we displaced thus only ever returns in place of the content that displaced it.
+record is never dropped because its content is not there. It is *set aside*, and taken up again when the content is
+back. An *original* is the user's value that ours replaced. It is only ever put back over the value that replaced it,
+and until then its version *owes* it. A version is *settled* once we have removed or replaced its value ourselves.
 """
 
 from collections.abc import Callable, Iterable
@@ -22,7 +23,7 @@ from ctxup.engine.users_edits import is_only_reformatted, users_pieces
 from ctxup.formats.document import same_data
 from ctxup.formats.text import decode
 
-# For each slot. It does not limit the versions that still owe the user something.
+# For each slot. Versions that owe an original do not count, and are never dropped.
 _MAX_SET_ASIDE = 8
 
 
@@ -44,7 +45,7 @@ class GitFile:
         return git.checked_out(self.path.parent)
 
     def differs_on(self, branch: str) -> bool:
-        """Whether switching here from that branch has exchanged the file."""
+        """Whether that is another branch than the current one, and has another version of the file."""
         return branch not in ("", self.branch) and git.differs_from(self.host, self.path, branch)
 
     def committed(self, slot: Slot) -> Any:
@@ -109,11 +110,11 @@ def version_in_file(
 
 
 def set_aside(record: FileRecord, version: SetAside) -> None:
-    """Adds a version to the record, in place of an older note of the same one."""
+    """Adds a version to the record, in place of an older copy of the same one."""
     name = version.owned.slot.name
     versions = [*(each for each in record.set_aside if _key(each.owned) != _key(version.owned)), version]
-    spare = [each for each in versions if each.owned.slot.name == name and not each.owes_original]
-    record.set_aside = tuple(each for each in versions if each not in spare[:-_MAX_SET_ASIDE])
+    droppable = [each for each in versions if each.owned.slot.name == name and not each.owes_original]
+    record.set_aside = tuple(each for each in versions if each not in droppable[:-_MAX_SET_ASIDE])
 
 
 def settle(record: FileRecord, version: SetAside, git_file: GitFile) -> None:
