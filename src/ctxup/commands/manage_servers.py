@@ -33,7 +33,7 @@ def set_enabled(context: Context, request: Request, name: str, *, enabled: bool)
 
 
 def _report_as_entries(report: Report, action: Action) -> None:
-    """The engine sees a pause being added or removed. To the user, it is the entry that changes."""
+    """The engine sees the `DISABLED` part being added or removed. To the user, it is the entry that changes."""
     for change in report.plan.changes:
         if change.touches_file:
             change.notes = [note for note in change.notes if not note.startswith("This replaces")]

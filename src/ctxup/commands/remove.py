@@ -9,7 +9,7 @@ from ctxup.editors.registry import EDITORS
 from ctxup.intent.projects import current_project
 from ctxup.intent.request import Request
 from ctxup.intent.servers.remove import check_remove, resolve_remove
-from ctxup.parts.pause import PAUSE
+from ctxup.parts.disabling import DISABLED
 from ctxup.parts.proposal import Proposal
 from ctxup.servers.inventory import once_per_file, take_inventory
 from ctxup.state.context import Context
@@ -36,7 +36,7 @@ def _notes_after_removal(
 ) -> list[str]:
     notes = []
     outcomes = (outcome for change in report.plan.changes for outcome in change.outcomes)
-    actions = {outcome.action for outcome in outcomes if outcome.owner.part != PAUSE}
+    actions = {outcome.action for outcome in outcomes if outcome.owner.part != DISABLED}
     sharing = _editors_sharing_file(context, request, name, scopes)
     if sharing:
         names = ", ".join(EDITORS[each].name for each in sharing)

@@ -13,10 +13,10 @@ from ctxup.intent.drift import compare_with_manifest, older_release_note, propos
 from ctxup.intent.projects import MANIFEST_NAME, gone_note, scopes_of
 from ctxup.intent.request import Request
 from ctxup.parts.base import PROJECT_FILES
-from ctxup.parts.pause import PAUSE
+from ctxup.parts.disabling import DISABLED
 from ctxup.providers.loaded import BUILT_IN
 from ctxup.providers.registry import PROVIDERS
-from ctxup.servers.inventory import is_set_aside
+from ctxup.servers.inventory import is_taken_out
 from ctxup.state.choices import scope_key
 from ctxup.state.context import LOST_RECEIPT, Context
 
@@ -138,7 +138,7 @@ def _added_servers(context: Context, request: Request, scopes: list[Path | None]
         for owner in sorted(owned.owners & context.added_owners):
             if owner.project not in names or not _is_asked_about(request, owner):
                 continue
-            if owner.part == PAUSE or is_set_aside(context, path, owner.server):
+            if owner.part == DISABLED or is_taken_out(context, path, owner.server):
                 continue
             try:
                 present = read_slot(path, owned.slot)

@@ -25,7 +25,7 @@ from ctxup.intent.request import Request
 from ctxup.intent.resolution import project_owner
 from ctxup.intent.selection import requested_providers
 from ctxup.parts.base import ENTRY_PART
-from ctxup.parts.pause import PAUSE
+from ctxup.parts.disabling import DISABLED
 from ctxup.parts.proposal import Proposal
 from ctxup.parts.registry import ALL_PARTS, PARTS, release_scope
 from ctxup.providers.base import Provider
@@ -126,10 +126,10 @@ def _build(context: Context, request: Request, removal: Removal) -> Proposal:
 
     if removal.purge or removal.dependents:  # Without ctxup's records, a disabled entry could never come back.
         here = {scope_key(scope) for scope in scopes}
-        paused = {owner for owner in context.receipt.owners if owner.part == PAUSE and owner.project in here}
-        proposal.goal.covers |= paused
+        disabled = {owner for owner in context.receipt.owners if owner.part == DISABLED and owner.project in here}
+        proposal.goal.covers |= disabled
         proposal.note(
-            *(f"{name} was disabled, and is enabled again." for name in sorted({each.server for each in paused}))
+            *(f"{name} was disabled, and is enabled again." for name in sorted({each.server for each in disabled}))
         )
 
     projects = [scope for scope in scopes if scope]

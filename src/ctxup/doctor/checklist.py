@@ -86,7 +86,7 @@ def make_checklist(context: Context, request: Request, scopes: list[Path | None]
     position = {scope: number for number, scope in enumerate(dict.fromkeys((None, *scopes)))}
     checklist = Checklist(names, scopes, [], [], [])
     for name in names:
-        inventory = take_inventory(context, list(position), request.editors, name=name, set_aside=False)
+        inventory = take_inventory(context, list(position), request.editors, name=name, with_taken_out=False)
         entries = sorted(_checked(context, inventory), key=lambda each: (position[each.project], each.scope == "local"))
         checklist.user_level.extend(each for each in entries if each.project is None)
         checklist.entries.extend(each for each in entries if each.project in scopes)

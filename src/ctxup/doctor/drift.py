@@ -11,11 +11,11 @@ from ctxup.intent.drift import compare_with_manifest, older_release_note
 from ctxup.intent.projects import MANIFEST_NAME
 from ctxup.intent.request import Request
 from ctxup.parts.base import PROJECT_FILES
-from ctxup.parts.pause import PAUSE
+from ctxup.parts.disabling import DISABLED
 from ctxup.parts.proposal import Proposal
 from ctxup.parts.registry import PARTS
 from ctxup.providers.registry import PROVIDERS
-from ctxup.servers.inventory import is_set_aside
+from ctxup.servers.inventory import is_taken_out
 from ctxup.state.context import Context
 
 _SUBJECTS = {**{part.name: part.subject for part in PARTS.values()}, PROJECT_FILES: "A file is"}
@@ -60,10 +60,10 @@ def check_added(found: Diagnosis, context: Context, request: Request, checklist:
             if not is_asked_about or owner.editor not in (request.editors or (owner.editor,)):
                 continue
             synced = context.choices.scope(name, where.project).is_shared
-            if is_set_aside(context, path, name):
-                if owner.part == PAUSE:
+            if is_taken_out(context, path, name):
+                if owner.part == DISABLED:
                     found.skip(f"It is disabled. `ctxup enable {name}` puts it back.", name, where)
-            elif not synced and owner.part != PAUSE and (name, owner.editor, where.project) not in present:
+            elif not synced and owner.part != DISABLED and (name, owner.editor, where.project) not in present:
                 fix = f"Run `ctxup add {name}` again, or `ctxup remove {name}` if you no longer want it."
                 found.find("missing", "The entry is missing.", fix, name, where)
 

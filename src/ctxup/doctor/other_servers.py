@@ -21,7 +21,7 @@ def check_other_servers(found: Diagnosis, context: Context, request: Request, ch
     """Returns how many such servers there are."""
     if request.provider:
         return 0
-    inventory = take_inventory(context, checklist.scopes, request.editors, set_aside=False)
+    inventory = take_inventory(context, checklist.scopes, request.editors, with_taken_out=False)
     checked = {(each.config.path, each.name) for each in checklist.entries}
     others = [each for each in once_per_file(inventory.entries) if (each.config.path, each.name) not in checked]
     for other in others:

@@ -25,8 +25,8 @@ from ctxup.engine.slots import (
     FileSlot,
     FileText,
     ItemSlot,
-    SetAsideSlot,
     Slot,
+    TakenOutSlot,
     digest_of,
 )
 from ctxup.formats.comments import with_lost_comments
@@ -248,7 +248,7 @@ class FileEdit:
     def _rewrite_disabled(self, rewrite: Rewrite) -> None:
         """Rewrites the saved copy of an entry that `disable` took out of the file."""
         artifact, slot = rewrite.artifact, rewrite.artifact.slot
-        name = json.dumps([SetAsideSlot.kind, *slot.keys]) if isinstance(slot, DocumentSlot) else ""
+        name = json.dumps([TakenOutSlot.kind, *slot.keys]) if isinstance(slot, DocumentSlot) else ""
         owned = self.record.owned_slots.get(name)
         if owned is None or not owned.displaced:
             return
@@ -362,7 +362,7 @@ class FileEdit:
         slot, text_before = owned.slot, self.file.text
         earlier = committed if owned.displaced is None else self._with_stored_secrets(owned.displaced)
         value = self.guard.screen(slot.restore(present, earlier, owned.written), present)
-        if isinstance(slot, SetAsideSlot) and self.guard.left_out and self.guard.would_expose:
+        if isinstance(slot, TakenOutSlot) and self.guard.left_out and self.guard.would_expose:
             raise CtxupError(
                 f"{self.change.path} can reach git now, and ctxup has the only copy of the secret in {slot.keys[-1]}.",
                 f"Run `ctxup secure {slot.keys[-1]}` first.",
@@ -502,7 +502,7 @@ class FileEdit:
     def _awaits_entry(self, container: KeyPath) -> bool:
         """Whether an entry that `disable` took out will come back into this container."""
         slots = (owned.slot for owned in self.record.owned_slots.values())
-        return any(isinstance(slot, SetAsideSlot) and slot.keys[: len(container)] == container for slot in slots)
+        return any(isinstance(slot, TakenOutSlot) and slot.keys[: len(container)] == container for slot in slots)
 
     def _has_our_content(self) -> bool:
         """Whether any slot of ours is filled. The record may also list those of another version of the file."""

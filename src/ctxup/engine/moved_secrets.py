@@ -12,7 +12,7 @@ from typing import Any
 from ctxup.base.host import Host
 from ctxup.engine.journal import Journal, JournalEntry
 from ctxup.engine.receipt import FileRecord, OwnedSlot, Patch
-from ctxup.engine.slots import SetAsideSlot
+from ctxup.engine.slots import TakenOutSlot
 from ctxup.secrets.known import TextFinder
 
 _MARK = "<ctxup stored secret {}>"
@@ -53,7 +53,7 @@ class Scrubber:
         return replace(
             record,
             owned_slots={
-                name: owned if is_current and isinstance(owned.slot, SetAsideSlot) else self._owned(owned)
+                name: owned if is_current and isinstance(owned.slot, TakenOutSlot) else self._owned(owned)
                 for name, owned in record.owned_slots.items()
             },
             original=record.original if self._patch(record.original) == record.original else None,
@@ -135,7 +135,7 @@ def filled_in(value: Any, secrets: Mapping[str, str | None]) -> Any:
 def restored_by(entry: JournalEntry) -> list[Any]:
     """What `undo` would put back: values and text in the file, and the entries that were disabled."""
     slots = entry.record_before.owned_slots.values() if entry.record_before else ()
-    disabled = [owned.displaced for owned in slots if isinstance(owned.slot, SetAsideSlot)]
+    disabled = [owned.displaced for owned in slots if isinstance(owned.slot, TakenOutSlot)]
     return [*(step.before for step in entry.steps), entry.back, *disabled]
 
 
@@ -148,7 +148,7 @@ def with_secrets(entry: JournalEntry, secrets: Mapping[str, str | None]) -> Jour
         disabled = {
             name: owned._replace(displaced=filled_in(owned.displaced, secrets))
             for name, owned in record.owned_slots.items()
-            if isinstance(owned.slot, SetAsideSlot)
+            if isinstance(owned.slot, TakenOutSlot)
         }
         return replace(record, owned_slots=record.owned_slots | disabled)
 

@@ -263,12 +263,13 @@ class SwitchSlot(_AboutEntry):
             self.entry.write(file, entry_values.without(fields, [(self.key,)]))
 
 
-SET_ASIDE = "set aside"
+TAKEN_OUT = "set aside"
+"""Receipts store these words. They have nothing to do with the versions that `versions.py` sets aside."""
 
 
 @frozen
-class SetAsideSlot(_AboutEntry):
-    """The absence of an entry. Its value is `SET_ASIDE`, or else the entry together with its exact text."""
+class TakenOutSlot(_AboutEntry):
+    """An entry that `disable` takes out of its file. The value is `TAKEN_OUT`, or else the entry and its exact text."""
 
     kind = "set aside"
     text_before: int
@@ -276,13 +277,13 @@ class SetAsideSlot(_AboutEntry):
     """How many characters the file had before and after the entry's text."""
 
     @classmethod
-    def around(cls, entry: EntrySlot, file: FileText) -> "SetAsideSlot":
+    def around(cls, entry: EntrySlot, file: FileText) -> "TakenOutSlot":
         before, after = _text_around(entry, file, _text_without(entry, file))
         return cls(entry.syntax, entry.keys, getattr(entry, "name_key", ""), before, after)
 
     def read(self, file: FileText) -> Any:
         if (fields := self.entry.read(file)) is None:
-            return SET_ASIDE
+            return TAKEN_OUT
         rest = _text_without(self.entry, file)
         start, end = _text_around(self.entry, file, rest)
         span = self.entry.span(file)
@@ -297,7 +298,7 @@ class SetAsideSlot(_AboutEntry):
         }
 
     def write(self, file: FileText, value: Any) -> None:
-        if value == SET_ASIDE:
+        if value == TAKEN_OUT:
             self.entry.write(file, None)
             return
         rest = file.text
@@ -569,7 +570,7 @@ def slot_from_json(stored: dict[str, Any]) -> Slot:
         EntrySlot,
         ListedEntrySlot,
         SwitchSlot,
-        SetAsideSlot,
+        TakenOutSlot,
         FieldsSlot,
         ItemSlot,
         ValueSlot,

@@ -21,7 +21,7 @@ from ctxup.engine.journal import Journal, JournalEntry, Run, Step, interrupted_r
 from ctxup.engine.moved_secrets import fetch_secrets, restored_by, with_secrets
 from ctxup.engine.planner import FileJob
 from ctxup.engine.receipt import FileRecord, OwnedSlot, Receipt, SetAside, content_hash, patch_between, patched
-from ctxup.engine.slots import SetAsideSlot, digest_of
+from ctxup.engine.slots import TakenOutSlot, digest_of
 from ctxup.engine.users_edits import digests_of, is_only_reformatted, users_pieces
 from ctxup.secrets.write_guard import RetiredKeys
 
@@ -111,7 +111,7 @@ def _take_back(edit: FileEdit, reversals: _Reversals) -> None:
             change.takes_back += (run.number,)
             change.drops_secret |= bool(secrets) and (bool(edit.guard.left_out) or not all(secrets.values()))
             # Once `disable` is undone, no record has the entry any more.
-            was_disabled = any(isinstance(step.slot, SetAsideSlot) for step in entry.steps)
+            was_disabled = any(isinstance(step.slot, TakenOutSlot) for step in entry.steps)
             change.drops_secret |= was_disabled and bool(edit.guard.left_out) and edit.guard.would_expose
             only_added &= bool(entry.steps) and all(step.before is None for step in entry.steps)
         else:

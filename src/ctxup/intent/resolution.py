@@ -13,7 +13,7 @@ from ctxup.engine.reading import reading_once
 from ctxup.parts.added_servers import AddedServer, claim_added_server
 from ctxup.parts.additions import Addition, claim_additions
 from ctxup.parts.base import NO_EDITOR, PROJECT_FILES, Installation
-from ctxup.parts.pause import PAUSE
+from ctxup.parts.disabling import DISABLED
 from ctxup.parts.proposal import Proposal
 from ctxup.state.choices import scope_key
 from ctxup.state.context import Context
@@ -66,7 +66,7 @@ class Resolution:
             rotate_provider_key(context, proposal, rekeying)
         # The receipt keeps no record of a rewrite, and none of a pause or an addition once that is taken back.
         touched = {rewrite.owner.project for rewrite in proposal.goal.rewrites}
-        touched |= {owner.project for owner, _ in proposal.goal.claims if self.additions or owner.part == PAUSE}
+        touched |= {owner.project for owner, _ in proposal.goal.claims if self.additions or owner.part == DISABLED}
         for project in touched - {""}:
             proposal.choices.save_touched(Path(project))
         installed = {*context.choices.servers, *(claim.owner.server for claim in proposal.goal.claims)}

@@ -15,7 +15,7 @@ from ctxup.parts.policy import PERSONAL, Policy
 from ctxup.parts.proposal import LeftOut, Proposal
 from ctxup.secrets.api_key import Key
 from ctxup.servers.builder import ON_PATH_NOTE, build_entry
-from ctxup.servers.inventory import FoundEntry, is_set_aside, read_entry
+from ctxup.servers.inventory import FoundEntry, is_taken_out, read_entry
 from ctxup.servers.model import Placeholder, Server, Stdio, placeholders_in, values_of
 from ctxup.servers.spec import Access, Destination, DoesNotFit, EntrySpec
 from ctxup.servers.wrappers import is_ours, real_server
@@ -64,7 +64,7 @@ def claim_added_server(context: Context, proposal: Proposal, added: AddedServer)
         for config in files:
             file = destination_of(context, config, added.name, is_shared=added.policy.is_shared)
             try:
-                if is_set_aside(context, config.path, added.name):
+                if is_taken_out(context, config.path, added.name):
                     raise DoesNotFit(_DISABLED, f"Run `ctxup enable {added.name}` first.")
                 artifact = _artifact(context, proposal, added, editor, file)
                 proposal.claim(owner, move_entry(context, proposal, owner, config, artifact))

@@ -8,9 +8,9 @@ from ctxup.base.launcher import is_temporary
 from ctxup.editors.registry import EDITORS
 from ctxup.engine.goal import Owner
 from ctxup.parts.base import NO_EDITOR, PROJECT_FILES, Installation, Part
+from ctxup.parts.disabling import DISABLED
 from ctxup.parts.entry import EntryPart
 from ctxup.parts.hooks import HooksPart
-from ctxup.parts.pause import PAUSE
 from ctxup.parts.permissions import PermissionsPart
 from ctxup.parts.proposal import Proposal
 from ctxup.parts.rules import RulesPart
@@ -78,7 +78,7 @@ def release_scope(
     named = set(editors or EDITORS)
     proposal.goal.covers.update(Owner(server, name, editor, part) for editor in named for part in parts)
     if EntryPart.name in parts:  # A disabled entry first comes back, and then goes like any other.
-        proposal.goal.covers.update(Owner(server, name, editor, PAUSE) for editor in named)
+        proposal.goal.covers.update(Owner(server, name, editor, DISABLED) for editor in named)
     staying = (part for part in PARTS if part not in parts)
     is_emptied = named.issuperset(saved.editors) and not any(
         part in BASIC_PARTS or any(saved.part(editor, part) for editor in saved.editors) for part in staying

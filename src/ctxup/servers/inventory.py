@@ -18,7 +18,7 @@ from ctxup.engine.goal import Owner
 from ctxup.engine.journal import Journal
 from ctxup.engine.reading import read_data, read_slot, reading_once, remembered
 from ctxup.engine.receipt import OwnedSlot
-from ctxup.engine.slots import SET_ASIDE, EntrySlot, SetAsideSlot
+from ctxup.engine.slots import TAKEN_OUT, EntrySlot, TakenOutSlot
 from ctxup.formats.document import KeyPath
 from ctxup.providers.registry import BY_SERVER
 from ctxup.secrets.vault import UNKNOWN_FILE
@@ -53,7 +53,7 @@ class FoundEntry:
     """The entry as it is in the file."""
     server: Server
     """What the editor starts or connects to, which may be one of ctxup's wrappers."""
-    set_aside_by: frozenset[Owner] = frozenset()
+    taken_out_by: frozenset[Owner] = frozenset()
     """If `disable` took the entry out of its file, the owners of that record in the receipt."""
 
     @property
@@ -108,12 +108,12 @@ def take_inventory(
     *,
     name: str = ANY_SERVER,
     local: LocalEntries = "in scope",
-    set_aside: bool = True,
+    with_taken_out: bool = True,
 ) -> Inventory:
     """Reads the entries in these scopes, editor by editor.
 
     With `name`, only the files that mention it are parsed. It may become part of a path, so it must be a valid name.
-    Without `set_aside`, it leaves out the entries that `disable` took out of their files.
+    `with_taken_out` includes the entries that `disable` took out of their files.
     """
     inventory, editor_ids = Inventory(), tuple(editors or EDITORS)
     parsed: dict[Path, dict[str, Any]] = {}
@@ -131,7 +131,7 @@ def take_inventory(
                 entry = FoundEntry(entry_name, editor, config, scope, project, fields, server or NO_SERVER)
                 (inventory.entries if server else inventory.incomplete).append(entry)
     inventory.unreadable += unreadable.values()
-    for entry in _set_aside_entries(context, scopes) if set_aside else ():
+    for entry in _taken_out_entries(context, scopes) if with_taken_out else ():
         if entry.editor.id in editor_ids and name in (ANY_SERVER, entry.name):
             inventory.entries.append(entry)
     return inventory
@@ -237,15 +237,15 @@ def server_in(config: ConfigFile, fields: Entry) -> Server | None:
     return server
 
 
-def _set_aside_entries(context: Context, scopes: Sequence[Path | None]) -> Iterator[FoundEntry]:
+def _taken_out_entries(context: Context, scopes: Sequence[Path | None]) -> Iterator[FoundEntry]:
     """Reads the entries that `disable` took out of their files back from the receipt."""
     for path, owned in context.owned_slots():
         slot = owned.slot
-        if not (isinstance(slot, SetAsideSlot) and owned.displaced):
+        if not (isinstance(slot, TakenOutSlot) and owned.displaced):
             continue
         if any(scope_from_key(owner.project) in scopes for owner in owned.owners) and _is_absent(path, slot):
             for entry in _from_receipt(context, path, owned, slot.keys, owned.displaced["entry"]):
-                yield replace(entry, server=entry.server._replace(enabled=False), set_aside_by=owned.owners)
+                yield replace(entry, server=entry.server._replace(enabled=False), taken_out_by=owned.owners)
 
 
 def _from_receipt(context: Context, path: Path, owned: OwnedSlot, keys: KeyPath, fields: Entry) -> Iterator[FoundEntry]:
@@ -263,20 +263,20 @@ def _from_receipt(context: Context, path: Path, owned: OwnedSlot, keys: KeyPath,
             yield FoundEntry(owner.server, editor, config, scope, project, fields, server)
 
 
-def is_set_aside(context: Context, path: Path, name: str) -> bool:
-    def read() -> dict[Any, list[SetAsideSlot]]:
-        by_name: dict[Any, list[SetAsideSlot]] = {}
+def is_taken_out(context: Context, path: Path, name: str) -> bool:
+    def read() -> dict[Any, list[TakenOutSlot]]:
+        by_name: dict[Any, list[TakenOutSlot]] = {}
         for owned in context.owned_slots_in(path).values():
-            if isinstance(owned.slot, SetAsideSlot):
+            if isinstance(owned.slot, TakenOutSlot):
                 by_name.setdefault(owned.slot.keys[-1], []).append(owned.slot)
         return by_name
 
-    return any(_is_absent(path, slot) for slot in remembered((path, "set aside"), read).get(name, ()))
+    return any(_is_absent(path, slot) for slot in remembered((path, "taken out"), read).get(name, ()))
 
 
-def _is_absent(path: Path, slot: SetAsideSlot) -> bool:
+def _is_absent(path: Path, slot: TakenOutSlot) -> bool:
     try:
-        return bool(read_slot(path, slot) == SET_ASIDE)
+        return bool(read_slot(path, slot) == TAKEN_OUT)
     except CtxupError:  # Whoever edits the file will report what is wrong with it.
         return True
 
@@ -319,7 +319,7 @@ def names_with_entry(context: Context, names: Collection[str], scopes: Iterable[
 
 
 def _editors_with(context: Context, name: str, scopes: Sequence[Path | None]) -> tuple[str, ...]:
-    inventory = take_inventory(context, scopes, name=name, local="none", set_aside=False)
+    inventory = take_inventory(context, scopes, name=name, local="none", with_taken_out=False)
     first_readers = {entry.config.path: entry.editor.id for entry in reversed(inventory.entries)}
     return in_registry_order((*first_readers.values(), *(each.editor.id for each in inventory.unreadable)))
 

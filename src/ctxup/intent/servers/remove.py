@@ -13,7 +13,7 @@ from ctxup.intent.request import Request
 from ctxup.intent.resolution import Resolution
 from ctxup.parts.added_servers import entry_owner
 from ctxup.parts.base import ENTRY_PART
-from ctxup.parts.pause import pause_owner
+from ctxup.parts.disabling import disabled_owner
 from ctxup.parts.proposal import Proposal
 from ctxup.parts.registry import release_scope
 from ctxup.secrets.write_guard import WriteGuard
@@ -84,7 +84,7 @@ def _remove(context: Context, proposal: Proposal, checked: CheckedRemoval) -> No
     for entry in (each for each in checked.entries if each.scope == "local" or not checked.has_valid_name):
         # `config_files`, below, does not lead to these.
         remove_whoever_wrote_it(entry_owner(entry), entry.config)
-        proposal.goal.covers.update(entry.set_aside_by)
+        proposal.goal.covers.update(entry.taken_out_by)
     if not checked.has_valid_name:
         return
 
@@ -96,7 +96,7 @@ def _remove(context: Context, proposal: Proposal, checked: CheckedRemoval) -> No
     for entry in (each for each in checked.entries if each.scope != "local"):
         if entry.editor.id not in targets[entry.project] and not _shares_file(entry, checked.entries, targets):
             # An entry that stays also stays disabled.
-            proposal.goal.covers.discard(pause_owner(name, entry.project, entry.editor.id))
+            proposal.goal.covers.discard(disabled_owner(name, entry.project, entry.editor.id))
     if emptied.issuperset(context.choices.scopes(name)) and context.choices.settings(name):
         proposal.choices.forget_settings(name)
 

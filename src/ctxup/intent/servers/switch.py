@@ -10,7 +10,7 @@ from ctxup.intent.projects import scopes_with_entries
 from ctxup.intent.request import Request
 from ctxup.intent.resolution import Resolution
 from ctxup.parts.added_servers import entry_owner
-from ctxup.parts.pause import claim_pause, pause_owner, release_switch
+from ctxup.parts.disabling import claim_disabled, disabled_owner, release_switch
 from ctxup.parts.proposal import LeftOut, Proposal
 from ctxup.servers.copies import name_of_copies, switched_off_by
 from ctxup.servers.definition import check_not_a_provider
@@ -37,13 +37,13 @@ def resolve_switch(context: Context, checked: CheckedSwitch) -> Resolution:
     inventory = take_inventory(context, checked.scopes, checked.request.editors)
     copies = name_of_copies(context, name, inventory.entries)
     for file in inventory.unreadable_with(name):
-        proposal.fail(file.error, pause_owner(name, None, file.editor.id))
+        proposal.fail(file.error, disabled_owner(name, None, file.editor.id))
     entries = [each for each in inventory.entries if each.name in (name, copies)]
     if not (entries or proposal.messages.problems):
         raise no_such_server(name, inventory.entries)
-    in_files = [entry for entry in entries if not entry.set_aside_by]
+    in_files = [entry for entry in entries if not entry.taken_out_by]
     if checked.enabled:
-        proposal.goal.covers.update(owner for entry in entries for owner in entry.set_aside_by)
+        proposal.goal.covers.update(owner for entry in entries for owner in entry.taken_out_by)
         _enable(context, proposal, in_files, checked.scopes[-1])
     else:
         _disable(context, proposal, in_files)
@@ -55,9 +55,9 @@ def _disable(context: Context, proposal: Proposal, entries: Sequence[FoundEntry]
         if not entry.server.enabled and entry.config.dialect.switch:
             continue
         try:
-            claim_pause(context, proposal, entry)
+            claim_disabled(context, proposal, entry)
         except CtxupError as error:
-            proposal.fail(error, pause_owner(entry.name, entry.project, entry.editor.id))
+            proposal.fail(error, disabled_owner(entry.name, entry.project, entry.editor.id))
             continue
         if not entry.config.dialect.switch:
             proposal.note("Where an editor has no switch, ctxup keeps the entry until `ctxup enable` puts it back.")
@@ -69,7 +69,7 @@ def _enable(context: Context, proposal: Proposal, entries: Sequence[FoundEntry],
     recorded = context.receipt.owners
     for entry in entries:
         # This also drops the record of an entry that the user has enabled, or written again, by hand.
-        proposal.goal.covers.update(recorded & {pause_owner(entry.name, entry.project, entry.editor.id)})
+        proposal.goal.covers.update(recorded & {disabled_owner(entry.name, entry.project, entry.editor.id)})
         if not entry.server.enabled:
             release_switch(context, proposal, entry)
         if obstacle := switched_off_by(context, entry, project):

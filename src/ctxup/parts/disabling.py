@@ -9,7 +9,7 @@ from pathlib import Path
 from ctxup.base.errors import CtxupError
 from ctxup.engine.goal import Artifact, Cleanup, Owner, always
 from ctxup.engine.reading import opened
-from ctxup.engine.slots import SET_ASIDE, SetAsideSlot, SwitchSlot
+from ctxup.engine.slots import TAKEN_OUT, SwitchSlot, TakenOutSlot
 from ctxup.parts.proposal import Proposal
 from ctxup.secrets.write_guard import WriteGuard
 from ctxup.servers.definition import holds_evident_secret
@@ -17,15 +17,16 @@ from ctxup.servers.inventory import FoundEntry
 from ctxup.state.choices import scope_key
 from ctxup.state.context import Context
 
-PAUSE = "pause"
+DISABLED = "pause"
+"""`Owner.part` for what `disable` did to an entry. Receipts spell it "pause"."""
 
 
-def pause_owner(name: str, project: Path | None, editor: str) -> Owner:
-    return Owner(name, scope_key(project), editor, PAUSE)
+def disabled_owner(name: str, project: Path | None, editor: str) -> Owner:
+    return Owner(name, scope_key(project), editor, DISABLED)
 
 
-def claim_pause(context: Context, proposal: Proposal, entry: FoundEntry) -> None:
-    owner, path = pause_owner(entry.name, entry.project, entry.editor.id), entry.config.path
+def claim_disabled(context: Context, proposal: Proposal, entry: FoundEntry) -> None:
+    owner, path = disabled_owner(entry.name, entry.project, entry.editor.id), entry.config.path
     if switch := _switch_of(entry):
         proposal.claim(owner, Artifact(path, switch, True))
         return
@@ -38,13 +39,13 @@ def claim_pause(context: Context, proposal: Proposal, entry: FoundEntry) -> None
         )
     with opened(path) as file:
         proposal.claim(
-            owner, Artifact(path, SetAsideSlot.around(entry.config.dialect.slot(entry.name), file), SET_ASIDE)
+            owner, Artifact(path, TakenOutSlot.around(entry.config.dialect.slot(entry.name), file), TAKEN_OUT)
         )
 
 
 def release_switch(context: Context, proposal: Proposal, entry: FoundEntry) -> None:
     """Turns the entry on, whoever turned it off."""
-    owner = pause_owner(entry.name, entry.project, entry.editor.id)
+    owner = disabled_owner(entry.name, entry.project, entry.editor.id)
     for key in entry.config.dialect.switch_keys:
         switch = _switch_of(entry, key)
         if switch and (owned := context.owned_slots_in(entry.config.path).get(switch.name)):
