@@ -198,7 +198,7 @@ class FileEdit:
         if decision.back_up:
             filled = filled._replace(displaced=present, displaced_lines=self._commented_lines(artifact, text_before))
         if recorded:
-            filled = self._succeed(recorded, filled, is_same_version=is_same_version)
+            filled = self._carry_over_original(recorded, filled, is_same_version=is_same_version)
         self.record.owned_slots[slot.name] = filled
 
         found = state_found(decision, present, owned, changed=changed)
@@ -207,9 +207,9 @@ class FileEdit:
         # A whole file is only replaced by a text that was made from it, as the manifest is.
         if changed and present is not None and not isinstance(slot, FileSlot):
             if owned:
-                self.name_losses(slot, users, present, value, text_before, is_edited=found == "edited")
+                self.note_lost_edits(slot, users, present, value, text_before, is_edited=found == "edited")
             elif not isinstance(slot, FieldsSlot):
-                self._name_replaced_value(slot, present, is_backed_up=decision.back_up)
+                self._note_replaced_value(slot, present, is_backed_up=decision.back_up)
         if self._set_mode(artifact):
             changed, found = True, "outdated" if found == "current" else found
         self._note_rejected_forms(artifact)
@@ -278,8 +278,8 @@ class FileEdit:
             return False
         return same_data(present, recorded.displaced) or self.git.committed(recorded.slot) == present
 
-    def _succeed(self, earlier: OwnedSlot, filled: OwnedSlot, *, is_same_version: bool) -> OwnedSlot:
-        """Hands what `earlier` displaced on to `filled`, if that took its place. Otherwise it is set aside."""
+    def _carry_over_original(self, earlier: OwnedSlot, filled: OwnedSlot, *, is_same_version: bool) -> OwnedSlot:
+        """Moves what `earlier` displaced to `filled` if that is an update of it. Otherwise `earlier` is set aside."""
         if is_same_version and filled.displaced is None:
             if earlier.digest != filled.digest:
                 self._settle(earlier)
@@ -325,8 +325,8 @@ class FileEdit:
         del self.record.owned_slots[name]
         slot, recognises = owned.slot, cleanup.artifact.recognises if cleanup else never
         present = slot.read(self.file)
-        is_teams = owned.shared or any((each.server, each.project) in goal.team_servers for each in owners)
-        committed = self.git.committed(slot) if goal.keep_committed and is_teams else None
+        belongs_to_team = owned.shared or any((each.server, each.project) in goal.team_servers for each in owners)
+        committed = self.git.committed(slot) if goal.keep_committed and belongs_to_team else None
 
         if not versions.describes(owned, present, self.git, recognises):
             self._set_aside(owned)
@@ -343,14 +343,14 @@ class FileEdit:
         self.vacate(slot)
 
     def _leave_other_version(self, owned: OwnedSlot, present: Any, cleanup: Cleanup | None) -> None:
-        """Reports a slot that has something else than we wrote. A cleanup may still recognise that."""
+        """Reports a slot whose value is not the one that we wrote. A cleanup may still recognise that."""
         owed = "" if owned.displaced is None else _ORIGINAL_IS_KEPT
         if present is None:
             self.report(owned.owners, "unchanged", "missing", owed and f"ctxup's part is not there now.{owed}")
         elif (
             cleanup
             and cleanup.artifact.recognises(present)
-            # What `remove` takes for anybody's entry may be the very one that we replaced, or another branch's own.
+            # `remove` accepts any entry, but this may be the very one that we replaced, or another branch's own.
             and not (cleanup.artifact.recognises is always and (owed or self.git.differs_on(owned.branch)))
         ):
             self._clean_up(cleanup)
@@ -371,7 +371,7 @@ class FileEdit:
         changed = self.write(slot, present, value)
         if owned.displaced_lines:
             self._restore_comments(owned, text_before)
-        self.name_losses(slot, users_edits.users_pieces(owned, present), present, value, text_before)
+        self.note_lost_edits(slot, users_edits.users_pieces(owned, present), present, value, text_before)
         action: Action = "removed" if value is None else "restored" if changed else "kept"
         self.report(owned.owners, action, "outdated", "" if committed is None else _STAYS_COMMITTED)
 
@@ -408,7 +408,7 @@ class FileEdit:
 
     # The user's edits
 
-    def name_losses(
+    def note_lost_edits(
         self, slot: Slot, users: list[Piece], present: Any, value: Any, text_before: str, *, is_edited: bool = False
     ) -> None:
         """Adds a note if replacing `present` with `value` has taken away anything that the user wrote."""
@@ -421,7 +421,7 @@ class FileEdit:
             what = f"{slot.kind} ({names})" if names else slot.kind
             self.change.notes.append(f"This {verb} your edit to ctxup's {what}.{self._undo_hint}")
 
-    def _name_replaced_value(self, slot: Slot, present: Any, *, is_backed_up: bool) -> None:
+    def _note_replaced_value(self, slot: Slot, present: Any, *, is_backed_up: bool) -> None:
         if is_backed_up:
             self.change.notes.append(_DISPLACES.format(kind=slot.kind))
         elif not isinstance(slot, EntrySlot) or self.git.committed(slot) != present:

@@ -191,7 +191,7 @@ def _revert_step(edit: FileEdit, step: Step, owned: OwnedSlot | None) -> None:
     value, text_before = edit.guard.screen(value, present), edit.file.text
     edit.write(slot, present, value)
     if owned:
-        edit.name_losses(slot, users_pieces(owned, present) if is_edited else [], present, value, text_before)
+        edit.note_lost_edits(slot, users_pieces(owned, present) if is_edited else [], present, value, text_before)
     edit.vacate(slot)
 
 

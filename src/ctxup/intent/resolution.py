@@ -64,7 +64,7 @@ class Resolution:
             from ctxup.parts.key_rotation import rotate_provider_key
 
             rotate_provider_key(context, proposal, rekeying)
-        # The receipt keeps no record of a rewrite, and none of a pause or an addition once that is taken back.
+        # The receipt keeps no record of a rewrite, and none of a `disable` or an `add` that was taken back.
         touched = {rewrite.owner.project for rewrite in proposal.goal.rewrites}
         touched |= {owner.project for owner, _ in proposal.goal.claims if self.additions or owner.part == DISABLED}
         for project in touched - {""}:
