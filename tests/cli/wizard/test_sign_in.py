@@ -117,6 +117,8 @@ def test_ctrl_c_at_any_step_changes_nothing(sandbox, service, start, last):
             break
         if step == "Waiting":
             service.device = "approve"
+        elif step == "Where should":
+            wizard.pick(step, "ContextStream")
         elif step == PLAN:
             wizard.pick(PLAN, "See the diff")
         else:
