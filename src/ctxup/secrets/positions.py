@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from ctxup.secrets.recognition import (
     PRIVATE_KEY,
+    UUID,
     has_any,
     is_key_in_path,
     is_reference,
@@ -52,7 +53,6 @@ _DEFAULT = r"(?:\$\{|\{ctxup:)\w+:-([^}]+)\}"
 _SCHEME = r"(?i)(?:Bearer|Basic|Token) +"
 _NUMBER = r"-?v?\d{1,5}(?:\.\d{1,4}){0,3}[A-Za-z]{0,3}"
 _PATH = r"(?:(?:~|\.\.?|[A-Za-z]:|\$\w+|\$\{X\}|%\w+%|/[A-Z]?[a-z]+)(?:(?:[/\\]|[:;][/~$%.]|;[A-Za-z]:)[^\n]*)?|/)"
-_UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 _URL = r"""\b[A-Za-z][\w+.:-]{0,30}://[^\s"']+"""
 _SETTING_FLAGS = ("-e", "--env", "-H", "--header", "--headers")
 _SCRIPT_FLAG = r"(?i)-[a-z]?c|/[ck]|-command"
@@ -99,7 +99,7 @@ def _is_harmless(name: str, value: str) -> bool:
     *before, last = words_of(name) or [""]
     is_random = any(map(looks_random, re.split(r"[/\\]", value)))
     if re.fullmatch(_URL, value):
-        return not (secrets_in_text(value) or is_random or re.search(_UUID, value))
+        return not (secrets_in_text(value) or is_random or re.search(UUID, value))
     if re.fullmatch(_PATH, value):
         return not is_random
     if last in ("id", "ids"):
@@ -108,7 +108,7 @@ def _is_harmless(name: str, value: str) -> bool:
         return False
     if last in _OPTION_WORDS or last.removesuffix("s") in _OPTION_WORDS or last == "key":
         # `is_secret_setting` has let a KEY through only if it identifies something, as PROJECT_KEY does.
-        is_plain = re.fullmatch(r"[\w .,:;/\\@*+=()${}-]{1,300}", value) and not re.search(_UUID, value)
+        is_plain = re.fullmatch(r"[\w .,:;/\\@*+=()${}-]{1,300}", value) and not re.search(UUID, value)
         return bool(is_plain) and not secrets_in_script(value)
     return bool(re.fullmatch(rf"[A-Za-z]{{1,5}}|.{{1,4}}|{_NUMBER}", value) or re.fullmatch(_COMMON_VALUES, value))
 

@@ -72,7 +72,7 @@ _IDENTIFIER_KEYS = (
 )
 _SIGN_IN_KINDS = r"(?i)oauth2?|oidc|sso|basic|bearer|token|pat|api[_-]?key|jwt|iam|cli|browser|auto|default|env"
 _FILE = r"(?:~|\.\.?|[A-Za-z]:|/[A-Z]?[a-z]+)[/\\].*|.*\.(?:json|pem|p12|key|txt|ya?ml)"
-_UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 _NAME = r"(?<![\w.-])(?P<name>[\w.-]{1,80})"
 _QUOTED = r"""\\?"(?:[^"\\\n]|\\.)*"|'[^'\n]*'"""
 PRIVATE_KEY = (
@@ -172,7 +172,7 @@ def url_passwords(text: str) -> list[tuple[int, int]]:
 def _fits_name(name: str, value: str) -> bool:
     """Whether the value looks like the kind of secret that its name suggests."""
     words = set(words_of(name))
-    if _pattern(_UUID).fullmatch(value):
+    if _pattern(UUID).fullmatch(value):
         return not words.isdisjoint(("api", "apikey", "token", "secret", "password"))
     return looks_random(value) or (not words.isdisjoint(_PASSWORD_WORDS) and _looks_like_a_password(value))
 
@@ -219,7 +219,7 @@ def is_secret_setting(name: str, value: str) -> bool:
 def _is_secret_by_name(name: str, value: str) -> bool:
     if not names_a_secret(name) or is_reference(value):
         return False
-    if looks_random(value) or _pattern(_UUID).fullmatch(value) or not _PASSWORD_WORDS.isdisjoint(words_of(name)):
+    if looks_random(value) or _pattern(UUID).fullmatch(value) or not _PASSWORD_WORDS.isdisjoint(words_of(name)):
         return True
     is_sign_in_kind = "auth" in words_of(name) and _pattern(_SIGN_IN_KINDS).fullmatch(value)
     return not (is_sign_in_kind or _pattern(_IDENTIFIER_KEYS).fullmatch(name) or _pattern(_FILE).fullmatch(value))
