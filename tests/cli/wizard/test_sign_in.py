@@ -132,7 +132,7 @@ def test_ctrl_c_at_any_step_changes_nothing(sandbox, service, start, last):
 
 def test_dry_run_neither_signs_in_nor_asks_for_confirmation(sandbox, service, start):
     before = sandbox.snapshot(state=True)
-    wizard = start("setup", "--dry-run").answer("Where should").answer("Which editors?").finish()
+    wizard = start("setup", "--dry-run").pick("Where should", "ContextStream").answer("Which editors?").finish()
     assert "+++ ~/.cursor/mcp.json" in wizard.text
     assert sandbox.snapshot(state=True) == before
     assert service.requests == []
