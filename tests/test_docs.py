@@ -90,7 +90,7 @@ def test_the_readmes_everyday_commands_run_in_order(sandbox):
     sandbox.repository()
     (sandbox.bin / "ctxup").symlink_to(CTXUP)
     commands = re.findall(r"`ctxup ([^`]*)`", section)
-    assert len(commands) == 9
+    assert len(commands) == 13
     for command in commands:
         sandbox.run(*shlex.split(command))
 
