@@ -18,9 +18,8 @@ from ctxup.engine.receipt import FileRecord, Receipt
 from ctxup.formats.text import decode_lossy
 from ctxup.memory.setup import history_folders, personal_folder
 from ctxup.parts.proposal import Problem
-from ctxup.secrets.known import known_keys
+from ctxup.secrets.known import UNKNOWN_FILE, known_keys
 from ctxup.secrets.recognition import fingerprint
-from ctxup.secrets.vault import UNKNOWN_FILE
 from ctxup.servers.inventory import take_full_inventory
 from ctxup.state.context import Context
 

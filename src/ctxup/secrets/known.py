@@ -11,6 +11,8 @@ from ctxup.base.own_folders import data_folder
 from ctxup.secrets.recognition import MASK, fingerprint, names_a_secret
 
 CREDENTIALS_FILE, SECRETS_FILE = "credentials.json", "secrets.json"
+UNKNOWN_FILE = ""
+"""In the `used_in` of secrets.json, stands for the files that format 1 did not record."""
 # A shorter secret would match ordinary words.
 _SHORTEST = 8
 _MOST_BOUNDARIES = 24

@@ -18,13 +18,10 @@ from ctxup.base.frozen import frozen
 from ctxup.base.host import Host, refuse_sudo
 from ctxup.base.terminal_text import one_line
 from ctxup.base.versioned_json import VersionedJson
-from ctxup.secrets.known import file_stamps
+from ctxup.secrets.known import UNKNOWN_FILE, file_stamps
 from ctxup.secrets.origins import same_origin
 from ctxup.secrets.os_keyring import KeyringAddress, KeyringProblem, OsKeyring
 from ctxup.secrets.recognition import fingerprint
-
-UNKNOWN_FILE = ""
-"""In `used_in`, stands for the files that format 1 did not record."""
 
 _STORE_VARIABLE = "CTXUP_CREDENTIAL_STORE"
 _LOCK_SECONDS = 60

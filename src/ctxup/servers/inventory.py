@@ -21,7 +21,7 @@ from ctxup.engine.receipt import OwnedSlot
 from ctxup.engine.slots import TAKEN_OUT, EntrySlot, TakenOutSlot
 from ctxup.formats.document import KeyPath
 from ctxup.providers.registry import BY_SERVER
-from ctxup.secrets.vault import UNKNOWN_FILE
+from ctxup.secrets.known import UNKNOWN_FILE
 from ctxup.servers.model import Server, Stdio
 from ctxup.state.choices import in_registry_order, scope_from_key
 from ctxup.state.context import Context
