@@ -18,12 +18,30 @@ from typing import Any
 from benchmarks.memory import write_topics
 from benchmarks.process import environment, put
 
+_LESSONS, _TOPICS = 50, 200
+_STORE_SIZE, _STORES = 10, 500
+_RULES_OF_LESSONS = """
+import json, sys
+from ctxup.memory.model.topic import Topic
+
+json.dump([" ".join(Topic("", text).prevention.split()) for text in json.load(sys.stdin)], sys.stdout)
+"""
+# For each command line, the rules that pause it with the triggers that `ctxup remember RULE` saves.
+_PAUSING_RULES = """
+import json, sys
 from ctxup.memory.model.command_trigger import Commands, CommandTrigger
 from ctxup.memory.model.lesson import Lesson
 from ctxup.memory.model.topic import Topic
 
-_LESSONS, _TOPICS = 50, 200
-_STORE_SIZE, _STORES = 10, 500
+rules, lines = json.load(sys.stdin)
+saved = {name: Lesson(rule, "", "", "", "", rule).triggers(Topic("", ""), "") for name, rule in rules.items()}
+triggers = {name: [CommandTrigger(words) for words in each.commands] for name, each in saved.items()}
+pausing = [
+    [name for name, own in triggers.items() if any(each.matches(commands) for each in own)]
+    for commands in map(Commands, lines)
+]
+json.dump(pausing, sys.stdout)
+"""
 
 
 def measure(ctxup: Path, scratch: Path) -> list[tuple[str, str]]:
@@ -38,9 +56,9 @@ def measure(ctxup: Path, scratch: Path) -> list[tuple[str, str]]:
             f"Rules in the opening, {_LESSONS} lessons among {_TOPICS} topics",
             _opening(ctxup, scratch, lessons["topics"]),
         ),
-        ("Derived triggers, in stores of ten rules", _pauses(rules, queries)),
+        ("Derived triggers, in stores of ten rules", _pauses(ctxup, rules, queries)),
         # The derivation was tuned on the other rules. docs/benchmarks.md says how far these were held out.
-        ("Derived triggers, second half of the rules", _pauses(rules[1::2], queries)),
+        ("Derived triggers, second half of the rules", _pauses(ctxup, rules[1::2], queries)),
     ]
 
 
@@ -48,12 +66,13 @@ def _opening(ctxup: Path, scratch: Path, lessons: list[dict[str, str]]) -> str:
     home = scratch / "opening"
     store = home / "project/.opencontext"
     write_topics(store, _TOPICS - _LESSONS)
-    rules = []
+    texts = []
     for number in range(_LESSONS):
         # The set has fewer lessons than are needed, so some come twice, with a number to tell their rules apart.
         text = lessons[number % len(lessons)]["text"].rstrip() + (f" ({number})" if number >= len(lessons) else "")
         put(store / f"lesson-{number}.md", text)
-        rules.append(" ".join(Topic("", text).prevention.split()))
+        texts.append(text)
+    rules = _ask(ctxup, _RULES_OF_LESSONS, texts)
     hook = [str(ctxup), "hook", "start", "--provider", "local", "--editor", "claude"]
     payload = json.dumps({"cwd": str(store.parent), "session_id": "first"})
     reply = subprocess.run(hook, input=payload, env=environment(home), capture_output=True, text=True, check=True)
@@ -62,18 +81,17 @@ def _opening(ctxup: Path, scratch: Path, lessons: list[dict[str, str]]) -> str:
     return f"{shown} of {_LESSONS} whole, in {len(opening):,} characters"
 
 
-def _pauses(rules: list[dict[str, Any]], queries: list[dict[str, Any]]) -> str:
+def _pauses(ctxup: Path, rules: list[dict[str, Any]], queries: list[dict[str, Any]]) -> str:
     """A real command is paused wrongly if a rule of the store matches it, and it breaks none of the store's rules."""
-    triggers = {rule["name"]: _derived(rule["text"]) for rule in rules}
+    texts = {rule["name"]: rule["text"] for rule in rules}
     by_kind: dict[str, list[tuple[dict[str, Any], set[str]]]] = {"violation": [], "near-miss": [], "real": []}
-    for query in queries:
-        commands = Commands(query["text"])
-        pausing = {name for name, own in triggers.items() if any(each.matches(commands) for each in own)}
-        by_kind[query["kind"]].append((query, pausing))
-    caught = [bool(by & {*each["relevant"]}) for each, by in by_kind["violation"] if triggers.keys() & each["relevant"]]
-    near = [each["of"] in by for each, by in by_kind["near-miss"] if each["of"] in triggers]
+    pausing = _ask(ctxup, _PAUSING_RULES, [texts, [query["text"] for query in queries]])
+    for query, names in zip(queries, pausing, strict=True):
+        by_kind[query["kind"]].append((query, set(names)))
+    caught = [bool(by & {*each["relevant"]}) for each, by in by_kind["violation"] if texts.keys() & each["relevant"]]
+    near = [each["of"] in by for each, by in by_kind["near-miss"] if each["of"] in texts]
     chance = random.Random(0)
-    stores = [set(chance.sample(sorted(triggers), _STORE_SIZE)) for _ in range(_STORES)]
+    stores = [set(chance.sample(sorted(texts), _STORE_SIZE)) for _ in range(_STORES)]
     wrong = statistics.mean(
         bool(by & store) and store.isdisjoint(each["relevant"]) for store in stores for each, by in by_kind["real"]
     )
@@ -83,10 +101,13 @@ def _pauses(rules: list[dict[str, Any]], queries: list[dict[str, Any]]) -> str:
     )
 
 
-def _derived(rule: str) -> list[CommandTrigger]:
-    """Returns the triggers that `ctxup remember RULE` saves."""
-    saved = Lesson(rule, "", "", "", "", rule).triggers(Topic("", ""), "")
-    return [CommandTrigger(each) for each in saved.commands]
+def _ask(ctxup: Path, script: str, given: object) -> Any:
+    """Runs the script in the Python that ctxup is installed in, with JSON on its stdin and stdout."""
+    python = ctxup.read_text().partition("\n")[0].removeprefix("#!").split()[0]
+    done = subprocess.run(
+        [python, "-I", "-c", script], input=json.dumps(given), stdout=subprocess.PIPE, text=True, check=True
+    )
+    return json.loads(done.stdout)
 
 
 if __name__ == "__main__":
