@@ -8,9 +8,10 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import PurePath, PurePosixPath
-from typing import Any, Generic, Literal, NamedTuple, TypeVar, get_args
+from typing import Any, Generic, Literal, TypeVar, get_args
 
 from ctxup.base.errors import UsageError
+from ctxup.base.records import NamedTuple
 from ctxup.base.versions import is_version
 
 T = TypeVar("T")

@@ -1,6 +1,6 @@
 """Every command, in the order that help lists them. A command's module loads only when it is needed."""
 
-from typing import NamedTuple
+from ctxup.base.records import NamedTuple
 
 
 class Listing(NamedTuple):

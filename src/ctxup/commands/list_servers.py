@@ -2,9 +2,9 @@
 
 from itertools import groupby
 from pathlib import Path
-from typing import NamedTuple
 
 from ctxup.base.placeholders import secrets_named_in
+from ctxup.base.records import NamedTuple
 from ctxup.editors.registry import detected
 from ctxup.engine.reading import reading_once
 from ctxup.intent.projects import scopes_with_entries

@@ -2,11 +2,12 @@
 
 import os
 from pathlib import Path
-from typing import Any, ClassVar, Literal, NamedTuple
+from typing import Any, ClassVar, Literal
 
 from ctxup.base import disk
 from ctxup.base.errors import CtxupError
 from ctxup.base.host import Host
+from ctxup.base.records import NamedTuple
 from ctxup.editors.dialect import Dialect
 from ctxup.editors.hook_formats import HookFormat
 from ctxup.editors.permissions import Permissions

@@ -4,9 +4,10 @@ import math
 import re
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import field, replace
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 from ctxup.base.frozen import frozen
+from ctxup.base.records import NamedTuple
 from ctxup.engine.entry_values import Entry, Leaf, WantedEntry, value_at
 from ctxup.engine.slots import EntrySlot, ListedEntrySlot
 from ctxup.formats.document import KeyPath, Syntax

@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
 from ctxup.base.frozen import frozen
+from ctxup.base.records import NamedTuple
 from ctxup.editors.dialect import UTF16
 from ctxup.editors.hook_commands import Shell
 from ctxup.formats.document import Syntax

@@ -8,9 +8,10 @@ import re
 import textwrap
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from ctxup.base.frozen import frozen
+from ctxup.base.records import NamedTuple
 from ctxup.editors.hook_formats import HookFormat
 from ctxup.hooks.conversation import digest
 

@@ -1,8 +1,9 @@
 """How an adapter states the setting that lets the model call a server's tools without asking."""
 
 import json
-from typing import Any, NamedTuple
+from typing import Any
 
+from ctxup.base.records import NamedTuple
 from ctxup.engine.slots import MemberSlot, ValueSlot
 from ctxup.formats.document import KeyPath, Syntax
 

@@ -3,10 +3,11 @@
 from collections.abc import Callable, Mapping
 from dataclasses import field
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 from ctxup.base.errors import CtxupError
 from ctxup.base.frozen import mutable
+from ctxup.base.records import NamedTuple
 from ctxup.engine.goal import Owner
 from ctxup.engine.journal import Step
 from ctxup.engine.reading import Snapshot

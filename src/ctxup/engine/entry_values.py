@@ -1,8 +1,9 @@
 """Merges the server entry that we want into the one in the file, keeping the keys that the user added."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
+from ctxup.base.records import NamedTuple
 from ctxup.secrets.api_key import KEY_PLACEHOLDER
 from ctxup.secrets.origins import host_of
 from ctxup.secrets.positions import is_secret_value

@@ -3,9 +3,10 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import field
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 from ctxup.base.frozen import mutable
+from ctxup.base.records import NamedTuple
 from ctxup.engine.slots import Slot
 
 OnForeign = Literal["displace", "keep if tracked", "keep", "refuse"]

@@ -10,11 +10,12 @@ import os
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from ctxup.base import disk
 from ctxup.base.errors import CtxupError
 from ctxup.base.frozen import mutable
+from ctxup.base.records import NamedTuple
 from ctxup.base.versioned_json import VersionedJson
 from ctxup.engine.goal import Owner
 from ctxup.engine.receipt import PENDING_NAME, FileRecord, Patch, Receipt, content_hash, patched

@@ -4,8 +4,9 @@
 """
 
 from enum import Enum, auto
-from typing import Any, Literal, NamedTuple, Protocol
+from typing import Any, Literal, Protocol
 
+from ctxup.base.records import NamedTuple
 from ctxup.engine.changes import Found
 from ctxup.engine.goal import Artifact
 from ctxup.engine.receipt import OwnedSlot

@@ -7,10 +7,11 @@ from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, TypeVar, cast
 
 from ctxup.base import disk
 from ctxup.base.errors import CtxupError
+from ctxup.base.records import NamedTuple
 from ctxup.engine.slots import FileText, Slot
 from ctxup.formats.document import Syntax
 from ctxup.formats.errors import FormatError

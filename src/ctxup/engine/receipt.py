@@ -9,12 +9,13 @@ import hashlib
 import os
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from ctxup.base import disk
 from ctxup.base.frozen import mutable
 from ctxup.base.known_projects import RECEIPT_NAME
 from ctxup.base.own_folders import data_folder
+from ctxup.base.records import NamedTuple
 from ctxup.base.versioned_json import VersionedJson
 from ctxup.engine.entry_values import Leaf
 from ctxup.engine.goal import Owner

@@ -8,9 +8,9 @@ import re
 from collections.abc import Iterator
 from functools import cached_property, lru_cache
 from itertools import pairwise
-from typing import NamedTuple
 
 from ctxup.base.frozen import frozen
+from ctxup.base.records import NamedTuple
 from ctxup.formats.errors import MAX_SIZE, FormatError, too_large, unsafe_edit
 from ctxup.formats.splices import Splice, after_newline, before_newline, line_number, spliced
 from ctxup.formats.text import newline_of

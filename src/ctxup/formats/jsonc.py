@@ -13,8 +13,9 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from functools import cached_property
 from json.decoder import scanstring  # type: ignore[attr-defined]
-from typing import Any, NamedTuple
+from typing import Any
 
+from ctxup.base.records import NamedTuple
 from ctxup.formats.document import Document, KeyPath, duplicated, same_data, wrong_type
 from ctxup.formats.errors import MAX_DEPTH, FormatError, too_deep, unsafe_edit, unwritable
 from ctxup.formats.splices import (

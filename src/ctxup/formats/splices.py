@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from typing import AnyStr, NamedTuple
+from typing import AnyStr
 
+from ctxup.base.records import NamedTuple
 from ctxup.formats.text import newline_of
 
 

@@ -10,8 +10,9 @@ import re
 import tomllib
 from functools import cached_property
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
+from ctxup.base.records import NamedTuple
 from ctxup.formats.document import (
     MISSING,
     Document,

@@ -6,8 +6,9 @@ at the start of an entry, and a few consecutive pieces are a valid document, whi
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
+from ctxup.base.records import NamedTuple
 from ctxup.formats.document import MISSING, Document, KeyPath, Syntax, parse, plain_copy, same_data, with_change
 from ctxup.formats.errors import FormatError
 from ctxup.formats.text import newline_of

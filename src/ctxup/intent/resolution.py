@@ -3,9 +3,10 @@
 from contextlib import closing
 from dataclasses import field
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from ctxup.base.frozen import mutable
+from ctxup.base.records import NamedTuple
 from ctxup.base.settings import Settings
 from ctxup.editors.base import ConfigFile, Editor
 from ctxup.engine.goal import Owner

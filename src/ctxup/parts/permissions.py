@@ -6,9 +6,10 @@ wrote is never claimed, so it is neither changed nor removed.
 
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from ctxup.base.errors import CtxupError
+from ctxup.base.records import NamedTuple
 from ctxup.base.settings import ALLOW_TOOLS, Settings
 from ctxup.editors.base import ConfigFile, Editor
 from ctxup.editors.permissions import Grant

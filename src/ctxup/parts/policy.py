@@ -1,9 +1,9 @@
 """Whose files a run writes: one user's, or a team's that a manifest describes."""
 
 from pathlib import Path
-from typing import NamedTuple
 
 from ctxup.base import git
+from ctxup.base.records import NamedTuple
 from ctxup.state.context import Context
 
 

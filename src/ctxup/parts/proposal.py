@@ -1,10 +1,11 @@
 """What a command wants written, together with what it has to tell the user."""
 
 from dataclasses import field
-from typing import Any, NamedTuple
+from typing import Any
 
 from ctxup.base.errors import CtxupError
 from ctxup.base.frozen import mutable
+from ctxup.base.records import NamedTuple
 from ctxup.engine import planner
 from ctxup.engine.changes import Plan
 from ctxup.engine.goal import Artifact, Claim, Goal, Owner

@@ -8,11 +8,12 @@ import re
 from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from ctxup.base import disk
 from ctxup.base.host import Host
 from ctxup.base.placeholders import secrets_named_in
+from ctxup.base.records import NamedTuple
 from ctxup.base.settings import AuthMode
 from ctxup.editors.base import ConfigFile
 from ctxup.editors.dialect import Dialect

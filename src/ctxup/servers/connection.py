@@ -1,10 +1,9 @@
 """The entry builder's second step: decides how a key or a stored secret reaches the server from one editor."""
 
-from typing import NamedTuple
-
 from ctxup.base.errors import CtxupError
 from ctxup.base.launcher import arguments_if_ours, shell_line
 from ctxup.base.placeholders import secrets_named_in
+from ctxup.base.records import NamedTuple
 from ctxup.base.settings import AuthMode
 from ctxup.base.terminal_text import one_line
 from ctxup.secrets.api_key import KeyStyle

@@ -1,7 +1,6 @@
 """The entry builder's first step: adapts a server to what one editor can express, or refuses it."""
 
-from typing import NamedTuple
-
+from ctxup.base.records import NamedTuple
 from ctxup.base.terminal_text import one_line
 from ctxup.editors.base import mentions
 from ctxup.editors.dialect import Dialect

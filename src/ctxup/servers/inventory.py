@@ -4,12 +4,13 @@ import os
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal
 
 from ctxup.base.errors import CtxupError, suggest
 from ctxup.base.frozen import mutable
 from ctxup.base.host import Host
 from ctxup.base.project_root import can_be_project
+from ctxup.base.records import NamedTuple
 from ctxup.base.terminal_text import one_line
 from ctxup.editors.base import ANY_SERVER, ConfigFile, Editor, mentions
 from ctxup.editors.registry import EDITORS

@@ -5,9 +5,10 @@ Providers and `add` build these values. Each editor's dialect turns them into it
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from ctxup.base.frozen import frozen
+from ctxup.base.records import NamedTuple
 
 PlaceholderKind = Literal["variable", "workspaceFolder", "userHome", "input", "other"]
 Transport = Literal["http", "sse"]

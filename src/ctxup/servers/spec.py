@@ -2,13 +2,13 @@
 
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
 
 from ctxup.base import git
 from ctxup.base.errors import CtxupError
 from ctxup.base.frozen import mutable
 from ctxup.base.host import Host
 from ctxup.base.launcher import Launcher
+from ctxup.base.records import NamedTuple
 from ctxup.base.settings import AuthMode
 from ctxup.editors.base import ConfigFile, Editor
 from ctxup.secrets.api_key import Key, KeyStyle

@@ -13,8 +13,9 @@ user has uninstalled it. A server keeps its key after its last scope is gone, wh
 import json
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
+from ctxup.base.records import NamedTuple
 from ctxup.base.settings import Settings
 from ctxup.editors.registry import EDITORS
 from ctxup.engine.slots import digest_of
