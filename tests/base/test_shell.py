@@ -1,10 +1,11 @@
 import random
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
-from ctxup.base.shell import commands_in, words_of
+from ctxup.base.shell import commands_in, commands_with_folders, words_of
 
 BASH = shutil.which("bash")
 
@@ -139,3 +140,32 @@ def test_it_finds_what_bash_runs():
     ran = subprocess.run([BASH], input=script, capture_output=True, text=True, check=True).stdout.splitlines()
     assert len(ran) > 200
     assert sorted(each for line in lines for each in found(line) if each.startswith("run ")) == sorted(ran)
+
+
+@pytest.mark.parametrize(
+    ("line", "folder"),
+    [
+        ("cd pkg && run", "/start/pkg"),
+        ("cd ~/proj/pkg && run", "/home/ana/proj/pkg"),
+        ('cd "$HOME/my proj"; run', "/home/ana/my proj"),
+        ("cd ${HOME}/proj; run", "/home/ana/proj"),
+        ("cd; run", "/home/ana"),
+        ("cd ~other; run", "/start/~other"),
+        ("pushd pkg >/dev/null && run; popd", "/start/pkg"),
+        ("pushd a; pushd b; popd; cd c; run", "/start/a/c"),
+        ("popd; pushd; run", "/start"),
+        ("cd a; cd ../b; cd -; run", "/start/a"),
+        ("cd -P -- pkg; run", "/start/pkg"),
+        ("bash -lc 'builtin cd pkg && run'", "/start/pkg"),
+        ("Set-Location pkg; run", "/start/pkg"),
+        ("run; cd pkg", "/start"),
+        ("echo 'cd pkg'; run", "/start"),
+    ],
+)
+def test_the_folder_that_a_command_runs_in(line, folder):
+    [found] = [each for command, each in commands_with_folders(line, "/start", "/home/ana") if command.program == "run"]
+    assert Path(found) == Path(folder)
+
+
+def test_endless_changes_of_folder_give_bounded_paths():
+    assert max(len(folder) for _, folder in commands_with_folders("cd a;" * 5000, "/start")) <= 4096

@@ -316,6 +316,15 @@ def test_a_store_outside_the_current_checkout_pauses_too(sandbox, where):
     assert reply_to("tool", folder, tool_name="Bash", tool_input={"command": "make"})["permissionDecision"] == "deny"
 
 
+@pytest.mark.parametrize("way", ["cd ~/proj/pkg &&", 'cd "$HOME/proj/pkg";', "pushd pkg &&", "cd /; cd -; cd pkg &&"])
+def test_a_packages_lesson_pauses_however_its_folder_is_entered(sandbox, way):
+    project = sandbox.repository(sandbox.home / "proj")
+    write(project / "pkg/.opencontext/rule.md", lesson("Not by hand.", commands="npm publish"))
+    line = f"{way} npm publish"
+    assert reply_to("tool", project, tool_name="Bash", tool_input={"command": line})["permissionDecision"] == "deny"
+    assert "Not by hand." in sandbox.run("memory", "recall", "--command", line, cwd=project).out
+
+
 def test_a_package_speaks_when_one_of_its_files_is_touched(sandbox, read, denial):
     web = sandbox.repository() / "packages/web"
     write(web / ".opencontext/style.md", "# Web style")

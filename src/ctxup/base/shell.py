@@ -3,10 +3,13 @@
 Hooks use this, so it reads the line once, without `shlex`, which is slow to import and knows no substitutions.
 """
 
+import os
+
 MAX_LINE_LENGTH = 200_000
 """The rest of a longer line is not read."""
 _MAX_NESTING = 12
 _MAX_WRAPPERS = 8
+_MAX_PATH_LENGTH = 4096
 
 _BREAKS = frozenset(" \t\r\n;&|()<>")
 _SPECIAL = _BREAKS | frozenset("'\"\\`$")
@@ -74,6 +77,34 @@ def commands_in(line: str) -> list[Command]:
     `sudo rm x` gives both `sudo` and `rm`. Quoted text, comments and here-documents give none.
     """
     return _commands(line[:MAX_LINE_LENGTH], 0)
+
+
+def commands_with_folders(line: str, folder: str, home: str = "") -> list[tuple[Command, str]]:
+    """Returns every command with the folder that it runs in, when the line starts in `folder`.
+
+    It follows `cd`, `pushd` and `popd`, and gives those commands the folder that they lead to. A `cd` in a subshell is
+    taken to last beyond it.
+    """
+    found, previous, pushed = [], folder, list[str]()
+    for command in commands_in(line):
+        program, before = command.program.lower(), folder
+        operands = [word for word in command.arguments if word == "-" or not word.startswith("-")]
+        if program == "popd" and pushed:
+            folder = pushed.pop()
+        elif program in ("cd", "set-location") or (program == "pushd" and operands):
+            pushed += [folder] if program == "pushd" else []
+            target = operands[-1] if operands else "~"
+            target = previous if target == "-" else os.path.normpath(os.path.join(folder, with_home(target, home)))
+            folder = target if len(target) <= _MAX_PATH_LENGTH else folder
+        previous = previous if folder == before else before
+        found.append((command, folder))
+    return found
+
+
+def with_home(word: str, home: str = "") -> str:
+    """Fills in `~` or `$HOME` at the start of a path. `home` defaults to this process's."""
+    start = word.replace("\\", "/").partition("/")[0]
+    return (home or os.path.expanduser("~")) + word[len(start) :] if start in ("~", "$HOME", "${HOME}") else word
 
 
 def words_of(line: str) -> list[str] | None:

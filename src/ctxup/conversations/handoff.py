@@ -132,17 +132,15 @@ def _written_by(line: str, folder: str) -> list[str]:
     """Returns the files in the folder that a command wrote with `>`, `tee` or `sed -i`, and that still exist."""
     if not any(sign in line for sign in (">", "tee ", "sed -")):
         return []
-    from ctxup.base.shell import commands_in
+    from ctxup.base.shell import commands_with_folders, with_home
 
-    current, paths = folder, []
-    for command in commands_in(line[:MAX_CHARACTERS]):
+    paths = []
+    for command, current in commands_with_folders(line[:MAX_CHARACTERS], folder):
         words = [target for operator, target in command.redirects if operator in (">", ">>", ">|")]
         is_in_place = any(word.startswith(("-i", "--in-place")) for word in command.arguments)
         if command.program == "tee" or (command.program == "sed" and is_in_place):
             words += command.arguments
-        elif command.program == "cd" and command.arguments:
-            current = os.path.join(current, command.arguments[-1])
-        paths += [os.path.normpath(os.path.join(current, word)) for word in words]
+        paths += [os.path.normpath(os.path.join(current, with_home(word))) for word in words]
     return [path for path in paths if path.startswith(folder) and os.path.isfile(path)]
 
 

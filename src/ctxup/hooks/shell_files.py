@@ -2,7 +2,7 @@
 
 import os
 
-from ctxup.base.shell import Command, commands_in
+from ctxup.base.shell import Command, commands_with_folders, with_home
 
 # For these, every operand is a file, so a wildcard in one is the shell's.
 _VIEWERS = frozenset({"cat", "head", "tail", "nl", "less", "more", "bat", "tac", "tee", "get-content", "gc", "type"})
@@ -19,11 +19,8 @@ def files_in(lines: "tuple[str, ...]", folder: str) -> list[str]:
     """
     candidates: list[str] = []
     for line in lines:
-        current = folder
-        for command in commands_in(line):
-            if command.program in ("cd", "pushd") and command.arguments:
-                current = os.path.join(current, os.path.expanduser(command.arguments[-1]))
-            elif len(candidates) < _MAX_WORDS:
+        for command, current in commands_with_folders(line, folder):
+            if len(candidates) < _MAX_WORDS:
                 candidates += _candidates(command, current)
     return [path for path in candidates[:_MAX_WORDS] if os.path.isfile(path)]
 
@@ -34,7 +31,7 @@ def _candidates(command: Command, folder: str) -> list[str]:
     if program in _VIEWERS or program in _FILTERS:
         words += [word for word in command.arguments if not word.startswith("-")]
     paths = []
-    for word in map(os.path.expanduser, words[:_MAX_WORDS]):
+    for word in map(with_home, words[:_MAX_WORDS]):
         # A wildcard counts only in the file's name, so that one folder is listed and never a whole tree.
         if program in _VIEWERS and "*" in os.path.basename(word):
             paths += _matching(os.path.join(folder, os.path.dirname(word)), os.path.basename(word))

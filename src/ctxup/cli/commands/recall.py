@@ -50,7 +50,7 @@ def recall(
     folders = [str(named_project(where.project_path, host, "--project-path") if where.project_path else host.cwd)]
     lines = [] if command is None else [command]
     files = [] if path is None else [os.path.normpath(os.path.join(folders[0], path))]
-    touched = in_own_project(touched_folders(lines, files, folders[0]), folders, home)
+    touched = in_own_project(touched_folders(lines, files, folders[0], home), folders, home)
     scope = "workspace" if where.workspace else ""
     library = open_memory(host, [] if where.personal else [*folders, *touched], scope=scope, existing_only=True)
     if prompt:

@@ -34,7 +34,7 @@ def answer_hook(turn: Turn) -> Verdict:
 def _around_tool(turn: Turn) -> Verdict:
     details, machine, is_before = turn.details, turn.machine, turn.event == BEFORE_TOOL
     touched = touched_folders(
-        details.commands if is_before else (), () if is_before else details.paths, details.folders[0]
+        details.commands if is_before else (), () if is_before else details.paths, details.folders[0], machine.home
     )
     if not may_have_store([*details.folders, *touched], machine.config_dir, machine.state_dir):
         return SILENCE

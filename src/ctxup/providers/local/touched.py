@@ -11,16 +11,14 @@ _MAX_FOLDERS = 10
 _DEPENDENCY_FOLDERS = frozenset({"node_modules", "site-packages", "vendor", "third_party"})
 
 
-def touched_folders(lines: "Sequence[str]", files: "Sequence[str]", current: str) -> list[str]:
+def touched_folders(lines: "Sequence[str]", files: "Sequence[str]", current: str, home: str) -> list[str]:
     """Returns the folders that these command lines change to, and those of these files."""
     entered = [current]
     for line in lines:
-        if "cd " in line:
-            from ctxup.base.shell import commands_in
+        if any(word in line.lower() for word in ("cd", "pushd", "set-location")):
+            from ctxup.base.shell import commands_with_folders
 
-            targets = [each.arguments[-1] for each in commands_in(line) if each.program == "cd" and each.arguments]
-            for target in targets[:_MAX_FOLDERS]:
-                entered.append(os.path.join(entered[-1], target))
+            entered += [folder for _, folder in commands_with_folders(line, current, home)]
     folders = dict.fromkeys([*entered, *map(os.path.dirname, files)])
     return [folder for folder in folders if folder != current and "\0" not in folder][:_MAX_FOLDERS]
 
