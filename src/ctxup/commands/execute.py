@@ -59,7 +59,7 @@ class Report:
     saves_settings: bool = False
     """Whether a setting was given that takes effect without a change to any file."""
     is_final: bool = False
-    """Whether the journal is gone, so that nothing can take the run back."""
+    """Whether the journal or the program goes too, so that `undo` is not on offer."""
 
     @property
     def ok(self) -> bool:

@@ -13,6 +13,7 @@ from ctxup.intent.request import Request
 from ctxup.intent.resolve import Account, resolve
 from ctxup.parts.added_servers import move_added_servers
 from ctxup.parts.base import ENTRY_PART
+from ctxup.parts.hooks import HooksPart
 from ctxup.parts.proposal import Proposal
 from ctxup.parts.rules import RulesPart
 from ctxup.providers.base import Provider
@@ -22,6 +23,7 @@ from ctxup.state.choices import ChoiceChanges
 from ctxup.state.context import Context
 
 NOTHING_TO_DO = "Nothing of that kind is set up here, so there was nothing to do. Run `ctxup setup`."
+NO_HOOKS = f"{NOTHING_TO_DO} If you turned the hooks off, `--hooks advise` brings them back."
 
 
 def refresh(context: Context, request: Request, parts: tuple[str, ...]) -> Report:
@@ -63,7 +65,8 @@ def refresh(context: Context, request: Request, parts: tuple[str, ...]) -> Repor
         if not request.dry_run:
             report.notes += provider.local_data.after_saving(context.host, chosen.settings, context.track)
     if not (report.plan.changes or report.problems or report.notes or report.plan.touches_anything):
-        report.notes.append(NOTHING_TO_DO)
+        only_hooks = parts == (HooksPart.name,)
+        report.notes.append(NO_HOOKS if only_hooks else NOTHING_TO_DO)
     return report
 
 

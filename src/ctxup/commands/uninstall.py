@@ -84,6 +84,8 @@ def uninstall(context: Context, request: Request, removal: Removal, confirm: Cal
         report.notes.append("Nothing was removed." if has_others else "Nothing of ctxup's was found here.")
     if removal.committed and ENTRY_PART in removal.parts:
         report.notes += _unrecognised_entries(context, request, report)
+    # The installer passes --dependents just before it deletes the program.
+    report.is_final = removal.dependents and report.ok
     if removal.purge:
         report.problems += originals_newly_owed(report)
     if removal.purge and report.ok:
