@@ -84,6 +84,14 @@ def test_codex_older_records(sandbox, messages):
     ]
 
 
+def test_a_command_that_a_hook_stopped_in_codex_has_failed(sandbox, messages):
+    codex = Codex(sandbox).user("Ship it")
+    codex.add("response_item", type="function_call", name="exec_command", call_id="a", arguments='{"cmd": "npm i"}')
+    output = "Command blocked by PreToolUse hook: ctxup paused this command before it ran"
+    codex.add("response_item", type="function_call_output", call_id="a", output=output)
+    assert messages(codex.id) == [("prompt", "Ship it"), ("command failed", "npm i")]
+
+
 def test_codex_subagents_are_left_out_and_archived_conversations_kept_once(sandbox, listed):
     Codex(sandbox, thread_source="subagent").user("A task")
     Codex(sandbox, source={"subagent": "review"}).user("Review")

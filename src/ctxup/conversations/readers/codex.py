@@ -16,6 +16,7 @@ from ctxup.conversations.readers.messages import Tools, own_words, text_of
 _TOOLS = Tools("codex", shell=("exec_command", "shell", "shell_command"))
 _FILE = r"rollout-.*\.jsonl"
 _AFTER_IDE_CONTEXT = "## My request for Codex:"
+_REFUSALS = ("apply_patch verification failed", "Command blocked by PreToolUse hook")
 _EXIT_CODE = r'(?m)^(?:Process exited with code|Exit code:) (\d{1,3})$|"exit_code": ?(\d{1,3})\b'
 
 
@@ -92,7 +93,7 @@ def _take_call(item: Record, transcript: Transcript) -> None:
         header = output[-200:] if output.startswith("{") else output[:300].partition("Output:")[0]
         if found := re.search(_EXIT_CODE, header):
             transcript.fail(key, int(found[1] or found[2]))
-        elif output.startswith("apply_patch verification failed"):
+        elif output.startswith(_REFUSALS):
             transcript.fail(key, NO_EXIT_CODE)
 
 
