@@ -105,6 +105,17 @@ def test_an_extra_argument_is_named_unless_it_may_be_a_secret(sandbox, arguments
     assert message in said and "swordfish" not in said and "Xk29" not in said
 
 
+def test_the_parsers_errors_are_one_plain_line(sandbox):
+    assert "'--to'. Choose from: project, workspace, personal" in sandbox.run("memory", "move", "x", code=2).err
+    assert "'z' is not a whole number" in sandbox.run("memory", "restore", "x", "--previous", "z", code=2).err
+
+
+def test_undo_is_not_offered_when_the_program_is_about_to_be_deleted(sandbox):
+    sandbox.run(*LOCAL, "--editors", "cursor")
+    said = sandbox.run("uninstall", "--all-projects", "--dependents").out
+    assert "files changed" in said and "ctxup undo" not in said
+
+
 def test_setup_with_no_editor_names_the_flag(sandbox):
     assert "--editors" in sandbox.run(*LOCAL, code=1).err
     assert not list(sandbox.home.iterdir())

@@ -22,9 +22,18 @@ def test_the_readmes_command_saves_its_choices_until_there_is_an_editor(sandbox)
     assert sandbox.snapshot() == before and "No editor was found" in said
 
     (sandbox.home / ".claude").mkdir()
+    sandbox.repository()
     sandbox.run(*shlex.split(re.search(r"`ctxup (setup[^`]*)`", said)[1]), "--no-verify")
+    assert not (sandbox.project / ".claude").exists()
     assert "mcp__opencontext" in (sandbox.home / ".claude/settings.json").read_text()
     assert sandbox.run("conversations", "list", "--json").json["ok"]
+
+
+def test_the_readmes_command_leads_to_the_review_of_a_repository_that_it_has_not_seen(sandbox):
+    (sandbox.home / ".claude").mkdir()
+    assert "run `ctxup memory review`" in sandbox.run("setup", *README_FLAGS, "--no-verify").out
+    for command in ((), ("status",), ("memory", "list")):
+        assert "`ctxup memory review`" in sandbox.run(*command).out
 
 
 def test_it_goes_beside_others_and_what_is_left_out_is_named(sandbox):

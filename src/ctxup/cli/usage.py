@@ -37,9 +37,8 @@ def parser_error(error: Exception, arguments: list[str]) -> UsageError | None:
             hints.insert(0, "Put text of several words in quotes.")
         fix = " ".join([*hints, f"See `{command} --help`."])
         return UsageError(f"`{command}` does not take {_name_argument(extra[1], arguments, options)}.", fix)
-    return (
-        UsageError(describe(), f"See `{command} --help`.") if describe() else UsageError("Name one of those commands.")
-    )
+    cause = " ".join(describe().split()).replace("is not a valid int range", "is not a whole number")
+    return UsageError(cause, f"See `{command} --help`.") if cause else UsageError("Name one of those commands.")
 
 
 def _name_argument(extra: str, arguments: list[str], options: set[str]) -> str:

@@ -70,6 +70,9 @@ def setup(context: Context, request: Request) -> Report:
         served = list(projects) or ([Path(here)] if here else [])
         mention_notes_to_import(context.host, report, served)
         mention_rules_to_pause(context.host, report, served)
+        if report.welcome and not projects and not any(report.reviewable):
+            # The installer runs in ctxup's own checkout, so the user's repositories have not been looked at.
+            report.steps.append("In each repository, run `ctxup memory review` to pause what its AGENTS.md bans.")
     return report
 
 

@@ -52,9 +52,11 @@ def check_setup(context: Context, request: Request) -> CheckedRequest:
         )
     selected = {each for scope in scopes for each in editors_to_set_up(context, request, provider.server, scope)}
     if request.editors == () and None in scopes:
+        # The scope is not among the saved choices, and the default one writes to the project.
+        scope = " --scope global" if scopes == [None] else ""
         messages.steps.append(
             "No editor was found, so only your choices are saved. "
-            f"Once you have one, run `ctxup setup --provider {provider.id} --editors detected`."
+            f"Once you have one, run `ctxup setup --provider {provider.id}{scope} --editors detected`."
         )
         scopes = [None]
     elif not selected:

@@ -28,6 +28,7 @@ def test_the_bans_in_a_rule_file_are_offered_and_enter_declines(sandbox, start, 
     wizard = start("setup").answer(WHERE).answer("Which editors?").answer("Apply this plan?").see("? Your rules ban")
     assert "Found 1 rule against a command in AGENTS.md" in wizard.words and wizard.pointed.startswith("Not now")
     wizard.pick("Your rules ban", answer).finish()
+    assert ("offers them again" in wizard.words) == (answer == "Not now")
     assert sandbox.run("memory", "recall", "--command", "make nuke", "--json").json["paused"] == (answer == "Yes")
     assert (sandbox.git("status", "--porcelain") == "") == (answer == "Not now")
 

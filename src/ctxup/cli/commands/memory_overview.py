@@ -31,6 +31,7 @@ _MOMENTS = {
     "Read": ("read",),
 }
 _MOST_PAUSES = 10
+_REVIEW_HINT = "`ctxup memory review` finds the commands that your rules ban, to pause them."
 
 
 def list_topics(session: Session, where: MemoryFlags) -> int:
@@ -61,6 +62,7 @@ def list_topics(session: Session, where: MemoryFlags) -> int:
     else:
         session.say(f"No topics in {session.host.pretty(library.primary.folder)} yet.")
         session.say("Ask your editor to remember something, or use `ctxup remember` or `ctxup memory import`.")
+        session.say(_REVIEW_HINT)
     if not where.personal and (count := count_personal_topics(session.host)):
         session.say((f"You also have {plural(count, 'personal topic')}: `ctxup memory list --personal`.", "dim"))
     return finish(session, library, topics=topics)
@@ -220,6 +222,7 @@ def _period_row(label: str, period: "Period") -> list[str]:
 def show_glance(session: Session, glance: "Glance") -> None:
     if not glance.notes:
         session.say(("Notes here: ", "bold"), "none yet. `ctxup remember 'A rule'` saves one.")
+        session.say(_REVIEW_HINT)
         return
     last = f"last saved {_age_or_date(glance.last_save)}" if glance.last_save else "none saved on this machine"
     session.say(("Notes here: ", "bold"), f"{glance.notes:,}, {last}. `ctxup memory list` shows them.")

@@ -95,7 +95,9 @@ def offer_rules(session: Session, project: Path | None) -> None:
         run.ask_about_each(findings)
     for finding in findings if answer == "all" else ():
         run.accept(finding)
-    if answer != "later":
+    if answer == "later":
+        session.say("None is paused yet. `ctxup memory review` offers them again.")
+    else:
         run.sum_up(findings, [] if project else ["--personal"])
 
 
