@@ -117,14 +117,16 @@ class _Run:
         self._example = ""
 
     def show(self, finding: "ReviewFinding", place: str = "") -> None:
+        from ctxup.cli.report_text import paragraph
+
         say = self._session.say
         label = self._library.label(finding.store) if finding.topics else ""
         say()
         about = finding.source or ", ".join(finding.topics)
         say((place, "dim"), (finding.kind, "bold"), f"  {about}", (label and f"  ({label})", "dim"))
         for line in finding.text.split("\n"):
-            say(f"  {line}")
-        say(("  Fix: ", "dim"), f"{finding.fix}.")
+            paragraph(self._session, "  ", line)
+        paragraph(self._session, "  Fix: ", f"{finding.fix}.", "dim")
         self._show_pauses(finding)
 
     def _show_pauses(self, finding: "ReviewFinding") -> None:
