@@ -28,12 +28,12 @@ class TextFinder:
     """Finds which of many texts occur in another, in a time that does not grow with their number."""
 
     def __init__(self, texts: Iterable[str]) -> None:
-        self._searched = set(texts)
-        self._by_ending: dict[str, list[str]] = {}
-        if len(self._searched) > _FEW:
-            for text in [each for each in self._searched if len(each) >= _SHORTEST]:
-                self._by_ending.setdefault(text[-_SHORTEST:], []).append(text)
-                self._searched.remove(text)
+        distinct = set(texts)
+        self._indexed = {each for each in distinct if len(each) >= _SHORTEST} if len(distinct) > _FEW else set()
+        self._searched = distinct - self._indexed
+        self._lengths_by_ending: dict[str, set[int]] = {}
+        for text in self._indexed:
+            self._lengths_by_ending.setdefault(text[-_SHORTEST:], set()).add(len(text))
 
     def find_in(self, text: str) -> set[str]:
         return {text[start:end] for start, end in self.spans_in(text)}
@@ -45,9 +45,10 @@ class TextFinder:
             while start >= 0:
                 yield start, start + len(each)
                 start = text.find(each, start + 1)
-        for end in range(_SHORTEST, len(text) + 1) if self._by_ending else ():
-            if candidates := self._by_ending.get(text[end - _SHORTEST : end]):
-                yield from ((end - len(each), end) for each in candidates if text.endswith(each, 0, end))
+        for end in range(_SHORTEST, len(text) + 1) if self._indexed else ():
+            for length in self._lengths_by_ending.get(text[end - _SHORTEST : end], ()):
+                if length <= end and text[end - length : end] in self._indexed:
+                    yield end - length, end
 
 
 class KnownKeys:
