@@ -23,7 +23,7 @@ def logged(sandbox, *flags):
 
 
 def history_bytes(sandbox):
-    return sum(path.stat().st_size for path in sandbox.state.glob("memory-history-v2/**/*") if path.is_file())
+    return sum(path.stat().st_size for path in sandbox.data.glob("memory-history-v2/**/*") if path.is_file())
 
 
 def test_every_version_of_a_personal_note_is_kept_however_old(sandbox, tools, monkeypatch):
@@ -102,7 +102,7 @@ def test_history_reaches_a_new_clone_elsewhere_once_the_old_one_is_gone(sandbox,
     sandbox.project.rename(sandbox.root / "trash")
     sandbox.run("memory", "restore", "a", cwd=clone, code=0 if is_same else 1)
     assert (clone / ".opencontext/a.md").exists() == is_same
-    assert "t0ken" not in "".join(file.read_text() for file in sandbox.state.rglob("about.json"))
+    assert "t0ken" not in next(sandbox.data.rglob("about.json")).read_text()
 
 
 def test_a_backup_that_an_older_server_writes_after_the_upgrade_is_in_its_place(sandbox, tools):
@@ -132,7 +132,7 @@ def test_the_backups_of_format_1_are_read_and_then_migrated(sandbox, tools):
 
 def test_nothing_is_replaced_if_the_old_text_cannot_be_kept(sandbox, tools):
     file = tools.by_hand("a", "# Only copy")
-    write(sandbox.state / "memory-history-v2", "a file")
+    write(sandbox.data / "memory-history-v2", "a file")
     for flags in ((), ("--dry-run",)):
         assert "cannot be kept" in sandbox.run("memory", "remove", "a", *flags, code=1).err
     assert "cannot be kept" in tools.refused("save_context", topic="a", content="# New")
@@ -171,7 +171,7 @@ def test_a_projects_own_limits_apply(sandbox, tools, monkeypatch):
 
 def test_a_cut_off_record_costs_only_itself(sandbox, tools):
     tools.save("a", "# One")
-    (log,) = sandbox.state.glob("memory-history-v2/*/log.jsonl")
+    (log,) = sandbox.data.glob("memory-history-v2/*/log.jsonl")
     log.write_bytes(log.read_bytes() + b'\n{"time":1,"sto')
     tools.save("a", "# Two")
     assert previous(sandbox, "a") == "# One"
@@ -316,7 +316,7 @@ def test_move_keeps_the_bytes_and_overwrites_nothing(sandbox, tools):
 
 def test_a_move_whose_old_text_cannot_be_kept_leaves_no_copy(sandbox, tools):
     write(sandbox.host().config_dir / "memory/a.md", "# Private")
-    write(sandbox.state / "memory-history-v2", "not a folder")
+    write(sandbox.data / "memory-history-v2", "not a folder")
     assert "Nothing was changed" in sandbox.run("memory", "move", "a", "--to", "project", code=1).err
     assert not tools.folder.exists()
 

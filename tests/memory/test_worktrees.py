@@ -1,5 +1,6 @@
 """Notes that are not committed yet, across a repository's worktrees."""
 
+import shutil
 import subprocess
 
 import pytest
@@ -38,6 +39,17 @@ def test_a_lesson_reaches_the_other_worktrees_and_outlives_its_own(sandbox, tool
     assert "No lessons" in tools("get_lessons")
     sandbox.run("memory", "restore", "lesson-publish-from-ci")
     assert (tools.folder / "lesson-publish-from-ci.md").exists()
+
+
+def test_clearing_the_state_folder_loses_neither_such_a_note_nor_history(sandbox, tools, feature):
+    sandbox.run("memory", "add", "api", stdin="# API\nOpaque cursors.")
+    sandbox.run("memory", "remove", "api")
+    feature("capture_lesson", title="Publish from CI", prevention="Never run `npm publish`.")
+    remove(sandbox, feature)
+    shutil.rmtree(sandbox.state)
+    assert "npm publish" in tools("get_lessons")
+    sandbox.run("memory", "restore", "api")
+    assert "Opaque cursors." in (tools.folder / "api.md").read_text()
 
 
 def test_a_hand_written_note_is_followed_until_it_is_deleted(sandbox, tools, feature):

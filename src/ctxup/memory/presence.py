@@ -5,18 +5,20 @@ It looks for the traces of each kind in `store/discovery.py`'s `ALWAYS`, and may
 
 import os
 
+from ctxup.base.own_folders import data_folder
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
 UNCOMMITTED_FOLDER = "memory-uncommitted-v1"
-"""In the state folder. It keeps a repository's uncommitted notes for its other worktrees."""
+"""In the data folder. It keeps a repository's uncommitted notes for its other worktrees."""
 _TRACES = (".opencontext", ".opencontext.json", os.path.join(".git", "worktrees"))
 
 
 def may_have_store(folders: "Iterable[str]", config_dir: str, state_dir: str) -> bool:
     if os.path.lexists(os.path.join(config_dir, "memory")) or os.path.lexists(
-        os.path.join(state_dir, UNCOMMITTED_FOLDER)
+        os.path.join(data_folder(state_dir), UNCOMMITTED_FOLDER)
     ):
         return True
     seen = set()

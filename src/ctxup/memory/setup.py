@@ -135,9 +135,10 @@ def claude_memory_folder(host: Host, project: Path) -> Path | None:
 
 def history_folders(host: Host) -> list[Path]:
     """Returns the folders that a purge deletes. It keeps any with a note that exists nowhere else: that is memory."""
+    from ctxup.memory.presence import UNCOMMITTED_FOLDER
     from ctxup.memory.store.worktrees import has_orphans
 
-    copies = host.state_dir / "memory-uncommitted-v1"
+    copies = host.data_dir / UNCOMMITTED_FOLDER
     kept = [folder for folder in copies.glob("*/*") if has_orphans(str(folder))]
     spare = [folder for folder in copies.glob("*/*") if folder not in kept] if kept else [copies]
-    return [*host.state_dir.glob("memory-backups-*"), *host.state_dir.glob("memory-history-*"), *spare]
+    return [*host.state_dir.glob("memory-backups-*"), *host.data_dir.glob("memory-history-*"), *spare]

@@ -1,4 +1,4 @@
-"""The files of one repository's history, in `memory-history-v2/KEY/` under the state folder.
+"""The files of one repository's history, in `memory-history-v2/KEY/` under the data folder.
 
 `log.jsonl` has one `Record` on each line, oldest first. `texts/` has each version once, named by its SHA-256.
 `about.json` says where the repository was last seen. A save only appends, so its cost does not grow with the log.
@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ctxup.base.disk import PRIVATE, make_private_folder, write_atomically
+from ctxup.base.own_folders import data_folder
 from ctxup.memory.store.facts import read_json, write_json
 from ctxup.memory.store.files import locked
 
@@ -59,7 +60,7 @@ class Archive:
 
     @staticmethod
     def all(state_dir: Path) -> "list[Archive]":
-        return [Archive(log.parent) for log in sorted((state_dir / FOLDER).glob("*/log.jsonl"))]
+        return [Archive(log.parent) for log in sorted(Path(data_folder(state_dir), FOLDER).glob("*/log.jsonl"))]
 
     def about(self) -> dict[str, object]:
         return read_json(str(self.folder / "about.json"))

@@ -6,6 +6,7 @@ Every hook runs the finders of `ALWAYS`, so those only stat files, and import mo
 import os
 
 from ctxup.base.errors import CtxupError
+from ctxup.base.own_folders import data_folder
 from ctxup.base.project_root import can_be_project, common_git_dir, find_root, is_inside, is_repository
 from ctxup.memory.model.config import DEFAULT_PATH, has_memory
 from ctxup.memory.presence import UNCOMMITTED_FOLDER
@@ -77,7 +78,7 @@ def repository_key(top: str) -> str:
 
 
 def uncommitted_folder(state_dir: "AnyPath", top: str) -> str:
-    return os.path.join(state_dir, UNCOMMITTED_FOLDER, repository_key(top))
+    return os.path.join(data_folder(state_dir), UNCOMMITTED_FOLDER, repository_key(top))
 
 
 def _project_stores(view: Viewpoint) -> "Iterator[Location]":

@@ -43,7 +43,7 @@ class History:
         top = None if store.is_personal else find_root(root, host.home)
         self._package = root[len(top) + 1 :].replace(os.sep, "/") if top else ""
         key = "personal" if store.is_personal else repository_key(top) if top else folder_key(root)
-        self._archive = Archive(host.state_dir / FOLDER / key)
+        self._archive = Archive(host.data_dir / FOLDER / key)
         path = top or root
         if top and os.path.basename(common := common_git_dir(top)) == ".git":
             path = os.path.dirname(common)
@@ -137,7 +137,7 @@ class History:
             except OSError as error:
                 if before is not None and self.is_on:
                     raise self._cannot_keep(name, str(error.strerror)) from error
-                store.warnings.append(f"This change could not be recorded in {self._host.state_dir}: {error.strerror}.")
+                store.warnings.append(f"This change could not be recorded in {self._host.data_dir}: {error.strerror}.")
             try:
                 yield
             except (OSError, CtxupError):
@@ -157,7 +157,7 @@ class History:
             raise self._cannot_keep(name, f"{nearest} is not a writable folder")
 
     def _cannot_keep(self, name: str, reason: str) -> CtxupError:
-        cause = f"The old text of '{name}' cannot be kept in {self._host.state_dir}: {reason}."
+        cause = f"The old text of '{name}' cannot be kept in {self._host.data_dir}: {reason}."
         fix = "Nothing was changed. Free some space, or correct that folder's permissions."
         return CtxupError(cause, fix, code="history_unwritable")
 

@@ -21,7 +21,7 @@ def update_copies(notes: Uncommitted) -> None:
     """A failure leaves the copies as they were: the checkout's own store must still open."""
     host, folder = host_of(notes.machine), Path(notes.folder)
     with contextlib.suppress(OSError, CtxupError):
-        make_private_folder(host.state_dir)
+        make_private_folder(host.data_dir)
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         with locked(folder, host.cache_dir):
             # Another process may have updated the copies while this one waited.

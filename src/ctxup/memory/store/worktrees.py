@@ -1,6 +1,6 @@
 """Shows each worktree the notes that the repository's other worktrees have not committed.
 
-Those notes are copied into the state folder, so that they outlive their worktree. `sources.json` beside the copies
+Those notes are copied into the data folder, so that they outlive their worktree. `sources.json` beside the copies
 says which file each came from, and has a signature of each checkout. While those match, no git process is needed.
 `mirror.py` brings the copies up to date.
 """
