@@ -409,11 +409,12 @@ def record(commit, scratch):
             "findings": sorted({each["code"] for each in diagnosis["findings"]}),
         }
         home["hooks"] = hook_calls(sandbox, home["after"])
+        shutil.rmtree(sandbox.home / ".cache")  # It is not recorded, so no answer may depend on it.
         answers = json_answers(sandbox)
     hashed = map(bytes.fromhex, log.read_text().splitlines())
-    tools = memory_tools(sandbox)
     for folder in (sandbox.state, sandbox.data):
         shutil.rmtree(folder)
+    tools = memory_tools(sandbox)
     recordings = {
         "flags": flags,
         "json": answers,

@@ -112,7 +112,7 @@ def _states_in(plan: Plan) -> defaultdict[Owner, list[Found]]:
     moving = plan.moving
     for change in plan.changes:
         for owner, action, found in change.outcomes:
-            is_new = found == "missing" and (owner in moving or change.only_adds_for(owner))
+            is_new = found == "missing" and (owner in moving or plan.is_addition(change, owner))
             states[owner].append("outdated" if action in ("removed", "restored") or is_new else found)
     return states
 

@@ -42,7 +42,7 @@ def check_drift(found: Diagnosis, proposal: Proposal, plan: Plan, repairs: Repai
                     message = f"{_SUBJECTS[owner.part]} in a file that ctxup no longer uses for this editor."
                     found.find("outdated", message, "", owner.server, where, repairable=True)
             elif change.touches_file and action not in ("unchanged", "kept"):
-                is_lost = state == "missing" and not change.only_adds_for(owner)
+                is_lost = state == "missing" and not plan.is_addition(change, owner)
                 code = "missing" if is_lost else "edited" if state == "edited" else "outdated"
                 if not repairs.is_explained(change.before.path, owner):
                     message = f"{_SUBJECTS[owner.part]} {_STATES[code]}."

@@ -118,6 +118,18 @@ class Plan:
         actions = {(owner, action) for change in self.changes for owner, action, _ in change.outcomes}
         return {owner for owner, action in actions if action == "removed" and (owner, "created") in actions}
 
+    def is_addition(self, change: FileChange, owner: Owner) -> bool:
+        """Whether the owner's empty slot in this file is a new one, rather than one that has gone missing."""
+
+        def was_in(each: FileChange) -> bool:
+            return any(owner in slot.owners for slot in (each.record_before or FileRecord()).owned_slots.values())
+
+        if was_in(change):
+            return change.only_adds_for(owner)
+        # A later release may give the owner a further file, such as a script for a new hook event.
+        earlier = [each for each in self.changes if was_in(each)]
+        return bool(earlier) and all(each.only_adds_for(owner) for each in earlier)
+
     @property
     def touches_files(self) -> bool:
         return any(change.touches_file for change in self.changes)

@@ -52,7 +52,7 @@ class AddressComparison:
 
     def narrow_server(self, added: AddedServer) -> AddedServer:
         differing = (each for each in added.editors if not self._passes(added.name, added.server, EDITORS[each]))
-        return replace(added, editors=tuple(differing))
+        return replace(added, editors=tuple(differing), points_elsewhere=True)
 
     def _passes(self, name: str, wanted: Server, editor: Editor) -> bool:
         try:

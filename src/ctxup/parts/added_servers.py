@@ -45,6 +45,8 @@ class AddedServer:
     """A manifest lists it. Where it is disabled there, or on this machine, it is enough that no editor runs it."""
     is_only_compared: bool = False
     """For `sync --check`, to which an editor that cannot take the server is no drift."""
+    points_elsewhere: bool = False
+    """Whether any entry that these editors have is known to have another URL or command, which is always drift."""
 
 
 def entry_owner(entry: FoundEntry) -> Owner:
@@ -69,7 +71,11 @@ def claim_added_server(context: Context, proposal: Proposal, added: AddedServer)
                 artifact = _artifact(context, proposal, added, editor, file)
                 proposal.claim(owner, move_entry(context, proposal, owner, config, artifact))
             except DoesNotFit as reason:
-                _leave_out(proposal, added, owner, reason)
+                if added.points_elsewhere and _old_server(context, added.name, config):
+                    cause = f"{config.path} has a {added.name} entry that is not the manifest's."
+                    proposal.fail(CtxupError(cause, "Remove it.", code="foreign_entry"), owner)
+                else:
+                    _leave_out(proposal, added, owner, reason)
                 continue
             except CtxupError as error:
                 proposal.fail(error, owner)
