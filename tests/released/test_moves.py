@@ -8,7 +8,7 @@ from ctxup.editors.adapters.cursor import Cursor
 from ctxup.editors.base import ConfigFile
 from ctxup.updates.upgrade import REFRESHES
 from support.configs import edit_json, load
-from support.releases import drop_the_variable, lay_out, recorded
+from support.releases import lay_out, recorded
 from support.sandbox import write
 
 pytestmark = pytest.mark.slow
@@ -96,7 +96,6 @@ def test_a_team_passes_its_check_after_a_project_file_has_moved_and_sync_moves_i
         sandbox.run("sync", "--check", code=1)
     write(old, text)
 
-    drop_the_variable(sandbox.project)
     sandbox.run("sync", "--trust")
 
     assert set(load(sandbox.project / ".cursor/new.json")["mcpServers"]) == names

@@ -6,7 +6,7 @@ import pytest
 
 from ctxup.providers.rule_text import RULES_VERSION
 from support.configs import edit_json
-from support.releases import drop_the_variable, lay_out, recorded
+from support.releases import lay_out, recorded
 from support.sandbox import write
 
 pytestmark = pytest.mark.slow
@@ -68,7 +68,6 @@ def test_a_changed_url_or_command_fails_the_check_in_every_editors_file(team, ve
 def test_the_check_says_that_a_newer_version_exists_and_what_it_left_out_until_a_sync(team):
     notice = team.run("sync", "--check").out
     assert "a newer version exists" in notice and "did not compare" in notice and "the rules" in notice
-    drop_the_variable(team.project)
     team.run("sync", "--trust")
     assert "newer version" not in team.run("sync", "--check").out
 
@@ -112,16 +111,7 @@ def test_a_manifest_for_a_newer_ctxup_fails(team):
     assert [error["code"] for error in report["errors"]] == ["rules_version"]
 
 
-@pytest.mark.parametrize("version", ["0.1.0", "0.2.0"])
-def test_sync_fails_only_for_the_editors_that_cannot_hold_a_server(team):
-    errors = team.run("sync", "--trust", "--json", code=1).json["errors"]
-    assert errors and all(error["server"] == "docs" and "DOCS_TOKEN" in error["message"] for error in errors)
-    team.repository()
-    team.run("sync", "--check")
-
-
 def test_sync_brings_it_up_to_date(team):
-    drop_the_variable(team.project)
     team.run("sync", "--trust")
     team.run("sync", "--check")
     team.repository()
@@ -138,7 +128,6 @@ def test_all_means_the_editors_of_that_release_until_a_sync(team):
     team.repository()
     team.run("sync", "--check")
 
-    drop_the_variable(team.project)
     team.run("sync", "--trust")
     assert (team.project / ".vibe" / "config.toml").exists()
     team.run("sync", "--check")
@@ -147,7 +136,6 @@ def test_all_means_the_editors_of_that_release_until_a_sync(team):
 @pytest.mark.parametrize("more", [(), ("--save-manifest",)])
 def test_the_check_still_passes_after_a_setup_of_all_editors(team, more):
     if more:
-        drop_the_variable(team.project)
         team.run("sync", "--trust")  # A manifest is only saved over one that has been accepted.
     team.run("setup", "--provider", "local", "--editors", "all", "--no-verify", "--yes", *more)
     assert (team.project / "crush.json").exists() or (team.home / ".vibe" / "config.toml").exists()

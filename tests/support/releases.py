@@ -66,12 +66,6 @@ def lay_out(root, files, fill=str):
         path.chmod(int(file["mode"], 8))
 
 
-def drop_the_variable(project):
-    """Lets a recorded team's `sync` pass. Since 0.3.0 it fails for the editors that cannot pass DOCS_TOKEN on."""
-    manifest = project / "ctxup.toml"
-    write(manifest, manifest.read_text(encoding="utf-8").replace('headers = { X-Token = "${DOCS_TOKEN}" }\n', ""))
-
-
 class LivedInHome:
     """A home and two projects as a release left them. `original` is how they were before it ran."""
 

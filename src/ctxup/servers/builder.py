@@ -57,7 +57,11 @@ class BuiltEntry(NamedTuple):
 def build_entry(spec: EntrySpec, destination: Destination) -> BuiltEntry:
     """Raises `DoesNotFit` if the editor cannot run the server."""
     name, editor, dialect = spec.access.name, destination.editor.name, destination.config.dialect
-    server, losses = (spec.server, []) if spec.verbatim else fit(name, spec.server, destination)
+    server, losses = (
+        (spec.server, [])
+        if spec.verbatim
+        else fit(name, spec.server, destination, may_inherit=_may_inherit(spec, destination))
+    )
     notes = [f"For {name}, {editor} {loss}." for loss in losses]
 
     connection, carried = _connect(spec, server, destination)
@@ -175,8 +179,14 @@ def _connect(spec: EntrySpec, server: Server, destination: Destination) -> tuple
     if isinstance(connection.server, Stdio) and (spec.needs_oauth or (spec.auth == "oauth" and spec.access.keyless)):
         raise DoesNotFit("cannot sign in with OAuth to a server in its config file", CONNECTORS_ADVICE)
     if isinstance(connection.server, Stdio) and not spec.verbatim:
-        connection = connection._replace(server=fit_bridge(server, connection.server, destination.config.dialect))
+        bridge = fit_bridge(server, connection.server, may_inherit=_may_inherit(spec, destination))
+        connection = connection._replace(server=bridge)
     return connection, carried
+
+
+def _may_inherit(spec: EntrySpec, destination: Destination) -> bool:
+    """A team's manifest is taken at its word: its entries may be at work in editors that we could not test."""
+    return destination.config.dialect.passes_environment or (spec.is_committed and destination.project is not None)
 
 
 def _render(access: Access, server: Server, config: ConfigFile) -> WantedEntry:

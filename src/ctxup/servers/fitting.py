@@ -30,8 +30,11 @@ class Fitted(NamedTuple):
     """What differs without changing the server. Each continues a sentence that starts with the editor's name."""
 
 
-def fit(name: str, server: Server, destination: Destination) -> Fitted:
-    """Wraps a command in `ctxup launch` if the editor cannot fill in its placeholders or set its `cwd`."""
+def fit(name: str, server: Server, destination: Destination, *, may_inherit: bool) -> Fitted:
+    """Wraps a command in `ctxup launch` if the editor cannot fill in its placeholders or set its `cwd`.
+
+    `may_inherit` says whether the server may get a variable from the editor's own environment.
+    """
     dialect = destination.config.dialect
     server = anchored(normalised(server), destination.project)
     if not (server.enabled or dialect.switch):
@@ -44,16 +47,19 @@ def fit(name: str, server: Server, destination: Destination) -> Fitted:
     losses = []
     if server.timeout and not dialect.timeout:
         losses.append("has no timeout setting, so it uses its own")
-    fitted = _fit_remote(server, dialect) if isinstance(server, Remote) else _fit_command(name, server, destination)
+    if isinstance(server, Remote):
+        fitted = _fit_remote(server, dialect)
+    else:
+        fitted = _fit_command(name, server, destination, may_inherit)
     _refuse_misread_text(fitted.server, dialect)
     return Fitted(fitted.server, [*losses, *fitted.losses])
 
 
-def fit_bridge(server: Remote, bridge: Stdio, dialect: Dialect) -> Stdio:
+def fit_bridge(server: Remote, bridge: Stdio, *, may_inherit: bool) -> Stdio:
     """Completes the bridge entry that stands in for a remote server."""
     if server.transport == "sse":
         raise DoesNotFit("would need `ctxup bridge`, which does not take the older SSE transport")
-    _inherited(server, bridge, dialect)
+    _inherited(server, bridge, may_inherit)
     return bridge._replace(timeout=server.timeout, enabled=server.enabled)
 
 
@@ -70,7 +76,7 @@ def _fit_remote(server: Remote, dialect: Dialect) -> Fitted:
     return Fitted(server, [] if is_named else ["has no setting for SSE, and finds the transport by trying"])
 
 
-def _fit_command(name: str, server: Stdio, destination: Destination) -> Fitted:
+def _fit_command(name: str, server: Stdio, destination: Destination, may_inherit: bool) -> Fitted:
     dialect = destination.config.dialect
     passed_on = [variable for variable, value in server.env.items() if value == Variable(variable)]
     rest = server._replace(env={key: value for key, value in server.env.items() if key not in passed_on})
@@ -83,18 +89,18 @@ def _fit_command(name: str, server: Stdio, destination: Destination) -> Fitted:
         fitted = launched(name, server, destination.launcher, dialect)
     elif not dialect.takes_variables(server):
         fitted = rest
-    inherited = [] if fitted is server else _inherited(server, fitted, dialect)
+    inherited = [] if fitted is server else _inherited(server, fitted, may_inherit)
     has_variables = dialect.takes_variables(Stdio(""))
     cause = "is not asked for a variable that may be unset" if has_variables else "cannot refer to a variable"
     loss = f"{cause}, so the server must inherit {', '.join(inherited)} from it"
     return Fitted(fitted, [loss] if inherited else [])
 
 
-def _inherited(server: Server, entry: Stdio, dialect: Dialect) -> list[str]:
+def _inherited(server: Server, entry: Stdio, may_inherit: bool) -> list[str]:
     """The variables that the server needs and the entry does not name. Raises if the editor may not pass them on."""
     needed = [each.name for each in placeholders_in(*values_of(server)) if each.kind == "variable"]
     inherited = [each for each in dict.fromkeys(needed) if each not in entry.env and each not in _ALWAYS_INHERITED]
-    if inherited and not dialect.passes_environment:
+    if inherited and not may_inherit:
         fix = f"Store the value instead, with `ctxup add NAME --secret {inherited[0]} ...`, or leave that editor out."
         raise DoesNotFit(f"cannot be relied on to pass {', '.join(inherited)} on to a server", fix)
     return inherited
