@@ -197,12 +197,14 @@ def test_self_update_keeps_everything_working_and_removable(machine, site, claud
     assert [json.loads((each / "ctxup-install.json").read_text()) for each in machine.versions] == [old_record] * 2
     assert "up to date" in machine.ctxup("self-update", "--check").out
 
-    # Only rule files have changed: there is no new permission or skill, and the team's files are as they were.
+    # Only rules and hooks have changed: there is no new permission or skill, and the team's files are as they were.
     updated = users_files(sandbox)
     changed = {name for name in differing(before_update, updated) if (sandbox.root / name).is_file()}
     assert "home/.claude/CLAUDE.md" in changed
     rule_files = r"(home|project)/(.*/)?(CLAUDE\.md|AGENTS\.md|rules/opencontext\.mdc?|\.cursor-plugin/plugin\.json)"
-    assert [name for name in changed if not re.fullmatch(rule_files, name)] == []
+    hook_files = r"(home|project)/\.(claude/settings|(codex|cursor)/hooks)\.json"
+    assert [name for name in changed if not re.fullmatch(f"{rule_files}|{hook_files}", name)] == []
+    assert "mcp__opencontext" not in (machine.home / ".claude/settings.json").read_text()
     machine.ctxup("sync", "--check", cwd=team)
 
     claude.trust_folder()

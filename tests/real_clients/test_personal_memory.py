@@ -40,4 +40,5 @@ def test_import_looks_where_claude_code_tells_its_model_to_keep_notes(sandbox, c
     (request,) = client.converse("Hello")
     folder = Path(re.search(rf"{re.escape(str(sandbox.home))}/[\w./-]+/memory\b", request.text)[0])
     write(folder / "freeze.md", "---\nname: freeze\nmetadata:\n  type: project\n---\nMerges stop in May.")
-    assert [note["name"] for note in sandbox.run("memory", "import", "--json").json["notes"]] == ["freeze"]
+    found = sandbox.run("memory", "import", "--json").json["other_sources"]
+    assert [each["source"] for each in found] == [str(folder)]

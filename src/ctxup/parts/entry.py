@@ -41,6 +41,8 @@ class EntryPart(Part):
         self, context: Context, provider: Provider, project: Path | None, editor: Editor
     ) -> list[tuple[Artifact, str]]:
         files = config_files(context, editor, provider.server, project)
+        if project and not provider.needs_account and (stand_in := editor.private_config(context.host, project)):
+            files = [*files, stand_in]
         return [(entry_slot(context.host, config, provider.server), provider.server) for config in files]
 
 

@@ -4,13 +4,14 @@ const opened = new Set();
 // What a session must be told again after a compaction, until a message of the user's can carry it.
 const afterCompaction = new Map();
 
+const inSession = (session_id, fields) => ({ session_id, ...fields });
 const about = async (id) => {
   if (!parents.has(id)) {
     const found = await safely(() => client.session.get({ path: { id } }))();
     parents.set(id, found?.data?.parentID);
   }
   const parent = parents.get(id);
-  return parent ? { session_id: parent, agent_id: id, cwd: directory } : { session_id: id, cwd: directory };
+  return parent ? inSession(parent, { agent_id: id, cwd: directory }) : inSession(id, { cwd: directory });
 };
 const opening = (session, source) => contextFor(session.agent_id ? "subagent" : "start", { ...session, source });
 const toolCall = async ({ sessionID, tool }, args) => ({ ...(await about(sessionID)), tool_name: tool, tool_input: args });

@@ -1,11 +1,9 @@
 // How the session began, until its first prompt has brought the opening.
 let source = "startup";
 
-const about = ({ cwd, sessionManager }) => ({
-  session_id: sessionManager.getSessionId(),
-  transcript_path: sessionManager.getSessionFile(),
-  cwd,
-});
+const inSession = (session_id, fields) => ({ session_id, ...fields });
+const about = ({ cwd, sessionManager }) =>
+  inSession(sessionManager.getSessionId(), { transcript_path: sessionManager.getSessionFile(), cwd });
 const toolCall = (event, context) => ({ ...about(context), tool_name: event.toolName, tool_input: event.input });
 // A custom message reaches the model, but is not stored as the user's words.
 const message = (content) => ({ customType: "ctxup", content, display: false });
