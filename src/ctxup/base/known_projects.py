@@ -5,6 +5,7 @@ Hooks and the memory server use this because importing the engine would slow dow
 
 import json
 import os
+from functools import lru_cache
 
 from ctxup.base.project_root import is_inside
 from ctxup.base.provider_list import BUILT_IN_PROVIDER
@@ -18,23 +19,25 @@ def _object_at(value: object, *keys: str) -> dict[str, object]:
     return value if isinstance(value, dict) else {}
 
 
-def _choices(state_dir: str, server: str) -> dict[str, object]:
+@lru_cache(maxsize=1)
+def _choices_in(receipt: bytes) -> dict[str, object]:
+    """Cached, since one run asks for several settings, or for one in each of many projects."""
+    return _object_at(json.loads(receipt), "choices")
+
+
+def _choices(state_dir: str, server: str, only_with: str = "") -> dict[str, object]:
+    """A large receipt is parsed only if it has the text `only_with`."""
     try:
         with open(os.path.join(state_dir, RECEIPT_NAME), "rb") as file:
-            return _object_at(json.load(file), "choices", server)
+            receipt = file.read()
+        return _object_at(_choices_in(receipt), server) if only_with.encode() in receipt else {}
     except (OSError, ValueError):
         return {}
 
 
 def user_setting(state_dir: str, server: str, name: str) -> object:
-    """Returns a setting that is saved for the user, or None. A large receipt is parsed only if it has the name."""
-    try:
-        with open(os.path.join(state_dir, RECEIPT_NAME), "rb") as file:
-            data = file.read()
-        receipt = json.loads(data) if f'"{name}":'.encode() in data else {}
-    except (OSError, ValueError):
-        return None
-    return _object_at(receipt, "choices", server, "settings").get(name)
+    """Returns a setting that is saved for the user, or None."""
+    return _object_at(_choices(state_dir, server, only_with=f'"{name}":'), "settings").get(name)
 
 
 def keeps_conversations(state_dir: str) -> bool:
