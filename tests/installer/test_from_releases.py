@@ -215,7 +215,7 @@ def test_self_update_keeps_everything_working_and_removable(machine, site, claud
     assert written_by_claude & set(USERS_OWN) == {"home/.claude.json"}
 
     # What is left to do was said, and doing it leaves doctor with only the editors' own approvals.
-    assert "Run `ctxup update-configs` to bring the entries in Continue up to date." in said
+    assert "Run `ctxup update-configs` to bring the entries in Claude Code, Continue up to date." in said
     assert re.search(r"team was left as it is.*Run `ctxup sync` there", said)
     machine.ctxup("update-configs")
     machine.ctxup("sync", cwd=team)
