@@ -53,6 +53,7 @@ def with_acme(sandbox):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="It starts scripts by their first line.")
+@pytest.mark.slow
 def test_a_fourth_provider_works_from_one_module_its_templates_and_one_line(with_acme):
     sandbox = with_acme
 

@@ -77,6 +77,7 @@ def test_an_entry_for_another_server_than_the_keys(clinic):
     assert clinic.service.requests == []
 
 
+@pytest.mark.slow
 def test_a_keyring_that_is_out_of_reach(clinic):
     with gnome_keyring(clinic.box) as keyring:
         clinic.box.env |= {**keyring.env, "CTXUP_CREDENTIAL_STORE": "keyring"}

@@ -83,6 +83,7 @@ def findings(sandbox, code):
 
 
 @pytest.mark.parametrize(("editor", "files"), BLOCKING)
+@pytest.mark.slow
 def test_setup_and_doctor_name_the_file_that_blocks_the_entry(sandbox, editor, files):
     sandbox.repository()
     culprit = plant(sandbox, files)

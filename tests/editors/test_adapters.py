@@ -66,6 +66,7 @@ def plant(sandbox, editor, system, scope, content):
 
 
 @pytest.mark.parametrize(("editor", "system", "scope", "content"), all_cases(awkward_files, typical="crlf"))
+@pytest.mark.slow
 def test_only_our_bytes_change_and_all_of_them_go_again(sandbox, editor, system, scope, content):
     config, where = plant(sandbox, editor, system, scope, content)
     config.path.chmod(0o640)
@@ -92,6 +93,7 @@ def test_only_our_bytes_change_and_all_of_them_go_again(sandbox, editor, system,
 
 
 @pytest.mark.parametrize(("editor", "system", "scope", "content"), cases(awkward_files, PER_FORMAT))
+@pytest.mark.slow
 def test_an_edit_made_since_survives_uninstall(sandbox, editor, system, scope, content):
     config, where = plant(sandbox, editor, system, scope, content)
     data, root = load(config.path), config.dialect.container[0]
@@ -111,6 +113,7 @@ def test_an_edit_made_since_survives_uninstall(sandbox, editor, system, scope, c
 
 
 @pytest.mark.parametrize(("editor", "system", "scope", "case"), all_cases(broken_files, typical="syntax error"))
+@pytest.mark.slow
 def test_a_file_that_cannot_be_read_is_left_and_the_others_are_done(sandbox, editor, system, scope, case):
     content, line = case
     config, _ = plant(sandbox, editor, system, scope, content)

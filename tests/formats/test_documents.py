@@ -46,6 +46,7 @@ styles = st.tuples(st.booleans(), st.sampled_from(["\n", "\r\n"]))
 @every_syntax
 @settings(max_examples=60)
 @given(old=maps, new=maps, style=styles)
+@pytest.mark.slow
 def test_any_data_can_be_turned_into_any_other(syntax, old, new, style):
     edited = parse(syntax, written_by_a_library(syntax, old, *style)).set((), new)
     assert json.dumps(READERS[syntax](edited.text), sort_keys=True) == json.dumps(new, sort_keys=True)

@@ -2,6 +2,8 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import pytest
+
 from support.keyrings import gnome_keyring
 
 
@@ -18,6 +20,7 @@ def workers_of(sandbox):
     return found
 
 
+@pytest.mark.slow
 def test_a_hook_leaves_no_process_behind_while_the_keyring_hangs(sandbox, hooks, service):
     with gnome_keyring(sandbox) as keyring:
         sandbox.env |= keyring.env

@@ -48,6 +48,7 @@ def test_gemini_gets_milliseconds_and_a_matcher_in_its_own_words(hooks):
     assert {"glob", "mcp_contextstream_search"} <= set(group["matcher"].split("|"))
 
 
+@pytest.mark.slow
 def test_ten_installs_leave_one_of_each_and_other_hooks_in_place(hooks):
     file = write(hooks.sandbox.home / ".codex/hooks.json", f'{{"hooks": {{"SessionStart": [\n{THEIRS}\n]}}}}')
     hooks.install()
@@ -67,6 +68,7 @@ def test_ten_installs_leave_one_of_each_and_other_hooks_in_place(hooks):
 
 
 @pytest.mark.parametrize("system", ["linux", "macos", "windows"])
+@pytest.mark.slow
 def test_providers_coexist_rerun_without_change_and_go_one_by_one(hooks, system):
     hooks.sandbox.system = system
     hooks.move()

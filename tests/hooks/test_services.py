@@ -124,6 +124,7 @@ def test_advise_hints_once_and_only_in_a_linked_project(hooks, service):
     assert not service.requests_to("/context/hook")
 
 
+@pytest.mark.slow
 def test_each_editor_is_denied_in_its_own_words(hooks, enforcing):
     assert enforcing("gemini")["decision"] == "deny"
     assert enforcing("copilot")["permissionDecision"] == "deny"

@@ -86,6 +86,7 @@ def test_damaged_or_newer_record(sandbox, installed_from):
     assert update_notice(sandbox.host()) is None
 
 
+@pytest.mark.slow
 def test_checkout_that_moved_on_or_went_away(machine, installed_from, tmp_path):
     installed_from(tmp_path / "checkout", kind="checkout")
     assert error_code(machine.box) == "source_gone"

@@ -187,6 +187,7 @@ def test_with_no_project_the_list_comes_afresh_from_the_given_state_folder(sandb
     assert wire.answer().startswith("Saved")
 
 
+@pytest.mark.slow
 def test_http_checks_host_and_origin_on_every_path(serve):
     url = url_of(serve("--http", "--port", 0))
     base = url.removesuffix("mcp")
@@ -202,6 +203,7 @@ def test_http_checks_host_and_origin_on_every_path(serve):
                 assert http.post(address, headers={"Origin": origin}).status_code == 403
 
 
+@pytest.mark.slow
 def test_http_with_a_token_refuses_requests_without_it(serve):
     url = url_of(serve("--http", "--port", 0, "--token-env", "TOKEN", env={"TOKEN": "sesame\n"}))
     request = {"jsonrpc": "2.0", "id": 1, "method": "tools/list"}

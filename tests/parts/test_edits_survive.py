@@ -22,6 +22,7 @@ def refresh(sandbox, **options):
 
 
 @pytest.mark.parametrize("editor", [each.id for each in EDITORS.values() if each.hooks])
+@pytest.mark.slow
 def test_a_hooks_timeout(sandbox, editor):
     sandbox.run(*LOCAL, editor)
     file = EDITORS[editor].hook_path(sandbox.host(), None)

@@ -54,6 +54,7 @@ def test_levels_replace_each_other_and_are_saved(sandbox):
 
 @pytest.mark.parametrize("level", ["read", "all"])
 @pytest.mark.parametrize("back", [("undo",), ("uninstall", "--yes", "--only", "permissions")], ids=["undo", "only"])
+@pytest.mark.slow
 def test_every_editors_grant_is_current_and_is_taken_back_to_the_byte(sandbox, level, back):
     set_up(sandbox, ",".join(WITH_SETTING), "--scope", "global", "--rules", "off", "--hooks", "off")
     before = editors_files(sandbox)

@@ -75,6 +75,7 @@ USERS_FILES = (
 
 
 @pytest.mark.parametrize("seed", range(int(TEST_SETTINGS.get("CTXUP_TEST_PLACEMENTS", 12))))
+@pytest.mark.slow
 def test_a_second_run_agrees_with_the_first_and_no_rules_are_hidden(sandbox, seed):
     chance = random.Random(seed)
     for name in chance.sample(USERS_FILES, chance.randint(0, 3)):

@@ -181,6 +181,7 @@ def test_a_name_from_a_server_is_only_data():
         ("junie", [".junie/guidelines.md"], [".junie/guidelines.md"]),
     ],
 )
+@pytest.mark.slow
 def test_rules_go_where_they_load_once_and_hide_nothing(sandbox, editors, users, expected):
     for name in users:
         write(sandbox.project / name, "Mine.\n")

@@ -22,6 +22,7 @@ def store_in(sandbox, env):
     return CredentialStore(sandbox.host(env=env))
 
 
+@pytest.mark.slow
 def test_key_goes_to_the_keyring_and_is_found_from_a_bare_environment(sandbox, keyring):
     store = store_in(sandbox, keyring.env)
     assert store.save("contextstream", FIRST) is None
@@ -36,6 +37,7 @@ def test_key_goes_to_the_keyring_and_is_found_from_a_bare_environment(sandbox, k
     assert sandbox.spawn("headers").out == '{"Authorization": "Bearer first-key"}\n'
 
 
+@pytest.mark.slow
 def test_after_a_reboot_the_bus_is_elsewhere(sandbox, keyring):
     store = store_in(sandbox, keyring.env)
     store.save("contextstream", FIRST)
@@ -47,6 +49,7 @@ def test_after_a_reboot_the_bus_is_elsewhere(sandbox, keyring):
     assert "is in the system keyring, which cannot be reached" in lost.err
 
 
+@pytest.mark.slow
 def test_rotation_logout_and_purge_leave_nothing_and_spare_another_home(sandbox, keyring):
     store = store_in(sandbox, keyring.env)
     other = CredentialStore(dataclasses.replace(sandbox.host(env=keyring.env), state_dir=sandbox.root / "other"))
@@ -60,6 +63,7 @@ def test_rotation_logout_and_purge_leave_nothing_and_spare_another_home(sandbox,
     assert (keyring.secrets(), other.path.exists()) == ([], False)
 
 
+@pytest.mark.slow
 def test_forcing_the_other_store_moves_the_key(sandbox, keyring):
     store_in(sandbox, {}).save("contextstream", FIRST)
     forced = store_in(sandbox, {**keyring.env, "CTXUP_CREDENTIAL_STORE": "keyring"})
@@ -95,6 +99,7 @@ def test_frozen_keyring_falls_back_only_for_that_key(sandbox, keyring):
     assert (store.describe("contextstream").where, keyring.secrets()) == ("keyring", [SECOND.key])
 
 
+@pytest.mark.slow
 def test_logout_while_frozen_says_so_and_is_finished_later(sandbox, keyring):
     store, impatient = store_in(sandbox, keyring.env), store_in(sandbox, {**keyring.env, **IMPATIENT})
     store.save("contextstream", FIRST)

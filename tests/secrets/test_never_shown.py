@@ -89,6 +89,7 @@ def test_no_part_of_it_is_shown_exported_or_put_within_gits_reach(sandbox, field
 
 @pytest.mark.skipif(sys.platform == "win32", reason="It starts the entry as a POSIX editor would.")
 @pytest.mark.parametrize("fields", SERVERS.values(), ids=SERVERS)
+@pytest.mark.slow
 def test_it_is_moved_whole_and_leaves_every_record(sandbox, fields):
     config = with_server(sandbox, fields)
     original, (before,) = config.read_text(), entry_reader.entries(sandbox.home, sandbox.project)

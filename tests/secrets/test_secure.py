@@ -51,6 +51,7 @@ def files_with(sandbox, secret):
         ({}, [f"postgresql://app:{TOKEN}@localhost/db"]),
     ],
 )
+@pytest.mark.slow
 def test_a_secret_leaves_the_file_reaches_the_server_and_comes_back_with_undo(sandbox, more, arguments):
     entry = {**COMMAND, "args": [*COMMAND["args"], *arguments], **more, "autoApprove": ["x"]}
     config = with_entry(sandbox, entry)
