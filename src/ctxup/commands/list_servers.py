@@ -46,8 +46,8 @@ def list_servers(context: Context, request: Request) -> ServerList:
     found = take_inventory(context, scopes, request.editors)
     here = scopes[-1] if scopes and not request.all_projects else None
 
-    def scope_and_name(entry: FoundEntry) -> tuple[Path, str]:
-        return Path(scope_key(entry.project)), entry.name
+    def scope_and_name(entry: FoundEntry) -> tuple[tuple[str, ...], str]:
+        return Path(scope_key(entry.project)).parts, entry.name
 
     installed = request.editors or detected(host)
     entries = sorted(as_seen_by(installed, found.entries), key=scope_and_name)

@@ -285,7 +285,7 @@ class Index:
         return self._connection
 
     def _open(self) -> sqlite3.Connection:
-        database = sqlite3.connect(self.path, self._lock_seconds, isolation_level=None)
+        database = sqlite3.connect(self.path, timeout=self._lock_seconds, isolation_level=None)
         database.execute("PRAGMA secure_delete = ON")
         return database
 

@@ -96,7 +96,9 @@ def _opened(path: str) -> Iterator[sqlite3.Connection]:
     # Even a read-only connection would create the write-ahead log. Without one, OpenCode is not running.
     mode = "immutable=1" if uses_log and not os.path.exists(f"{path}-wal") else "mode=ro"
     try:
-        with contextlib.closing(sqlite3.connect(f"{Path(path).as_uri()}?{mode}", _LOCK_SECONDS, uri=True)) as database:
+        with contextlib.closing(
+            sqlite3.connect(f"{Path(path).as_uri()}?{mode}", timeout=_LOCK_SECONDS, uri=True)
+        ) as database:
             database.text_factory = lambda data: data.decode("utf-8", "replace")
             database.set_authorizer(_authorize)
             yield database
